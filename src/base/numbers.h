@@ -1,0 +1,25 @@
+/* Small arithmetic. The macros evaluate their arguments twice. */
+#ifndef WB_BASE_NUMBERS_H
+#define WB_BASE_NUMBERS_H
+
+#include <stddef.h>
+
+#define WB_KIB ((size_t)1024)
+#define WB_MIB (WB_KIB * WB_KIB)
+#define WB_CACHE_LINE ((size_t)64)
+
+#define WB_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define WB_MAX(a, b) ((a) > (b) ? (a) : (b))
+
+static inline size_t wb_clamp(size_t value, size_t lowest, size_t highest)
+{
+    return WB_MAX(lowest, WB_MIN(value, highest));
+}
+
+/* `multiple` is a power of two. */
+static inline size_t wb_round_up(size_t value, size_t multiple)
+{
+    return (value + multiple - 1) & ~(multiple - 1);
+}
+
+#endif

@@ -1,0 +1,120 @@
+#include "cli/cli.h"
+
+#include "base/build.h"
+
+#include <ctype.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char *program_name;
+static char **command_line;
+static volatile sig_atomic_t interrupted;
+
+static void print_version(FILE *out, struct argp_state *state)
+{
+    (void)state;
+    json_t *build = wb_build_describe();
+    fprintf(out, "%s %s (%s)\n", program_name, wb_json_text(build, "version"),
+            wb_json_text(build, "commit"));
+    json_decref(build);
+}
+
+void wb_cli_start(const char *program, char **argv)
+{
+    program_name = program;
+    size_t count = 1;
+    while (argv[count] != NULL) {
+        count++;
+    }
+    /* A copy, because argp reorders argv. */
+    command_line = calloc(count + 1, sizeof *command_line);
+    if (command_line == NULL) {
+        wb_cli_say("out of memory");
+        exit(WB_EXIT_MEASUREMENT);
+    }
+    memcpy(command_line, argv, count * sizeof *argv);
+    command_line[0] = (char *)program;
+
+    argp_err_exit_status = WB_EXIT_USAGE;
+    argp_program_version_hook = print_version;
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+}
+
+char *const *wb_cli_command(void)
+{
+    return command_line;
+}
+
+void wb_cli_parse(const struct argp *parser, int argc, char **argv, void *input)
+{
+    if (argp_parse(parser, argc, argv, 0, NULL, input) != 0) {
+        exit(WB_EXIT_USAGE);
+    }
+    if (wb_build_flaw() != NULL) {
+        wb_cli_say("warning: this build is %s, so its figures are not results", wb_build_flaw());
+    }
+}
+
+void wb_cli_check_flag(const struct argp_state *state, const char *flag, wb_status status,
+                       const wb_error *error)
+{
+    if (status != WB_OK) {
+        argp_error(state, "%s: %s", flag, error->text);
+    }
+}
+
+void wb_cli_say(const char *format, ...)
+{
+    char text[4 * WB_ERROR_MAX];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    for (char *at = text; *at != '\0'; at++) {
+        if (iscntrl((unsigned char)*at) && *at != '\n') {
+            *at = '?';
+        }
+    }
+    fprintf(stderr, "%s: %s\n", program_name, text);
+}
+
+int wb_cli_fail(wb_status status, const wb_error *error)
+{
+    wb_cli_say("%s", error->text);
+    return status == WB_BAD_INPUT || status == WB_UNSUPPORTED ? WB_EXIT_USAGE : WB_EXIT_MEASUREMENT;
+}
+
+void wb_cli_print_json(const json_t *value)
+{
+    json_dumpf(value, stdout, WB_JSON_FORMAT);
+    putchar('\n');
+}
+
+static void note_interrupt(int signal_number)
+{
+    interrupted = signal_number;
+}
+
+const volatile sig_atomic_t *wb_cli_catch_interrupts(void)
+{
+    const struct sigaction action = {.sa_handler = note_interrupt};
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+    /* Under nohup it stays ignored. */
+    if (signal(SIGHUP, SIG_IGN) != SIG_IGN) {
+        sigaction(SIGHUP, &action, NULL);
+    }
+    return &interrupted;
+}
+
+int wb_cli_finish(int exit_code)
+{
+    if (fflush(stdout) == 0 && !ferror(stdout)) {
+        return exit_code;
+    }
+    wb_cli_say("cannot write to standard output: %s", strerror(errno));
+    return exit_code != WB_EXIT_OK ? exit_code : WB_EXIT_USAGE;
+}

@@ -1,0 +1,25 @@
+/* The flags that the measuring commands share, as argp children. */
+#ifndef WB_CLI_SELECTION_H
+#define WB_CLI_SELECTION_H
+
+#include "cli/cli.h"
+#include "runner/plan.h"
+
+/* --bench, --transport, --size, --readers, --peer-transport, --opt, --wait, --batch, --window,
+ * --rate, --quick, --rounds, --count and --duration. Its input is a zeroed wb_selection. */
+extern const struct argp wb_selection_flags;
+
+/* --cpus, --numa-node and --rt-priority. Its input is a wb_placement_request, which it
+ * initialises. */
+extern const struct argp wb_placement_flags;
+
+/* --launch, --peer-program, --local-addr and --peer-addr. Its input is a zeroed
+ * wb_session_config. */
+extern const struct argp wb_launch_flags;
+
+/* In an argp parser: splits a command into words as a shell would, with quotes but with no
+ * expansion, or exits with a message. The words last as long as the program. */
+char *const *wb_cli_split_command(const struct argp_state *state, const char *flag,
+                                  const char *text);
+
+#endif

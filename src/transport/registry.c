@@ -1,0 +1,217 @@
+#include "transport/registry.h"
+
+#include "base/numbers.h"
+#include "transport/builtin.h"
+#include "transport/options.h"
+
+#include <dirent.h>
+#include <dlfcn.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static const wb_transport *const builtins[] = {
+    &wb_udp_transport,   &wb_uds_fs_transport, &wb_uds_abstract_transport, &wb_shm_transport,
+    &wb_pulse_transport, &wb_rtps_transport,   &wb_tcp_transport,          &wb_null_transport};
+
+/* The plugins that the project ships, so that a missing one can be explained. */
+static const struct {
+    const char *name;
+    const char *package;
+} shipped[] = {{"cyclonedds", "cyclonedds-dev"},
+               {"fastdds", "libfastrtps-dev"},
+               {"iceoryx", "libiceoryx-binding-c-dev"},
+               {"zeromq", "libzmq3-dev"}};
+
+static const wb_transport *find_builtin(const char *name)
+{
+    for (size_t at = 0; at < WB_COUNT(builtins); at++) {
+        if (builtins[at] != NULL && strcmp(builtins[at]->name, name) == 0) {
+            return builtins[at];
+        }
+    }
+    return NULL;
+}
+
+bool wb_registry_is_builtin(const char *name)
+{
+    return find_builtin(name) != NULL;
+}
+
+static bool is_name(const char *name)
+{
+    const size_t length = name != NULL ? strlen(name) : 0;
+    return length > 0 && length < WB_NAME_MAX &&
+           strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_") == length;
+}
+
+static void add_plugin(json_t *paths, const char *name, const char *folder, const char *file)
+{
+    if (is_name(name) && find_builtin(name) == NULL && json_object_get(paths, name) == NULL) {
+        char path[2 * PATH_MAX];
+        snprintf(path, sizeof path, "%s/%s", folder, file);
+        json_object_set_new(paths, name, json_string_nocheck(path));
+    }
+}
+
+static void scan_folder(json_t *paths, const char *folder)
+{
+    struct dirent **entries = NULL;
+    const int count = scandir(folder, &entries, NULL, alphasort);
+    for (int at = 0; at < count; at++) {
+        const char *file = entries[at]->d_name;
+        const char *stem = strncmp(file, "lib", 3) == 0 ? file + 3 : file;
+        const char *suffix = strrchr(stem, '.');
+        if (suffix != NULL && strcmp(suffix, ".so") == 0) {
+            char name[NAME_MAX + 1];
+            snprintf(name, sizeof name, "%.*s", (int)(suffix - stem), stem);
+            add_plugin(paths, name, folder, file);
+        }
+        free(entries[at]);
+    }
+    free(entries);
+}
+
+/* Name to path; the first folder that has a name wins. */
+static json_t *scan_plugins(void)
+{
+    json_t *paths = json_object();
+    const char *variable = getenv("WIREBENCH_PLUGIN_PATH");
+    char *folders = strdup(variable != NULL ? variable : "");
+    char *rest = folders;
+    /* Skips empty entries, which in PATH would mean the working directory. */
+    for (const char *folder; folders != NULL && (folder = strtok_r(rest, ":", &rest)) != NULL;) {
+        scan_folder(paths, folder);
+    }
+    free(folders);
+
+    char program[PATH_MAX];
+    if (realpath("/proc/self/exe", program) != NULL) {
+        char folder[2 * PATH_MAX];
+        *strrchr(program, '/') = '\0';
+        snprintf(folder, sizeof folder, "%s/%s", program, WB_PLUGIN_DIR_FROM_BIN);
+        scan_folder(paths, folder);
+    }
+    return paths;
+}
+
+json_t *wb_registry_names(void)
+{
+    json_t *names = json_array();
+    for (size_t at = 0; at < WB_COUNT(builtins); at++) {
+        if (builtins[at] != NULL) {
+            json_array_append_new(names, json_string(builtins[at]->name));
+        }
+    }
+    json_t *paths = scan_plugins();
+    for (size_t at = 0; at < WB_COUNT(shipped); at++) {
+        json_array_append_new(names, json_string(shipped[at].name));
+        json_object_del(paths, shipped[at].name);
+    }
+    for (void *at = json_object_iter(paths); at != NULL; at = json_object_iter_next(paths, at)) {
+        json_array_append_new(names, json_string(json_object_iter_key(at)));
+    }
+    json_decref(paths);
+    return names;
+}
+
+static wb_status check_options(const wb_transport *table, wb_error *error)
+{
+    if (table->option_count > WB_MAX_OPTIONS ||
+        (table->option_count > 0 && table->options == NULL)) {
+        return wb_fail(error, WB_BAD_INPUT, "its options are missing, or more than %d",
+                       WB_MAX_OPTIONS);
+    }
+    for (size_t at = 0; at < table->option_count; at++) {
+        const wb_option *option = &table->options[at];
+        if (!is_name(option->name) || option->default_text == NULL ||
+            option->kind > WB_OPTION_NUMBER ||
+            (option->kind == WB_OPTION_CHOICE && option->choices == NULL)) {
+            return wb_fail(error, WB_BAD_INPUT,
+                           "its option %zu lacks a lower-case name, a kind, a default or choices",
+                           at + 1);
+        }
+    }
+    wb_options defaults;
+    return wb_options_resolve(table, NULL, 0, &defaults, error);
+}
+
+static wb_status adopt_table(const wb_transport *exported, wb_transport *table, wb_error *error)
+{
+    if (exported->abi_version != WB_ABI_VERSION) {
+        return wb_fail(error, WB_BAD_INPUT,
+                       "it has ABI version %u, and this wirebench takes ABI version %d",
+                       exported->abi_version, WB_ABI_VERSION);
+    }
+    memset(table, 0, sizeof *table);
+    memcpy(table, exported, WB_MIN(exported->struct_size, sizeof *table));
+    if (table->open == NULL || table->connect == NULL || table->send == NULL ||
+        table->receive == NULL || table->close == NULL) {
+        return wb_fail(error, WB_BAD_INPUT,
+                       "its table lacks struct_size, open, connect, send, receive or close");
+    }
+    if ((table->claim == NULL) != (table->commit == NULL)) {
+        return wb_fail(error, WB_BAD_INPUT, "it has only one of claim and commit");
+    }
+    if (!is_name(table->name)) {
+        return wb_fail(error, WB_BAD_INPUT, "its name is not 1 to %d of a-z, 0-9 and _",
+                       WB_NAME_MAX - 1);
+    }
+    if (table->max_payload_bytes < WB_MIN_PAYLOAD_BYTES || table->medium > WB_MEDIUM_NONE) {
+        return wb_fail(error, WB_BAD_INPUT, "its max_payload_bytes or its medium is out of range");
+    }
+    return check_options(table, error);
+}
+
+static wb_status load_file(const char *path, wb_transport *table, wb_error *error)
+{
+    /* RTLD_NOW: no symbol is looked up inside a timed loop. */
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    if (library == NULL) {
+        return wb_fail(error, WB_BAD_INPUT, "cannot load a plugin: %s", dlerror());
+    }
+    const wb_transport *exported = dlsym(library, "wirebench_transport");
+    const wb_status status =
+        exported != NULL ? adopt_table(exported, table, error)
+                         : wb_fail(error, WB_BAD_INPUT, "it does not export wirebench_transport");
+    if (status != WB_OK) {
+        wb_error_prefix(error, "the plugin %s is refused", path);
+    }
+    return status;
+}
+
+static wb_status explain_missing(const char *name, wb_error *error)
+{
+    for (size_t at = 0; at < WB_COUNT(shipped); at++) {
+        if (strcmp(shipped[at].name, name) == 0) {
+            return wb_fail(error, WB_BAD_INPUT,
+                           "the plugin %s was not built; install %s and build again", name,
+                           shipped[at].package);
+        }
+    }
+    return wb_fail(error, WB_BAD_INPUT,
+                   "there is no transport '%s'; `wirebench list` shows those there are", name);
+}
+
+wb_status wb_registry_load(const char *name, wb_transport *table, wb_error *error)
+{
+    const wb_transport *builtin = find_builtin(name);
+    if (builtin != NULL) {
+        *table = *builtin;
+        return WB_OK;
+    }
+    if (strchr(name, '/') != NULL) {
+        return load_file(name, table, error);
+    }
+    json_t *paths = scan_plugins();
+    const char *path = json_string_value(json_object_get(paths, name));
+    wb_status status = path != NULL ? load_file(path, table, error) : explain_missing(name, error);
+    if (status == WB_OK && strcmp(table->name, name) != 0) {
+        status = wb_fail(error, WB_BAD_INPUT, "the plugin %s calls itself %s; name the file %s.so",
+                         path, table->name, table->name);
+    }
+    json_decref(paths);
+    return status;
+}

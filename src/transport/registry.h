@@ -1,0 +1,25 @@
+/* Finds transports: the built-in ones, then plugins.
+ *
+ * A plugin NAME is the file NAME.so or libNAME.so in a folder on WIREBENCH_PLUGIN_PATH, or in the
+ * plugin folder beside the program. The working directory is never searched unasked. */
+#ifndef WB_TRANSPORT_REGISTRY_H
+#define WB_TRANSPORT_REGISTRY_H
+
+#include "base/error.h"
+
+#include <jansson.h>
+#include <stdbool.h>
+
+enum { WB_NAME_MAX = 32 };
+
+/* Every name that wb_registry_load() may know, as strings, built-in ones first. Loads nothing. */
+json_t *wb_registry_names(void);
+
+bool wb_registry_is_builtin(const char *name);
+
+/* Copies the table of a transport; what an older plugin's table lacks is zero. A name with a '/'
+ * is a plugin's path. Loading runs the plugin's code and is never undone, so call this only in a
+ * process that may crash. WB_BAD_INPUT says why the transport is unavailable. */
+wb_status wb_registry_load(const char *name, wb_transport *table, wb_error *error);
+
+#endif

@@ -1,0 +1,48 @@
+# unit/test_*.c  one cmocka program each, linked with the other files of unit/
+# tools/*.c      programs that the command-line tests run
+# plugins/*.c    transports and preloaded libraries that misbehave on purpose
+# cli/test_*.py  the command line, through pytest
+
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/plugins)
+
+file(GLOB support_sources CONFIGURE_DEPENDS unit/*.c)
+list(FILTER support_sources EXCLUDE REGEX "/test_[^/]*$")
+add_library(test_support STATIC ${support_sources})
+target_link_libraries(test_support PUBLIC wirebench_core PkgConfig::CMOCKA)
+
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/test_*.c)
+foreach(source ${unit_sources})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE test_support)
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES LABELS unit TIMEOUT 300)
+endforeach()
+
+file(GLOB tool_sources CONFIGURE_DEPENDS tools/*.c)
+foreach(source ${tool_sources})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE wirebench_core)
+endforeach()
+
+file(GLOB plugin_sources CONFIGURE_DEPENDS plugins/*.c)
+foreach(source ${plugin_sources})
+  get_filename_component(name ${source} NAME_WE)
+  add_library(test_plugin_${name} MODULE ${source})
+  set_target_properties(test_plugin_${name} PROPERTIES PREFIX "" OUTPUT_NAME ${name})
+  target_include_directories(test_plugin_${name} PRIVATE ${PROJECT_SOURCE_DIR}/include)
+endforeach()
+
+# Debian's interpreter is the one that sees Debian's pytest.
+find_program(WB_PYTHON python3 HINTS /usr/bin REQUIRED)
+file(GLOB cli_tests CONFIGURE_DEPENDS cli/test_*.py)
+foreach(source ${cli_tests})
+  get_filename_component(name ${source} NAME_WE)
+  string(REPLACE test_ cli_ name ${name})
+  add_test(NAME ${name} COMMAND ${WB_PYTHON} -B -m pytest -q -p no:cacheprovider ${source})
+  set_tests_properties(${name} PROPERTIES LABELS cli TIMEOUT 1200 RUN_SERIAL ON
+                       ENVIRONMENT WIREBENCH_BUILD=${PROJECT_BINARY_DIR})
+endforeach()

@@ -1,0 +1,10 @@
+#include "unit.h"
+
+#include <string.h>
+
+void assert_contains(const char *text, const char *part)
+{
+    if (strstr(text, part) == NULL) {
+        fail_msg("\"%s\" does not contain \"%s\"", text, part);
+    }
+}
