@@ -22,7 +22,8 @@
 /* Writes the cause and gives `status`. Macros, so that analysers see which status that is. */
 #define wb_fail(error, status, ...) (wb_error_set(error, __VA_ARGS__), (wb_status)(status))
 /* The same, followed by ": " and the text of errno. */
-#define wb_fail_errno(error, status, ...) (wb_error_set_errno(error, __VA_ARGS__), (wb_status)(status))
+#define wb_fail_errno(error, status, ...)                                                          \
+    (wb_error_set_errno(error, __VA_ARGS__), (wb_status)(status))
 #define wb_fail_memory(error) wb_fail(error, WB_FAILED, "out of memory")
 
 __attribute__((cold)) void wb_error_set(wb_error *error, const char *format, ...) WB_PRINTF(2, 3);

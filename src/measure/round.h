@@ -20,9 +20,9 @@ typedef struct wb_tally {
     uint64_t reordered;
     uint64_t stray;
     int64_t elapsed_ns;
-    int64_t cpu_ns;      /* of all this process's threads, over `cpu_span_ns` */
-    int64_t cpu_span_ns; /* 0 when the CPU time says nothing of the transport */
-    int64_t pacing_ns;   /* paced: from the first message's due time to the last one's leaving */
+    int64_t cpu_ns;         /* of all this process's threads, over `cpu_span_ns` */
+    int64_t cpu_span_ns;    /* 0 when the CPU time says nothing of the transport */
+    int64_t pacing_ns;      /* paced: from the first message's due time to the last one's leaving */
     uint32_t timed_batch;   /* operations in one latency sample */
     wb_histogram *latency;  /* resident and empty when a loop is given the tally */
     wb_histogram *lateness; /* the same, but NULL when unpaced */
