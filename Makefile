@@ -1,0 +1,52 @@
+# Short names for CMake, CTest and the scripts. docs/install.md and docs/developing.md explain them.
+# Each target installs the Debian packages that it lacks, unless INSTALL_PACKAGES=no.
+
+BUILD ?= build
+PREFIX ?= /usr/local
+PYTHON ?= /usr/bin/python3
+export CMAKE_GENERATOR ?= Ninja
+
+# $(call build,PURPOSES OF PACKAGES,CMAKE FLAGS)
+define build
+	@scripts/install-packages build $(1)
+	@cmake -S . -B "$(BUILD)" --log-level=WARNING -DWB_TESTS=OFF -DWB_BENCH=OFF $(2) $(CMAKE_FLAGS)
+	@cmake --build "$(BUILD)"
+endef
+
+.PHONY: all run test bench lint install package clean
+.NOTPARALLEL:
+
+all:
+	$(call build)
+
+# A run with an invalid point exits 3 and still has a report.
+run: all
+	@rm -f "$(BUILD)/result.json"
+	@"$(BUILD)/bin/wirebench" run --out "$(BUILD)/result.json" $(ARGS); status=$$?; \
+	if [ -s "$(BUILD)/result.json" ]; then \
+	  "$(BUILD)/bin/wirebench" report "$(BUILD)/result.json" --format html \
+	    --out "$(BUILD)/report.html" && echo "Report: $$(realpath "$(BUILD)/report.html")" || exit; \
+	fi; exit $$status
+
+test:
+	$(call build,plugins package test,-DWB_TESTS=ON -DWB_BENCH=ON)
+	@ctest --test-dir "$(BUILD)" --output-on-failure --no-tests=error $(if $(ONLY),-R '$(ONLY)')
+
+bench:
+	$(call build,plugins bench,-DWB_BENCH=ON)
+	@$(PYTHON) -B -m bench --build "$(BUILD)" $(if $(ONLY),--only '$(ONLY)') \
+	  $(if $(PAIRS),--pairs $(PAIRS)) $(if $(MARKDOWN),--markdown '$(MARKDOWN)')
+
+lint:
+	@scripts/lint $(ONLY)
+
+install:
+	$(call build,package)
+	@cmake --install "$(BUILD)" --prefix "$(PREFIX)"
+
+package:
+	$(call build,plugins package)
+	@cd "$(BUILD)" && cpack
+
+clean:
+	rm -rf "$(BUILD)"
