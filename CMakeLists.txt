@@ -29,7 +29,7 @@ list(FILTER core_sources EXCLUDE REGEX "/src/cli/[^/]*$")
 add_library(wirebench_core STATIC ${core_sources})
 target_include_directories(wirebench_core PUBLIC include src PRIVATE ${WB_GENERATED_DIR})
 target_compile_definitions(wirebench_core PRIVATE WB_PLUGIN_DIR_FROM_BIN="../${WB_PLUGIN_DIR}")
-target_link_libraries(wirebench_core PUBLIC PkgConfig::LIBRARIES Threads::Threads m ${CMAKE_DL_LIBS})
+target_link_libraries(wirebench_core PUBLIC PkgConfig::LIBRARIES Threads::Threads m resolv ${CMAKE_DL_LIBS})
 add_dependencies(wirebench_core build_facts)
 include(cmake/ReportAssets.cmake OPTIONAL)
 

@@ -2,13 +2,19 @@
 #ifndef WB_STATS_ENCODING_H
 #define WB_STATS_ENCODING_H
 
+#include "base/numbers.h"
 #include "stats/histogram.h"
+
+/* The most that one histogram may inflate to. Ours take 243 KiB at the very most. */
+#define WB_HISTOGRAM_MAX_INFLATED_BYTES (4 * WB_MIB)
 
 /* NULL when memory is short. The caller frees it. */
 char *wb_histogram_encode(const wb_histogram *histogram);
 
-/* Adds the counts in `text` to `sum`, whatever range and precision they were recorded with.
- * WB_BAD_INPUT names what is wrong with it. */
+/* Adds the counts in `text` to `sum`, whatever range and precision they were recorded with. A
+ * coarser bucket counts at its highest value, so percentiles stay those that its writer gives.
+ * WB_BAD_INPUT names what is wrong with it, which includes a value above a minute and a total
+ * above 2^62, and leaves `sum` as it was. */
 wb_status wb_histogram_decode(const char *text, size_t length, wb_histogram *sum, wb_error *error);
 
 #endif
