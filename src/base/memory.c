@@ -6,18 +6,15 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#define PAGE_BYTES (4 * WB_KIB)
-#define HUGE_PAGE_BYTES (2 * WB_MIB)
-
 void *wb_alloc_resident(size_t bytes)
 {
-    const size_t alignment = bytes >= HUGE_PAGE_BYTES / 2 ? HUGE_PAGE_BYTES : PAGE_BYTES;
+    const size_t alignment = bytes >= WB_HUGE_PAGE / 2 ? WB_HUGE_PAGE : WB_PAGE;
     const size_t rounded = wb_round_up(WB_MAX(bytes, 1), alignment);
     void *memory = aligned_alloc(alignment, rounded);
     if (memory == NULL) {
         return NULL;
     }
-    if (alignment == HUGE_PAGE_BYTES) {
+    if (alignment == WB_HUGE_PAGE) {
         madvise(memory, rounded, MADV_HUGEPAGE);
     }
     /* A plain memset may be folded into calloc, which touches nothing. */

@@ -7,6 +7,8 @@
 #define WB_KIB ((size_t)1024)
 #define WB_MIB (WB_KIB * WB_KIB)
 #define WB_CACHE_LINE ((size_t)64)
+#define WB_PAGE (4 * WB_KIB) /* the smallest that a host has */
+#define WB_HUGE_PAGE (2 * WB_MIB)
 
 #define WB_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define WB_MAX(a, b) ((a) > (b) ? (a) : (b))

@@ -1,0 +1,198 @@
+/* `shm`: a ring each way, in shared memory. Each end makes the ring that it reads. */
+#include "base/clock.h"
+#include "base/doorbell.h"
+#include "base/shared.h"
+#include "protocol/ring/ring.h"
+#include "transport/builtin.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define LEAST_CAPACITY WB_MIB
+#define ROOM_WAIT_NS (10 * WB_MS)
+
+/* The start of a segment. The ring follows. */
+typedef struct bells {
+    wb_doorbell data;
+    wb_doorbell room;
+} bells;
+
+typedef struct endpoint {
+    wb_ring_producer producer;
+    wb_ring_consumer consumer;
+    bool blocking;
+    bells *in;
+    bells *out;
+    const wb_config *config;
+    wb_shared own;
+    wb_shared peers;
+} endpoint;
+
+static wb_ring_shape shape_read_by(const wb_config *config, wb_role reader)
+{
+    if (config->pattern != WB_PATTERN_STREAM) {
+        const size_t least_bytes = config->pattern == WB_PATTERN_SEND ? 0 : LEAST_CAPACITY;
+        return wb_ring_shape_for(config->max_payload_bytes, least_bytes, WB_CACHE_LINE);
+    }
+    /* Packed records move fewer cache lines, which is what bounds a stream. */
+    const size_t length = reader == WB_RESPONDER ? config->max_payload_bytes : WB_MIN_PAYLOAD_BYTES;
+    return wb_ring_shape_for(length, LEAST_CAPACITY, WB_RING_HEADER_BYTES);
+}
+
+static wb_status shm_open_end(const wb_config *config, void **opened, char address[WB_ADDRESS_MAX])
+{
+    endpoint *self = calloc(1, sizeof *self);
+    if (self == NULL) {
+        return wb_fail_memory(config->error);
+    }
+    const wb_ring_shape shape = shape_read_by(config, config->role);
+    if (wb_shared_create(sizeof(bells) + wb_ring_bytes(shape), &self->own, address,
+                         config->error) != WB_OK) {
+        free(self);
+        return WB_FAILED;
+    }
+    self->config = config;
+    self->blocking = config->wait == WB_WAIT_BLOCK;
+    self->in = self->own.bytes;
+    self->consumer = wb_ring_consume((wb_ring *)(self->in + 1), shape);
+    if (config->pattern == WB_PATTERN_SEND) {
+        /* One thread must use one mapping: some cores miss their first-level cache whenever a line
+         * is reached through a second address. */
+        snprintf(address, WB_ADDRESS_MAX, "%p", self->own.bytes);
+    }
+    *opened = self;
+    return WB_OK;
+}
+
+static wb_status shm_connect(void *opened, const char *address)
+{
+    endpoint *self = opened;
+    const wb_config *config = self->config;
+    const wb_ring_shape shape =
+        shape_read_by(config, config->role == WB_INITIATOR ? WB_RESPONDER : WB_INITIATOR);
+    void *segment;
+    if (config->pattern != WB_PATTERN_SEND) {
+        WB_TRY(wb_shared_attach(address, sizeof(bells) + wb_ring_bytes(shape), &self->peers,
+                                config->error));
+        segment = self->peers.bytes;
+    } else if (sscanf(address, "%p", &segment) != 1) {
+        return wb_fail(config->error, WB_FAILED, "%s is no ring of this process", address);
+    }
+    self->out = segment;
+    self->producer = wb_ring_produce((wb_ring *)(self->out + 1), shape);
+    return WB_OK;
+}
+
+static __attribute__((noinline)) wb_status claim_slowly(endpoint *self, wb_status status,
+                                                        size_t length, void **bytes)
+{
+    if (status == WB_BAD_INPUT) {
+        return wb_fail(self->config->error, WB_FAILED, "%zu bytes do not fit the ring", length);
+    }
+    if (!self->blocking || self->config->pattern == WB_PATTERN_SEND) {
+        return WB_AGAIN;
+    }
+    wb_doorbell_arm(&self->out->room);
+    if (wb_ring_claim(&self->producer, length, bytes) == WB_OK) {
+        return WB_OK;
+    }
+    wb_doorbell_sleep(&self->out->room, ROOM_WAIT_NS);
+    return wb_ring_claim(&self->producer, length, bytes);
+}
+
+static inline wb_status shm_claim(void *opened, size_t length, void **bytes)
+{
+    endpoint *self = opened;
+    const wb_status status = wb_ring_claim(&self->producer, length, bytes);
+    return WB_LIKELY(status == WB_OK) ? WB_OK : claim_slowly(self, status, length, bytes);
+}
+
+static inline wb_status shm_commit(void *opened)
+{
+    endpoint *self = opened;
+    wb_ring_commit(&self->producer);
+    if (WB_UNLIKELY(self->blocking)) {
+        wb_doorbell_ring(&self->out->data);
+    }
+    return WB_OK;
+}
+
+static wb_status shm_send(void *opened, const void *bytes, size_t length)
+{
+    void *slot;
+    WB_TRY(shm_claim(opened, length, &slot));
+    memcpy(slot, bytes, length);
+    return shm_commit(opened);
+}
+
+static __attribute__((noinline)) wb_status receive_slowly(endpoint *self, wb_status status,
+                                                          wb_message *message, int64_t timeout_ns)
+{
+    if (status == WB_AGAIN) {
+        wb_doorbell_arm(&self->in->data);
+        status = wb_ring_peek(&self->consumer, message);
+    }
+    if (status == WB_AGAIN) {
+        wb_doorbell_sleep(&self->in->data, timeout_ns);
+        status = wb_ring_peek(&self->consumer, message);
+    }
+    if (status == WB_FAILED) {
+        return wb_fail(self->config->error, WB_FAILED,
+                       "the ring is corrupt: a record's length does not fit it");
+    }
+    return status;
+}
+
+static wb_status shm_receive(void *opened, wb_message *message, int64_t timeout_ns)
+{
+    endpoint *self = opened;
+    const wb_status status = wb_ring_peek(&self->consumer, message);
+    if (WB_LIKELY(status == WB_OK || (status == WB_AGAIN && timeout_ns == 0))) {
+        return status;
+    }
+    return receive_slowly(self, status, message, timeout_ns);
+}
+
+static void shm_release(void *opened)
+{
+    endpoint *self = opened;
+    if (wb_ring_release(&self->consumer) && self->blocking) {
+        wb_doorbell_ring(&self->in->room);
+    }
+}
+
+static void shm_describe(void *opened, const wb_describer *describer)
+{
+    const endpoint *self = opened;
+    describer->number(describer->context, "ring_bytes",
+                      (int64_t)shape_read_by(self->config, WB_RESPONDER).capacity);
+}
+
+static void shm_close(void *opened)
+{
+    endpoint *self = opened;
+    wb_shared_release(&self->peers);
+    wb_shared_release(&self->own);
+    free(self);
+}
+
+const wb_transport wb_shm_transport = {
+    .abi_version = WB_ABI_VERSION,
+    .struct_size = sizeof(wb_transport),
+    .name = "shm",
+    .summary = "a lock-free ring in shared memory",
+    .flags = WB_CAN_BLOCK,
+    .medium = WB_MEDIUM_MEMORY,
+    .max_payload_bytes = WB_RING_MAX_LENGTH,
+    .limit_name = "4 MiB record cap",
+    .open = shm_open_end,
+    .connect = shm_connect,
+    .send = shm_send,
+    .claim = shm_claim,
+    .commit = shm_commit,
+    .receive = shm_receive,
+    .release = shm_release,
+    .describe = shm_describe,
+    .close = shm_close,
+};
