@@ -1,0 +1,79 @@
+#include "cli/verdicts.h"
+
+#include "base/units.h"
+#include "report/verdict_table.h"
+
+enum { THRESHOLD = 0x600, ABSOLUTE };
+
+static error_t parse_threshold(int key, char *text, struct argp_state *state)
+{
+    double *percent = state->input;
+    wb_error error;
+    if (key == ARGP_KEY_INIT) {
+        *percent = WB_DEFAULT_THRESHOLD_PERCENT;
+    } else if (key == THRESHOLD) {
+        wb_cli_check_flag(state, "--threshold", wb_parse_percent(text, percent, &error), &error);
+    } else {
+        return ARGP_ERR_UNKNOWN;
+    }
+    return 0;
+}
+
+const struct argp wb_threshold_flag = {
+    .options = (const struct argp_option[]){{"threshold", THRESHOLD, "PERCENT", 0,
+                                             "how much worse a point may be (default 10)", 0},
+                                            {0}},
+    .parser = parse_threshold};
+
+static error_t parse_rule(int key, __attribute__((unused)) char *text, struct argp_state *state)
+{
+    wb_compare_rule *rule = state->input;
+    if (key == ARGP_KEY_INIT) {
+        rule->absolute = false;
+        state->child_inputs[0] = &rule->threshold_percent;
+    } else if (key == ABSOLUTE) {
+        rule->absolute = true;
+    } else {
+        return ARGP_ERR_UNKNOWN;
+    }
+    return 0;
+}
+
+const struct argp wb_compare_flags = {
+    .options =
+        (const struct argp_option[]){
+            {"absolute", ABSOLUTE, NULL, 0,
+             "apply the threshold to the bare figures, to judge a kernel or tuning change", 0},
+            {0}},
+    .parser = parse_rule,
+    .children = (const struct argp_child[]){{.argp = &wb_threshold_flag}, {0}}};
+
+static int exit_code_of(const json_t *verdicts)
+{
+    switch (wb_verdict_of(verdicts)) {
+    case WB_REGRESSED:
+        return WB_EXIT_GATE_FAILED;
+    case WB_INCONCLUSIVE:
+        return WB_EXIT_UNDECIDED;
+    default:
+        return WB_EXIT_OK;
+    }
+}
+
+int wb_cli_say_verdict(const json_t *verdicts)
+{
+    if (exit_code_of(verdicts) != WB_EXIT_OK) {
+        wb_cli_say("%s", wb_verdict_summary(verdicts).text);
+    }
+    return exit_code_of(verdicts);
+}
+
+int wb_cli_print_verdicts(const json_t *verdicts, bool json)
+{
+    if (json) {
+        wb_cli_print_json(verdicts);
+        return wb_cli_say_verdict(verdicts);
+    }
+    wb_verdict_table_write(verdicts, stdout);
+    return exit_code_of(verdicts);
+}

@@ -1,0 +1,20 @@
+/* What `compare`, `ab` and `run --baseline` share: the threshold, the table and the exit code. */
+#ifndef WB_CLI_VERDICTS_H
+#define WB_CLI_VERDICTS_H
+
+#include "cli/cli.h"
+#include "result/compare.h"
+
+/* --threshold, as an argp child. Its input is a double, which it initialises. */
+extern const struct argp wb_threshold_flag;
+
+/* --threshold and --absolute. Its input is a wb_compare_rule, which it initialises. */
+extern const struct argp wb_compare_flags;
+
+/* Prints a finished verdict document, as a table or as it is, and gives its exit code. */
+int wb_cli_print_verdicts(const json_t *verdicts, bool json);
+
+/* Says the outcome on standard error, for a command whose output is JSON; gives the exit code. */
+int wb_cli_say_verdict(const json_t *verdicts);
+
+#endif

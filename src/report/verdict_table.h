@@ -1,0 +1,19 @@
+/* A verdict document, for a terminal. */
+#ifndef WB_REPORT_VERDICT_TABLE_H
+#define WB_REPORT_VERDICT_TABLE_H
+
+#include "result/verdict.h"
+
+#include <stdio.h>
+
+typedef struct wb_summary {
+    char text[WB_ERROR_MAX];
+} wb_summary;
+
+/* The verdict and how many points got each. An inconclusive one has a second line: what to try. */
+wb_summary wb_verdict_summary(const json_t *verdicts);
+
+/* A row for each point, the notes, then the summary. */
+void wb_verdict_table_write(const json_t *verdicts, FILE *out);
+
+#endif
