@@ -35,7 +35,7 @@ test:
 bench:
 	$(call build,plugins bench,-DWB_BENCH=ON)
 	@$(PYTHON) -B -m bench --build "$(BUILD)" $(if $(ONLY),--only '$(ONLY)') \
-	  $(if $(PAIRS),--pairs $(PAIRS)) $(if $(MARKDOWN),--markdown '$(MARKDOWN)')
+	  $(if $(PAIRS),--pairs $(PAIRS)) $(if $(CPUS),--cpus $(CPUS)) $(if $(MARKDOWN),--markdown '$(MARKDOWN)')
 
 lint:
 	@scripts/lint $(ONLY)

@@ -1,0 +1,137 @@
+"""Our own programs, run as a user runs them, and the figures read from their JSON."""
+
+import json
+import shlex
+import statistics
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from .model import Figure
+from .rig import LOOPBACK, Failure, Rig, Route, Words, run, started
+
+Json = dict[str, Any]
+
+PONG_PORT = 7400
+INVALID_POINT = 3
+
+
+def wirebench(rig: Rig, command: str, *flags: object) -> Json:
+    """An invalid point fails only the rows that read it."""
+    output = run(rig.program("wirebench"), command, *flags, "--cpus", "{},{}".format(*rig.cpus),
+                 "--json", allow=(0, INVALID_POINT))
+    if not output:
+        raise Failure(f"`wirebench {command} {' '.join(map(str, flags))}` gave no result")
+    document: Json = json.loads(output)
+    return document
+
+
+@dataclass(frozen=True)
+class Run:
+    """`wirebench run`, with the budget for each point unless the flags give a count."""
+
+    flags: str
+    route: Route = LOOPBACK
+    budget: str = "--rounds 3 --duration 300ms"
+
+    def measure(self, rig: Rig) -> Json:
+        launch: Words = () if self.route == LOOPBACK else (
+            "--launch", shlex.join(map(str, rig.enter(self.route))),
+            "--local-addr", self.route.near, "--peer-addr", self.route.far)
+        return wirebench(rig, "run", *self.flags.split(), *self.budget.split(), *launch)
+
+    def figure(self, read: str | Callable[[Json], float], id: str = "") -> Figure:
+        """Reads a key of the point with that id, or of the only point."""
+        def read_point(document: Json) -> float:
+            point = find_point(document, id)
+            return float(point[read] if isinstance(read, str) else read(point))
+        return Figure(self, read_point)
+
+
+def find_point(document: Json, id: str) -> Json:
+    found: list[Json] = [point for point in document["results"] if id in ("", point["id"])]
+    if len(found) != 1:
+        raise Failure(f"the run has {len(found)} points for '{id}'")
+    if found[0]["status"] != "ok":
+        raise Failure("{id} is {status}: {reason}".format(**found[0]))
+    return found[0]
+
+
+def paired_floor_ns(point: Json) -> float:
+    """The floor that makes p50 over it the median of the rounds' own ratios."""
+    return float(point["p50_ns"] / point["floor_ratio"])
+
+
+def elapsed_ns_per_message(point: Json) -> float:
+    """All that the loop does, inside the timed part and outside it."""
+    return float(statistics.median(each["elapsed_ns"] / each["received"]
+                                   for each in point["rounds"]))
+
+
+def with_peak_memory(rig: Rig, *words: object) -> Json:
+    """Through GNU time, because a child of Python starts out with Python's resident size."""
+    peak = rig.scratch / "peak"
+    result: Json = json.loads(run("time", "-f", "%M", "-o", peak, *words, "--json"))
+    return {**result, "peak_mib": int(peak.read_text()) / 1024}
+
+
+@dataclass(frozen=True)
+class Roundtrip:
+    samples: int
+
+    def measure(self, rig: Rig) -> Json:
+        program, address = rig.program("roundtrip-1us"), f"{LOOPBACK.far}:{PONG_PORT}"
+        with started(*rig.far(), program, "--role", "pong", "--addr", address):
+            rig.await_port(LOOPBACK, PONG_PORT)
+            return with_peak_memory(rig, *rig.near(), program, "--role", "ping",
+                                    "--remote", address, "--samples", self.samples)
+
+
+@dataclass(frozen=True)
+class Smoke:
+    flags: str
+
+    def measure(self, rig: Rig) -> Json:
+        return with_peak_memory(rig, "taskset", "-c", "{},{}".format(*rig.cpus),
+                                rig.program("wirebench"), "smoke", *self.flags.split())
+
+    def rate(self) -> Figure:
+        """A run that lost frames is no result, so it counts as a rate of zero."""
+        return Figure(self, lambda result: result["throughput_pulses_per_sec"] * result["valid"])
+
+
+@dataclass(frozen=True)
+class Sweep:
+    transport: str
+
+    def measure(self, rig: Rig) -> Json:
+        start = time.monotonic()
+        document = wirebench(rig, "sweep", "--transport", self.transport, "--size", 64)
+        return {**document, "seconds": time.monotonic() - start}
+
+
+def worst_rate_error_percent(sweep: Json) -> float:
+    """Over the steps up to half of their curve's saturation."""
+    errors = []
+    for curve in sweep.get("sweeps", ()):
+        for point in sweep["results"]:
+            rate = point.get("requested_hz")
+            if rate and point["id"].startswith(curve["id"]) and rate <= curve["saturation_hz"] / 2:
+                errors.append(abs(find_point(sweep, point["id"])["achieved_hz"] / rate - 1))
+    if not errors:
+        raise Failure("the sweep has no step under half of saturation")
+    return float(100 * max(errors))
+
+
+@dataclass(frozen=True)
+class Report:
+    """Renders the page of one default run, which is measured the first time."""
+
+    def measure(self, rig: Rig) -> Json:
+        result, page = rig.scratch / "full.json", rig.scratch / "full.html"
+        if not result.exists():
+            result.write_text(json.dumps(wirebench(rig, "run")))
+        start = time.monotonic()
+        run(rig.program("wirebench"), "report", result, "--format", "html", "--out", page)
+        return {"seconds": time.monotonic() - start, "mib": page.stat().st_size / (1 << 20)}

@@ -1,0 +1,234 @@
+"""Every target, as groups of rows."""
+
+from collections.abc import Sequence
+from operator import itemgetter
+
+from .model import Case, Figure, Group, Row, Target
+from .ours import (Json, Report, Roundtrip, Run, Smoke, Sweep, elapsed_ns_per_message, find_point,
+                   paired_floor_ns, worst_rate_error_percent)
+from .peers import (ClockPair, DdsperfRate, DdsperfRoundTrip, SockperfRate, SockperfRoundTrip,
+                    UcxRate, UcxRoundTrip)
+from .rig import LOOPBACK, VETH, Route
+
+AXIS = ("32B", "128B", "1KiB", "4KiB", "16KiB", "64KiB", "256KiB", "1MiB", "4MiB")
+MIB = 1 << 20
+BRIEF = "--rounds 3 --duration 100ms"
+
+# The peers that need seconds for one figure get fewer passes.
+FEW, MANY = 5, 15
+
+
+def at_most(limit: float) -> Target:
+    return Target(high=limit)
+
+
+def at_least(limit: float) -> Target:
+    return Target(low=limit)
+
+
+def round_trip(transport: str, wait: str = "spin") -> Figure:
+    return Run(f"--bench rtt --transport {transport} --size 64 --wait {wait}").figure("p50_ns")
+
+
+def rate(transport: str, flags: str, route: Route = LOOPBACK) -> Figure:
+    return Run(f"--bench stream --transport {transport} {flags}", route).figure("messages_per_sec")
+
+
+def against_floor(run: Run, id: str = "", plus_ns: float = 0, label: str = "") -> Case:
+    return Case(run.figure("p50_ns", id),
+                run.figure(lambda point: paired_floor_ns(point) + plus_ns, id), label)
+
+
+def sends(transport: str, sizes: Sequence[str], plus_ns: float = 0) -> list[Case]:
+    run = Run(f"--bench send --transport {transport}", budget="--rounds 3 --duration 30ms")
+    return [against_floor(run, f"{transport}_send/{size}", plus_ns, size) for size in sizes]
+
+
+def shared_memory() -> list[Group]:
+    ours = round_trip("shm")
+    small = Run("--bench rtt --transport shm --size 32", budget=BRIEF)
+    return [Group([
+        Row("shm_rtt 64 B", "UCX am_lat", at_most(0.70), "ns", [Case(ours, Figure(UcxRoundTrip()))],
+            "UCX does less: its receiver does not read the payload. Its median is of the last "
+            "2,048 exchanges, and is doubled here."),
+        Row("shm_rtt 64 B", "", at_most(1000), "ns", [Case(ours)]),
+        Row("shm_rtt 32 B", "cache-line exchange", at_most(1.25), "ns", [against_floor(small)]),
+    ], MANY), Group([
+        Row("shm_rtt 64 B", "iceoryx_rtt", at_most(0.20), "ns", [Case(ours, round_trip("iceoryx"))],
+            "iceoryx does more: it manages a pool of samples for many subscribers. Both poll."),
+    ], FEW), Group([
+        Row("shm_stream 64 B", "UCX am_bw", at_least(5), "/s",
+            [Case(rate("shm", "--size 64"), Figure(UcxRate()))],
+            "UCX does less: its receiver does not read the payload."),
+    ], MANY), Group([
+        Row("shm_send 4 KiB to 4 MiB", "memcpy floor + 15 ns", at_most(1.10), "ns",
+            sends("shm", AXIS[3:], 15)),
+        Row("shm_send 32 B to 4 MiB", "memcpy floor + 16 ns", at_most(1.25), "ns",
+            sends("shm", AXIS, 16), "The same as 1.25 times the floor, plus 20 ns."),
+    ], FEW)]
+
+
+def sockets() -> list[Group]:
+    sockperf, udp = Figure(SockperfRoundTrip()), round_trip("udp")
+    note = "Both poll. sockperf does less: it reads only its header, and times with the TSC."
+    return [Group([
+        Row("udp_rtt 64 B", "sockperf pp", at_most(1), "ns", [Case(udp, sockperf)], note),
+        Row("roundtrip-1us 64 B", "sockperf pp", at_most(1), "ns",
+            [Case(Figure(Roundtrip(50_000), itemgetter("p50_ns")), sockperf)], note),
+    ], 7), Group([
+        Row(f"{transport}_send", "its floor", at_most(1.05), "ns", sends(transport, AXIS[:count]))
+        for transport, count in (("udp", 5), ("uds_fs", 5), ("uds_abstract", 5), ("pulse", 3))
+    ], FEW)]
+
+
+def bursts() -> list[Group]:
+    plain, batched = Smoke("--count 200000"), Smoke("--count 200000 --batch 64")
+    note = ("sockperf does less: it counts what it sent, whether or not that arrived, and its 64 B "
+            "have no frame or CRC, where ours are 221 B on the wire. It does not batch.")
+    flattered = " On loopback a batch crosses the kernel unsplit, which flatters us."
+    stream = "--size 64 --batch 64"
+    return [Group([
+        Row("smoke, valid runs of 20", "", at_least(19), "",
+            [Case(Figure(plain, itemgetter("valid")))], summarise=sum),
+        Row("smoke --batch 64, valid runs of 20", "", at_least(19), "",
+            [Case(Figure(batched, itemgetter("valid")))], summarise=sum),
+        Row("smoke --batch 64", "smoke", at_least(10), "/s",
+            [Case(batched.rate(), Figure(plain, itemgetter("throughput_pulses_per_sec")))]),
+    ], 20, fixed=True), Group([
+        Row("smoke --batch 64", "sockperf tp", at_least(15), "/s",
+            [Case(batched.rate(), Figure(SockperfRate()))], note + flattered),
+        Row("pulse_stream 64 B --batch 64, no offload", "sockperf tp", None, "/s",
+            [Case(rate("pulse", f"{stream} --opt offload=off"), Figure(SockperfRate()))], note),
+    ], FEW), Group([
+        Row("pulse_stream 64 B --batch 64, veth", "sockperf tp, veth", None, "/s",
+            [Case(rate("pulse", stream, VETH), Figure(SockperfRate(VETH)))], note),
+    ], FEW)]
+
+
+MORE_WORK = ("ddsperf does more: it serialises a keyed type and keeps DDS's instance state and "
+             "reader cache.")
+
+
+def rtps_round_trips() -> list[Group]:
+    return [Group([
+        Row("rtps_rtt 64 B", "udp_rtt", at_most(1.15), "ns",
+            [Case(round_trip("rtps"), round_trip("udp"))]),
+    ], 9), Group([
+        Row("rtps_rtt 64 B --wait block", "ddsperf ping", at_most(0.80), "ns",
+            [Case(round_trip("rtps", "block"), Figure(DdsperfRoundTrip("listener")))],
+            f"{MORE_WORK} It answers in its listener, its fastest mode. Its median is doubled."),
+    ], FEW), Group([
+        Row("cyclonedds_rtt 64 B --wait block", "ddsperf ping waitset", Target(0.85, 1.15), "ns",
+            [Case(round_trip("cyclonedds", "block"), Figure(DdsperfRoundTrip("waitset")))],
+            "The same library on both sides: this shows whether our loops handicap a vendor."),
+    ], FEW)]
+
+
+def rtps_streams(name: str, payload_bytes: int, batch: int, limit: float,
+                 *others: Row) -> list[Group]:
+    flags = f"--size {payload_bytes} --batch {batch}"
+    peer = Figure(DdsperfRate(payload_bytes))
+    note = (f"{MORE_WORK} It also packs small samples together, into datagrams of up to 14,720 B "
+            "where ours have 1,472 B, and uses no offload.")
+    return [Group([
+        Row(name, "ddsperf pub", at_least(limit), "/s", [Case(rate("rtps", flags), peer)], note),
+        Row(f"{name}, no offload", "ddsperf pub", None, "/s",
+            [Case(rate("rtps", f"{flags} --opt offload=off"), peer)], note),
+        *others,
+    ], FEW), Group([
+        Row(f"{name}, veth", "ddsperf pub, veth", None, "/s",
+            [Case(rate("rtps", flags, VETH), Figure(DdsperfRate(payload_bytes, VETH)))], note),
+    ], FEW)]
+
+
+def fragmentation() -> list[Group]:
+    def one_reader(size: str) -> Run:
+        return Run(f"--bench fragmented --size {size} --readers 1", budget=BRIEF)
+
+    many = Run("--bench fragmented --size 1KiB,1MiB --readers 1,16,160", budget=BRIEF)
+
+    def point(document: Json, size: str, readers: int) -> Json:
+        return find_point(document, f"rtps_fragmented/{size}/readers={readers}")
+
+    def each_reader(size: str, readers: int) -> Figure:
+        return Figure(many, lambda document: point(document, size, readers)["p50_ns"] / readers)
+
+    def further_reader(document: Json) -> float:
+        one, sixteen = (point(document, "1MiB", readers)["p50_ns"] for readers in (1, 16))
+        return float(sixteen - one) / 15
+
+    copy = Figure(many, lambda document: point(document, "1MiB", 1)["floor_p50_ns"])
+    udp = Run("--bench send --transport udp --size 32", budget=BRIEF).figure("p50_ns")
+    return [Group([
+        Row("rtps_fragmented 1 MiB", "one memcpy", at_most(1.25), "ns",
+            [against_floor(one_reader("1MiB"))]),
+        Row("rtps_fragmented 4 MiB", "one memcpy", at_most(1.5), "ns",
+            [against_floor(one_reader("4MiB"))]),
+        Row("rtps_fragmented 32 B", "udp_send", at_most(0.05), "ns",
+            [Case(one_reader("32").figure("p50_ns"), udp)]),
+        Row("rtps_fragmented 1 MiB, a further reader", "one memcpy", at_most(0.25), "ns",
+            [Case(Figure(many, further_reader), copy)],
+            "A further reader costs headers only. Another copy of the sample would give 1 or more."),
+        Row("rtps_fragmented per reader, 160 readers", "1 reader", at_most(1), "ns",
+            [Case(each_reader(size, 160), each_reader(size, 1), size) for size in ("1KiB", "1MiB")]),
+        Row("rtps_fragmented per reader, 160 readers", "16 readers", at_most(1.10), "ns",
+            [Case(each_reader(size, 160), each_reader(size, 16), size)
+             for size in ("1KiB", "1MiB")], "Linear growth gives 1 or less; 0.10 is for noise."),
+    ], FEW)]
+
+
+def harness() -> list[Group]:
+    null = Run("--bench rtt --transport null --size 64", budget=BRIEF)
+    return [Group([
+        Row("null_rtt, whole loop per sample", "two clock_gettime calls", at_most(1.2), "ns",
+            [Case(null.figure(elapsed_ns_per_message), Figure(ClockPair()))]),
+    ], MANY)]
+
+
+def flatness() -> list[Group]:
+    def cases(bench: str, transport: str, count: int) -> tuple[Case, Case]:
+        usual, long = (Run(f"--bench {bench} --transport {transport} --size 64",
+                           budget=f"--rounds 2 --count {each}") for each in (count, 10 * count))
+        time, memory = (Case(long.figure(read), usual.figure(read), f"{transport}_{bench}")
+                        for read in (elapsed_ns_per_message,
+                                     lambda point: point["peak_rss_bytes"] / MIB))
+        return time, memory
+
+    times, memories = zip(cases("rtt", "shm", 100_000), cases("rtt", "udp", 10_000),
+                          cases("stream", "shm", 2_000_000), cases("stream", "rtps", 20_000))
+    peak = itemgetter("peak_mib")
+    return [Group([
+        Row("time per message, 10 times the count", "the usual count", at_most(1.10), "ns", times),
+        Row("peak memory, 10 times the count", "the usual count", at_most(1.10), "MiB", memories),
+    ], FEW), Group([
+        Row("roundtrip-1us, peak memory", "", at_most(16), "MiB",
+            [Case(Figure(Roundtrip(count), peak), label=f"{count:,}")
+             for count in (100_000, 1_000_000)]),
+        Row("smoke, peak memory", "", at_most(16), "MiB",
+            [Case(Figure(Smoke(f"--count {count} --batch 64 --backpressure"), peak),
+                  label=f"{count:,}") for count in (10_000, 10_000_000)]),
+    ], 1, fixed=True)]
+
+
+def load_and_reports() -> list[Group]:
+    sweeps = [Sweep("udp"), Sweep("shm")]
+    return [Group([
+        Row("sweep, rate error up to half of saturation", "", at_most(1), "%",
+            [Case(Figure(each, worst_rate_error_percent), label=each.transport) for each in sweeps]),
+        Row("sweep, duration", "", at_most(30), "s",
+            [Case(Figure(each, itemgetter("seconds")), label=each.transport) for each in sweeps]),
+    ], 1, fixed=True), Group([
+        Row("report of a full run, duration", "", at_most(1), "s",
+            [Case(Figure(Report(), itemgetter("seconds")))]),
+        Row("report of a full run, size", "", at_most(3), "MiB",
+            [Case(Figure(Report(), itemgetter("mib")))]),
+    ], FEW)]
+
+
+def groups() -> list[Group]:
+    cyclone = Row("cyclonedds_stream 1 MiB", "ddsperf pub", at_least(0.85), "/s",
+                  [Case(rate("cyclonedds", "--size 1MiB"), Figure(DdsperfRate(MIB)))])
+    return [*shared_memory(), *sockets(), *bursts(), *rtps_round_trips(),
+            *rtps_streams("rtps_stream 64 B --batch 64", 64, 64, 5),
+            *rtps_streams("rtps_stream 1 MiB", MIB, 1, 4, cyclone),
+            *fragmentation(), *harness(), *flatness(), *load_and_reports()]
