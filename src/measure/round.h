@@ -26,6 +26,24 @@ typedef struct wb_tally {
     uint32_t timed_batch;   /* operations in one latency sample */
     wb_histogram *latency;  /* resident and empty when a loop is given the tally */
     wb_histogram *lateness; /* the same, but NULL when unpaced */
+    const char *trouble;    /* optional: why the round is invalid, where the counts do not say */
 } wb_tally;
+
+/* Gives an empty tally its histograms. False when memory is short; free it either way. */
+bool wb_tally_start(wb_tally *tally, bool paced);
+void wb_tally_free(wb_tally *tally);
+
+/* Forgets the messages and samples of the warm-up, but not what went wrong in it. */
+void wb_tally_restart(wb_tally *tally);
+
+/* Whether every message so far has arrived intact. */
+static inline bool wb_tally_is_clean(const wb_tally *tally)
+{
+    return tally->received == tally->sent && tally->corrupt == 0 && tally->trouble == NULL;
+}
+
+/* The start of an end's report: the fields above by name, the four kinds of bad message under
+ * `counters`, and the histograms that hold anything, encoded. */
+json_t *wb_tally_describe(const wb_tally *tally);
 
 #endif

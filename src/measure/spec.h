@@ -15,6 +15,8 @@ typedef enum wb_bench {
 } wb_bench;
 
 #define WB_BENCH_NAMES "send|rtt|stream|fragmented"
+#define WB_NAME_LETTERS "abcdefghijklmnopqrstuvwxyz0123456789_"
+#define WB_MAX_SPEC_ROUNDS 1000
 #define WB_WINDOW_OFF UINT32_MAX
 #define WB_MAX_COUNT UINT64_C(1000000000000)
 
@@ -46,7 +48,8 @@ wb_id wb_spec_id(const wb_spec *spec);
 /* The spec as the start of a point: its id, what it measures and its `settings`. */
 json_t *wb_spec_describe(const wb_spec *spec);
 
-/* The reverse, from a point of any document. WB_BAD_INPUT names what is out of range. */
+/* The reverse, from a point of any document. A budget that it lacks stays 0. WB_BAD_INPUT names
+ * what is out of range. */
 wb_status wb_spec_read(const json_t *point, wb_spec *spec, wb_error *error);
 
 #endif

@@ -1,0 +1,31 @@
+/* The two ends of an `rtt` or `stream` round. Each fills its link's tally. */
+#ifndef WB_MEASURE_ENDS_H
+#define WB_MEASURE_ENDS_H
+
+#include "measure/link.h"
+
+/* Warms up, then runs the timed part. Loss ends it early, with the counts that show it. */
+wb_status wb_measure_initiate(wb_link *link, const wb_spec *spec, wb_budget budget);
+
+/* Echoes or counts, until the initiator is done or the worker is told to stop. With `one_way`,
+ * which needs one clock at both ends, each message of a paced stream is a sample. */
+wb_status wb_measure_respond(wb_link *link, const wb_spec *spec, bool one_way);
+
+/* Bracket the part of a round whose CPU time counts. The second may be repeated. */
+typedef struct wb_cpu_meter {
+    int64_t wall_ns;
+    int64_t cpu_ns;
+} wb_cpu_meter;
+
+static inline wb_cpu_meter wb_cpu_meter_start(void)
+{
+    return (wb_cpu_meter){wb_now_ns(), wb_clock_ns(CLOCK_PROCESS_CPUTIME_ID)};
+}
+
+static inline void wb_cpu_meter_read(wb_cpu_meter meter, wb_tally *tally)
+{
+    tally->cpu_ns = wb_clock_ns(CLOCK_PROCESS_CPUTIME_ID) - meter.cpu_ns;
+    tally->cpu_span_ns = wb_now_ns() - meter.wall_ns;
+}
+
+#endif

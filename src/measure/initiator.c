@@ -1,0 +1,54 @@
+/* The initiator's round: a warm-up, then the timed part, each framed by marks. */
+#include "measure/ends.h"
+#include "measure/marks.h"
+#include "measure/phase.h"
+
+/* The warm-up goes twice round a ring of four. A stream needs more messages than a ping does,
+ * because filling and draining the pipe is part of its time. */
+enum { LEAST_WARM_UP = 8, LEAST_PINGS = 12, LEAST_STREAMED = 32 };
+
+static wb_status run_loop(wb_link *link, const wb_spec *spec, const wb_phase *phase, bool timed)
+{
+    if (timed && spec->rate_hz > 0) {
+        return wb_phase_paced(link, phase, spec->rate_hz, spec->bench == WB_BENCH_RTT);
+    }
+    return spec->bench == WB_BENCH_RTT ? wb_phase_ping(link, phase) : wb_phase_stream(link, phase);
+}
+
+static wb_status run_phase(wb_link *link, const wb_spec *spec, wb_phase *phase, bool timed)
+{
+    wb_tally *tally = link->tally;
+    wb_tally_restart(tally);
+    const wb_status status = wb_mark_ask(link, WB_MARK_START, phase->first, &phase->window);
+    if (status == WB_AGAIN) {
+        tally->sent = 1; /* the mark is all that was sent, and it is lost */
+        return WB_OK;
+    }
+    WB_TRY(status);
+    if (phase->window == 0 || link->traits.medium == WB_MEDIUM_NONE) {
+        phase->window = UINT64_MAX;
+    } else if (spec->bench == WB_BENCH_RTT && spec->window == 0 &&
+               link->traits.window_messages > 0) {
+        /* The echoes wait in this end's buffer. */
+        phase->window = WB_MIN(phase->window, link->traits.window_messages);
+    }
+    const wb_cpu_meter meter = wb_cpu_meter_start();
+    WB_TRY(run_loop(link, spec, phase, timed));
+    wb_cpu_meter_read(meter, tally);
+    return WB_OK;
+}
+
+wb_status wb_measure_initiate(wb_link *link, const wb_spec *spec, wb_budget budget)
+{
+    wb_phase warm_up = wb_phase_of((wb_budget){.duration_ns = WB_WARM_UP_NS}, LEAST_WARM_UP);
+    WB_TRY(run_phase(link, spec, &warm_up, false));
+    if (!wb_tally_is_clean(link->tally)) {
+        return WB_OK;
+    }
+    wb_phase timed =
+        wb_phase_of(budget, spec->bench == WB_BENCH_RTT ? LEAST_PINGS : LEAST_STREAMED);
+    timed.first = link->tally->sent;
+    WB_TRY(run_phase(link, spec, &timed, true));
+    return wb_tally_is_clean(link->tally) ? wb_mark_send(link, (wb_mark){.kind = WB_MARK_END})
+                                          : WB_OK;
+}

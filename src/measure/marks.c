@@ -1,0 +1,71 @@
+#include "measure/marks.h"
+
+#define TAG UINT64_C(0xb5e7)
+#define FIRST_RESEND_NS (50 * WB_MS)
+
+enum { TAG_SHIFT = 48, KIND_SHIFT = 40 };
+
+wb_mark wb_mark_read(wb_message message)
+{
+    const uint64_t word =
+        message.length == WB_HEADER_BYTES ? wb_payload_sequence(message.bytes) : 0;
+    const uint8_t kind = (uint8_t)(word >> KIND_SHIFT);
+    if (word >> TAG_SHIFT != TAG || kind > WB_MARK_END) {
+        return (wb_mark){0};
+    }
+    return (wb_mark){.kind = (wb_mark_kind)kind,
+                     .number = word & ((UINT64_C(1) << KIND_SHIFT) - 1),
+                     .value = (uint64_t)wb_payload_time_ns(message.bytes)};
+}
+
+wb_status wb_mark_send(const wb_link *link, wb_mark mark)
+{
+    uint8_t bytes[WB_HEADER_BYTES];
+    wb_payload_stamp(bytes, TAG << TAG_SHIFT | (uint64_t)mark.kind << KIND_SHIFT | mark.number,
+                     (int64_t)mark.value);
+    WB_TRY(wb_link_send(link, bytes, sizeof bytes));
+    return wb_link_flush(link);
+}
+
+static wb_status await_answer(const wb_link *link, wb_mark asked, int64_t patience_ns,
+                              uint64_t *answer)
+{
+    const int64_t deadline = wb_now_ns() + patience_ns;
+    wb_waiting waiting = {.patience_ns = patience_ns, .deadline_ns = deadline};
+    for (;;) {
+        wb_message message;
+        WB_TRY(wb_link_await(link, &message, &waiting));
+        const wb_mark mark = wb_mark_read(message);
+        const bool late = mark.kind == WB_MARK_NONE && wb_link_is_intact(link, message);
+        wb_link_release(link);
+        if (mark.kind == asked.kind && mark.number == asked.number) {
+            *answer = mark.value;
+            return WB_OK;
+        }
+        if (mark.kind == WB_MARK_NONE) {
+            *(late ? &link->tally->duplicated : &link->tally->stray) += 1;
+            if (wb_now_ns() > deadline) {
+                return WB_AGAIN;
+            }
+        }
+    }
+}
+
+wb_status wb_mark_ask(wb_link *link, wb_mark_kind kind, uint64_t value, uint64_t *answer)
+{
+    const wb_mark mark = {kind, ++link->marks, value};
+    int64_t patience_ns = link->never_resend ? WB_ANSWER_NS : FIRST_RESEND_NS;
+    for (int64_t waited_ns = 0; waited_ns < WB_ANSWER_NS; patience_ns *= 2) {
+        WB_TRY(wb_mark_send(link, mark));
+        const wb_status status = await_answer(link, mark, patience_ns, answer);
+        if (status != WB_AGAIN) {
+            return status;
+        }
+        if (wb_link_beat(link)) {
+            return wb_link_stopped(link);
+        }
+        waited_ns += patience_ns;
+    }
+    link->tally->trouble = "the far end gave no answer for 3 s";
+    return WB_AGAIN;
+}

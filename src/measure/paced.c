@@ -1,0 +1,211 @@
+/* The open loop: each message has a time when it is due, whatever became of the others. */
+#include "base/wait.h"
+#include "measure/arrivals.h"
+#include "measure/marks.h"
+#include "measure/phase.h"
+
+#include <math.h>
+
+/* A sender that is behind goes on for twice its time and this, then leaves the rest unsent. */
+#define OVERRUN_NS (200 * WB_MS)
+#define CREDIT_PATIENCE_NS (50 * WB_MS)
+
+typedef struct pacer {
+    wb_link *link;
+    const wb_phase *phase;
+    bool echoed;
+    double period_ns;
+    int64_t start;
+    int64_t now;
+    int64_t moved_at;  /* when a message last left or arrived */
+    uint64_t credited; /* all below this sequence number are out of flight */
+    bool unflushed;
+    wb_arrivals echoes;
+} pacer;
+
+static int64_t due_time(const pacer *self, uint64_t sequence)
+{
+    return self->start + (int64_t)((double)(sequence - self->phase->first + 1) * self->period_ns);
+}
+
+static uint64_t next_sequence(const pacer *self)
+{
+    return self->phase->first + self->link->tally->sent;
+}
+
+static void take_echo(pacer *self, wb_message message)
+{
+    const wb_link *link = self->link;
+    const bool sample = wb_arrivals_take_next(&self->echoes, link, message) ||
+                        (wb_mark_read(message).kind == WB_MARK_NONE &&
+                         wb_arrivals_take_other(&self->echoes, link, message));
+    wb_link_release(link);
+    self->now = wb_now_ns();
+    if (sample) {
+        wb_histogram_record(link->tally->latency,
+                            self->now - due_time(self, self->echoes.next - 1));
+        self->moved_at = self->now;
+    }
+    self->credited = WB_MIN(self->echoes.next, next_sequence(self));
+}
+
+/* Takes one message that came back, or says WB_AGAIN. */
+static wb_status take(pacer *self, int64_t timeout_ns)
+{
+    const wb_link *link = self->link;
+    wb_message message;
+    WB_TRY(link->ops.receive(link->endpoint, &message, timeout_ns));
+    if (self->echoed) {
+        take_echo(self, message);
+    } else {
+        wb_phase_take_credit(link, message, next_sequence(self), &self->credited);
+        wb_link_release(link);
+    }
+    return WB_OK;
+}
+
+/* Sends the message that is due, or says WB_AGAIN. */
+static wb_status give(pacer *self, int64_t due)
+{
+    wb_tally *tally = self->link->tally;
+    if (next_sequence(self) - self->credited >= self->phase->window) {
+        return WB_AGAIN;
+    }
+    WB_TRY(wb_link_offer(self->link, next_sequence(self), due));
+    wb_histogram_record(tally->lateness, self->now - due);
+    tally->sent++;
+    tally->pacing_ns = self->now - self->start;
+    self->moved_at = self->now;
+    self->unflushed = self->link->ops.flush != NULL;
+    return WB_OK;
+}
+
+/* Never waits for a flush, because the far end may be waiting for its echoes to be taken. */
+static wb_status flush_some(pacer *self)
+{
+    const wb_status status = self->unflushed ? self->link->ops.flush(self->link->endpoint) : WB_OK;
+    self->unflushed = status == WB_AGAIN;
+    return status == WB_AGAIN ? WB_OK : status;
+}
+
+/* With nothing to send for `free_ns`: takes what comes back, or waits for some of that time. */
+static wb_status pass_time(pacer *self, int64_t free_ns, uint32_t *misses)
+{
+    const wb_link *link = self->link;
+    WB_TRY(flush_some(self));
+    const int64_t limit_ns = self->unflushed ? 0 : WB_MIN(free_ns, WB_LONGEST_SLEEP_NS);
+    const wb_status status = take(self, link->wait == WB_WAIT_BLOCK ? limit_ns : 0);
+    if (status != WB_AGAIN) {
+        *misses = 0;
+        return status;
+    }
+    if (link->wait != WB_WAIT_BLOCK && link->wait != WB_WAIT_SPIN) {
+        wb_wait_idle(link->wait, (*misses)++, limit_ns);
+    }
+    return WB_OK;
+}
+
+/* After a send: takes the echoes that are there, so that none waits for a sender in a hurry. */
+static wb_status catch_up(pacer *self)
+{
+    if (!self->echoed) {
+        return WB_OK;
+    }
+    WB_TRY(flush_some(self));
+    wb_status status = WB_OK;
+    while (status == WB_OK && self->credited < next_sequence(self)) {
+        status = take(self, 0);
+    }
+    return status == WB_AGAIN ? WB_OK : status;
+}
+
+/* A message is due but cannot leave. WB_AGAIN when that is because messages are lost. */
+static wb_status hold(pacer *self, uint32_t *misses)
+{
+    wb_link *link = self->link;
+    const int64_t held_ns = self->now - self->moved_at;
+    if (next_sequence(self) - self->credited < self->phase->window) {
+        if (held_ns > WB_STALL_NS) {
+            return wb_fail(link->error, WB_FAILED, "the transport took no message for 5 s");
+        }
+        return pass_time(self, 0, misses);
+    }
+    if (self->echoed ? held_ns < WB_ANSWER_NS : held_ns < CREDIT_PATIENCE_NS) {
+        return pass_time(self, CREDIT_PATIENCE_NS, misses);
+    }
+    if (self->echoed) {
+        return take(self, 0);
+    }
+    WB_TRY(wb_phase_settle(link));
+    self->credited = next_sequence(self);
+    return wb_tally_is_clean(link->tally) ? WB_OK : WB_AGAIN;
+}
+
+static wb_status send_on_schedule(pacer *self, uint64_t count, int64_t give_up_at)
+{
+    const wb_link *link = self->link;
+    uint32_t misses = 0;
+    while (link->tally->sent < count) {
+        if (wb_link_beat(link)) {
+            return wb_link_stopped(link);
+        }
+        const int64_t due = due_time(self, next_sequence(self));
+        self->now = wb_now_ns();
+        if (self->now < due) {
+            WB_TRY(pass_time(self, due - self->now, &misses));
+            self->moved_at = self->now;
+            continue;
+        }
+        if (self->now > give_up_at && link->tally->sent > 0) {
+            break;
+        }
+        const wb_status status = give(self, due);
+        if (status > WB_AGAIN) {
+            return status;
+        }
+        misses = status == WB_OK ? 0 : misses;
+        WB_TRY(status == WB_OK ? catch_up(self) : hold(self, &misses));
+    }
+    return WB_OK;
+}
+
+static wb_status await_last_echoes(pacer *self)
+{
+    const wb_link *link = self->link;
+    uint32_t misses = 0;
+    for (bool last_try = false; link->tally->received + link->tally->corrupt < link->tally->sent;) {
+        if (wb_link_beat(link)) {
+            return wb_link_stopped(link);
+        }
+        const bool late = wb_now_ns() - self->moved_at > WB_ANSWER_NS;
+        if (late && last_try) {
+            break;
+        }
+        last_try = late;
+        WB_TRY(pass_time(self, WB_LONGEST_SLEEP_NS, &misses));
+    }
+    return WB_OK;
+}
+
+wb_status wb_phase_paced(wb_link *link, const wb_phase *phase, double rate_hz, bool echoed)
+{
+    pacer self = {.link = link,
+                  .phase = phase,
+                  .echoed = echoed,
+                  .period_ns = 1e9 / rate_hz,
+                  .credited = phase->first};
+    wb_arrivals_start(&self.echoes, phase->first);
+    const bool counted = phase->most != UINT64_MAX;
+    const double scheduled = fmax(round((double)phase->duration_ns / self.period_ns), 1);
+    const int64_t span_ns = (int64_t)(scheduled * self.period_ns);
+    self.start = self.moved_at = wb_now_ns();
+
+    wb_status status =
+        send_on_schedule(&self, counted ? phase->most : (uint64_t)scheduled,
+                         counted ? INT64_MAX : self.start + 2 * span_ns + OVERRUN_NS);
+    if (status == WB_OK) {
+        status = echoed ? await_last_echoes(&self) : wb_phase_settle(link);
+    }
+    link->tally->elapsed_ns = wb_now_ns() - self.start;
+    return status == WB_AGAIN ? WB_OK : status;
+}

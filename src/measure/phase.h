@@ -1,0 +1,48 @@
+/* The initiator's loops. Each runs one phase of a round, the warm-up or the timed part, and leaves
+ * its counts in the link's tally. Loss is not a failure: the counts show it. */
+#ifndef WB_MEASURE_PHASE_H
+#define WB_MEASURE_PHASE_H
+
+#include "measure/link.h"
+
+#define WB_WARM_UP_NS (3 * WB_MS)
+
+typedef struct wb_phase {
+    uint64_t first;      /* sequence number */
+    uint64_t least;      /* messages that it sends however long they take */
+    uint64_t most;       /* after these it ends, however soon */
+    int64_t duration_ns; /* otherwise it ends after this */
+    uint64_t window;     /* messages in flight; UINT64_MAX for any number */
+} wb_phase;
+
+/* A phase with that budget. One that goes by time sends at least `least`. */
+static inline wb_phase wb_phase_of(wb_budget budget, uint64_t least)
+{
+    return (wb_phase){.least = budget.count > 0 ? budget.count : least,
+                      .most = budget.count > 0 ? budget.count : UINT64_MAX,
+                      .duration_ns = budget.duration_ns};
+}
+
+static inline bool wb_phase_is_over(const wb_phase *phase, uint64_t sent, int64_t elapsed_ns)
+{
+    return sent >= phase->most || (elapsed_ns >= phase->duration_ns && sent >= phase->least);
+}
+
+/* One message in flight, each round trip a sample. */
+wb_status wb_phase_ping(wb_link *link, const wb_phase *phase);
+
+/* One way, as fast as the transport and the window allow, until the far end has counted them. */
+wb_status wb_phase_stream(wb_link *link, const wb_phase *phase);
+
+/* Open loop, at `rate_hz`. With `echoed`, each answer is a sample, counted from when its message
+ * was due. Without, each message carries that time to the responder. */
+wb_status wb_phase_paced(wb_link *link, const wb_phase *phase, double rate_hz, bool echoed);
+
+/* Sets the tally's `received` to the responder's count, once all that can arrive has. */
+wb_status wb_phase_settle(wb_link *link);
+
+/* Passes over a message that came back during a stream. A credit raises `*credited`. */
+void wb_phase_take_credit(const wb_link *link, wb_message message, uint64_t next,
+                          uint64_t *credited);
+
+#endif

@@ -1,0 +1,129 @@
+/* The responder's round: it echoes or counts, and answers marks. */
+#include "measure/arrivals.h"
+#include "measure/ends.h"
+#include "measure/marks.h"
+
+#define FOR_EVER_NS (INT64_MAX / 2)
+
+enum { CREDITS_PER_WINDOW = 4 };
+
+typedef struct responder {
+    wb_link *link;
+    uint64_t window;    /* 0 for none */
+    uint64_t credit_at; /* the sequence number that earns the next credit */
+    uint64_t started;   /* number of the mark that began this phase */
+    bool one_way;
+    wb_cpu_meter meter;
+    wb_arrivals arrivals;
+} responder;
+
+static void plan_credit(responder *self)
+{
+    self->credit_at = self->window == 0
+                          ? UINT64_MAX
+                          : self->arrivals.next + WB_MAX(self->window / CREDITS_PER_WINDOW, 1);
+}
+
+/* WB_AGAIN when the round is over. */
+static wb_status answer(responder *self, wb_mark mark)
+{
+    wb_tally *tally = self->link->tally;
+    if (mark.kind == WB_MARK_END) {
+        wb_cpu_meter_read(self->meter, tally);
+        return WB_AGAIN;
+    }
+    if (mark.kind == WB_MARK_START && mark.number > self->started) {
+        self->started = mark.number;
+        wb_tally_restart(tally);
+        wb_arrivals_start(&self->arrivals, mark.value);
+        plan_credit(self);
+        self->meter = wb_cpu_meter_start();
+    }
+    mark.value = mark.kind == WB_MARK_START ? self->window : tally->received;
+    return wb_mark_send(self->link, mark);
+}
+
+static inline wb_status await_message(const wb_link *link, wb_message *message)
+{
+    wb_waiting waiting = {.patience_ns = FOR_EVER_NS};
+    return wb_link_await(link, message, &waiting);
+}
+
+/* Sending a message back reads all of it; the initiator checks it. */
+static wb_status echo_all(responder *self)
+{
+    const wb_link *link = self->link;
+    while (!wb_link_beat(link)) {
+        wb_message message;
+        WB_TRY(await_message(link, &message));
+        const wb_mark mark =
+            WB_UNLIKELY(message.length == WB_HEADER_BYTES) ? wb_mark_read(message) : (wb_mark){0};
+        if (WB_UNLIKELY(mark.kind != WB_MARK_NONE)) {
+            wb_link_release(link);
+            WB_TRY(answer(self, mark));
+        } else if (WB_UNLIKELY(message.length < WB_HEADER_BYTES ||
+                               message.length > link->payload_bytes)) {
+            link->tally->stray++;
+            wb_link_release(link);
+        } else {
+            WB_TRY(wb_link_send(link, message.bytes, message.length));
+            WB_TRY(wb_link_flush(link));
+            wb_link_release(link);
+        }
+    }
+    return WB_OK;
+}
+
+static inline wb_status count_one(responder *self, wb_message message)
+{
+    const wb_link *link = self->link;
+    bool sample = wb_arrivals_take_next(&self->arrivals, link, message);
+    if (WB_UNLIKELY(!sample)) {
+        const wb_mark mark = wb_mark_read(message);
+        if (mark.kind != WB_MARK_NONE) {
+            wb_link_release(link);
+            return answer(self, mark);
+        }
+        sample = wb_arrivals_take_other(&self->arrivals, link, message);
+    }
+    /* The warm-up is unpaced, and its messages carry no time. */
+    if (self->one_way && sample && wb_payload_time_ns(message.bytes) > 0) {
+        wb_histogram_record(link->tally->latency, wb_now_ns() - wb_payload_time_ns(message.bytes));
+    }
+    wb_link_release(link);
+    if (WB_UNLIKELY(self->arrivals.next >= self->credit_at)) {
+        plan_credit(self);
+        return wb_mark_send(link, (wb_mark){.kind = WB_MARK_CREDIT, .value = self->arrivals.next});
+    }
+    return WB_OK;
+}
+
+static wb_status count_all(responder *self)
+{
+    const wb_link *link = self->link;
+    const int64_t timeout_ns = link->wait == WB_WAIT_BLOCK ? WB_LONGEST_SLEEP_NS : 0;
+    while (!wb_link_beat(link)) {
+        wb_message message;
+        wb_status status = link->ops.receive(link->endpoint, &message, timeout_ns);
+        if (WB_UNLIKELY(status == WB_AGAIN)) {
+            status = await_message(link, &message);
+        }
+        WB_TRY(status);
+        WB_TRY(count_one(self, message));
+    }
+    return WB_OK;
+}
+
+wb_status wb_measure_respond(wb_link *link, const wb_spec *spec, bool one_way)
+{
+    responder self = {.link = link, .one_way = one_way, .credit_at = UINT64_MAX};
+    if (spec->window != WB_WINDOW_OFF) {
+        self.window = spec->window > 0 ? spec->window : link->traits.window_messages;
+    }
+    self.meter = wb_cpu_meter_start();
+    const wb_status status = spec->bench == WB_BENCH_RTT ? echo_all(&self) : count_all(&self);
+    if (link->tally->cpu_span_ns == 0) {
+        wb_cpu_meter_read(self.meter, link->tally);
+    }
+    return status == WB_AGAIN ? WB_OK : status;
+}

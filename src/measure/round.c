@@ -1,0 +1,61 @@
+#include "measure/round.h"
+
+#include "stats/encoding.h"
+
+#include <stdlib.h>
+
+bool wb_tally_start(wb_tally *tally, bool paced)
+{
+    *tally = (wb_tally){.timed_batch = 1,
+                        .latency = wb_histogram_new(),
+                        .lateness = paced ? wb_histogram_new() : NULL};
+    return tally->latency != NULL && (!paced || tally->lateness != NULL);
+}
+
+void wb_tally_free(wb_tally *tally)
+{
+    free(tally->latency);
+    free(tally->lateness);
+}
+
+void wb_tally_restart(wb_tally *tally)
+{
+    tally->sent = 0;
+    tally->received = 0;
+    tally->elapsed_ns = 0;
+    if (tally->latency->total > 0) {
+        wb_histogram_clear(tally->latency);
+    }
+}
+
+static void set_histogram(json_t *report, const char *key, const wb_histogram *histogram)
+{
+    char *text = histogram != NULL && histogram->total > 0 ? wb_histogram_encode(histogram) : NULL;
+    if (text != NULL) {
+        wb_json_set_text(report, key, text);
+        free(text);
+    }
+}
+
+json_t *wb_tally_describe(const wb_tally *tally)
+{
+    json_t *counters = json_object();
+    wb_json_set_count(counters, "stray", tally->stray);
+    wb_json_set_count(counters, "duplicated", tally->duplicated);
+    wb_json_set_count(counters, "reordered", tally->reordered);
+    wb_json_set_count(counters, "corrupt", tally->corrupt);
+
+    json_t *report =
+        json_pack("{so s{} ss*}", "counters", counters, "settings", "trouble", tally->trouble);
+    wb_json_set_count(report, "sent", tally->sent);
+    wb_json_set_count(report, "received", tally->received);
+    wb_json_set_count(report, "corrupt", tally->corrupt);
+    wb_json_set_count(report, "elapsed_ns", (uint64_t)tally->elapsed_ns);
+    wb_json_set_count(report, "cpu_ns", (uint64_t)tally->cpu_ns);
+    wb_json_set_count(report, "cpu_span_ns", (uint64_t)tally->cpu_span_ns);
+    wb_json_set_count(report, "pacing_ns", (uint64_t)tally->pacing_ns);
+    wb_json_set_count(report, "timed_batch", tally->timed_batch);
+    set_histogram(report, "latency", tally->latency);
+    set_histogram(report, "lateness", tally->lateness);
+    return report;
+}

@@ -1,0 +1,93 @@
+/* The unpaced stream. Its messages carry no time, so neither end reads the clock for each. */
+#include "measure/marks.h"
+#include "measure/phase.h"
+
+#define CREDIT_PATIENCE_NS (50 * WB_MS)
+#define FIRST_SETTLE_NS (50 * WB_US)
+#define LAST_SETTLE_NS (100 * WB_MS)
+#define BYTES_PER_CLOCK_READING (64 * WB_KIB)
+
+enum { MESSAGES_PER_CLOCK_READING = 256 };
+
+wb_status wb_phase_settle(wb_link *link)
+{
+    wb_tally *tally = link->tally;
+    /* The question may have overtaken data, so a short count is asked for again. */
+    for (int64_t pause_ns = FIRST_SETTLE_NS;; pause_ns *= 2) {
+        const wb_status status = wb_mark_ask(link, WB_MARK_COUNT, 0, &tally->received);
+        if (status != WB_OK) {
+            return status == WB_AGAIN ? WB_OK : status;
+        }
+        if (tally->received >= tally->sent || pause_ns > LAST_SETTLE_NS) {
+            return WB_OK;
+        }
+        wb_sleep_ns(pause_ns);
+    }
+}
+
+void wb_phase_take_credit(const wb_link *link, wb_message message, uint64_t next,
+                          uint64_t *credited)
+{
+    const wb_mark mark = wb_mark_read(message);
+    if (mark.kind == WB_MARK_NONE) {
+        link->tally->stray++;
+    } else if (mark.kind == WB_MARK_CREDIT && mark.value > *credited && mark.value <= next) {
+        *credited = mark.value;
+    }
+}
+
+/* Waits until the window has room. WB_AGAIN when messages turn out to be lost. */
+static wb_status await_credit(wb_link *link, uint64_t next, uint64_t window, uint64_t *credited)
+{
+    WB_TRY(wb_link_flush(link));
+    wb_waiting waiting = {.patience_ns = CREDIT_PATIENCE_NS};
+    while (next - *credited >= window) {
+        wb_message message;
+        const wb_status status = wb_link_await(link, &message, &waiting);
+        if (status == WB_AGAIN) {
+            WB_TRY(wb_phase_settle(link));
+            *credited = next;
+            return wb_tally_is_clean(link->tally) ? WB_OK : WB_AGAIN;
+        }
+        WB_TRY(status);
+        wb_phase_take_credit(link, message, next, credited);
+        wb_link_release(link);
+    }
+    return WB_OK;
+}
+
+static wb_status put_all(const wb_link *link, uint64_t from, uint64_t to)
+{
+    for (uint64_t sequence = from; sequence < to; sequence++) {
+        WB_TRY(wb_link_put(link, sequence, 0));
+    }
+    return WB_OK;
+}
+
+wb_status wb_phase_stream(wb_link *link, const wb_phase *phase)
+{
+    wb_tally *tally = link->tally;
+    const uint64_t stride =
+        wb_clamp(BYTES_PER_CLOCK_READING / link->payload_bytes, 1, MESSAGES_PER_CLOCK_READING);
+    uint64_t credited = phase->first;
+    const int64_t start = wb_now_ns();
+    while (!wb_phase_is_over(phase, tally->sent, wb_now_ns() - start)) {
+        const uint64_t next = phase->first + tally->sent;
+        if (next - credited >= phase->window) {
+            const wb_status status = await_credit(link, next, phase->window, &credited);
+            if (status != WB_OK) {
+                return status == WB_AGAIN ? WB_OK : status;
+            }
+        }
+        const uint64_t room = WB_MIN(phase->window - (next - credited), phase->most - tally->sent);
+        const uint64_t count = WB_MIN(stride, room);
+        WB_TRY(put_all(link, next, next + count));
+        tally->sent += count;
+        if (wb_link_beat(link)) {
+            return wb_link_stopped(link);
+        }
+    }
+    WB_TRY(wb_phase_settle(link));
+    tally->elapsed_ns = wb_now_ns() - start;
+    return WB_OK;
+}
