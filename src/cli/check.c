@@ -1,0 +1,195 @@
+/* `wirebench check`: the contract suite, on any transport or plugin file. */
+#include "base/clock.h"
+#include "base/units.h"
+#include "cli/cli.h"
+#include "cli/commands.h"
+#include "transport/contract/suite.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { FLAG_JSON = 256, FLAG_ONLY, FLAG_OPT, FLAG_TIMEOUT };
+
+typedef struct arguments {
+    char **transports;
+    int transport_count;
+    wb_setting settings[WB_MAX_OPTIONS];
+    size_t setting_count;
+    const char *only;
+    int64_t timeout_ns;
+    bool json;
+} arguments;
+
+static error_t parse_flag(int key, char *text, struct argp_state *state)
+{
+    arguments *given = state->input;
+    wb_error error;
+    switch (key) {
+    case FLAG_JSON:
+        given->json = true;
+        return 0;
+    case FLAG_ONLY:
+        given->only = text;
+        return 0;
+    case FLAG_OPT:
+        if (given->setting_count == WB_MAX_OPTIONS) {
+            argp_error(state, "--opt: at most %d options", WB_MAX_OPTIONS);
+            return EINVAL;
+        }
+        wb_cli_check_flag(state, "--opt",
+                          wb_setting_parse(text, &given->settings[given->setting_count++], &error),
+                          &error);
+        return 0;
+    case FLAG_TIMEOUT:
+        wb_cli_check_flag(state, "--timeout", wb_parse_duration(text, &given->timeout_ns, &error),
+                          &error);
+        return 0;
+    case ARGP_KEY_ARGS:
+        given->transports = state->argv + state->next;
+        given->transport_count = state->argc - state->next;
+        return 0;
+    case ARGP_KEY_NO_ARGS:
+        argp_error(state, "name a transport, or the file of a plugin");
+        return EINVAL;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+/* As the registry takes it: a name in lower case, or a path with a slash. */
+static void spell_transport(const char *word, char spelled[PATH_MAX])
+{
+    const bool is_file = strpbrk(word, "./") != NULL;
+    snprintf(spelled, PATH_MAX, "%s%s", is_file && strchr(word, '/') == NULL ? "./" : "", word);
+    for (char *at = spelled; !is_file && *at != '\0'; at++) {
+        *at = (char)tolower((unsigned char)*at);
+    }
+}
+
+static size_t count_with_status(const json_t *results, size_t first, const char *status)
+{
+    size_t count = 0;
+    for (size_t at = first; at < json_array_size(results); at++) {
+        count += strcmp(wb_json_text(json_array_get(results, at), "status"), status) == 0;
+    }
+    return count;
+}
+
+static void print_results(const char *transport, const json_t *results, size_t first)
+{
+    printf("%s%s\n", first > 0 ? "\n" : "", transport);
+    for (size_t at = first; at < json_array_size(results); at++) {
+        const json_t *result = json_array_get(results, at);
+        const char *status = wb_json_text(result, "status");
+        const bool skipped = strcmp(status, "skipped") == 0;
+        printf("  %-7s  %-10s  %s\n", status, wb_json_text(result, "check"),
+               wb_json_text(result, skipped ? "reason" : "promise"));
+        if (strcmp(status, "fail") == 0) {
+            printf("%23s%s\n", "", wb_json_text(result, "reason"));
+        }
+    }
+    printf("  %zu passed, %zu failed, %zu skipped\n", count_with_status(results, first, "pass"),
+           count_with_status(results, first, "fail"), count_with_status(results, first, "skipped"));
+}
+
+/* Whether `key` reads TRANSPORT.OPTION for the transport that `word` names. */
+static bool is_addressed_to(const char *key, const char *word)
+{
+    const char *name = strrchr(word, '/') != NULL ? strrchr(word, '/') + 1 : word;
+    const size_t length = strcspn(name, ".");
+    return strncasecmp(key, name, length) == 0 && key[length] == '.';
+}
+
+static wb_status check_addressees(const arguments *given, wb_error *error)
+{
+    for (size_t at = 0; at < given->setting_count; at++) {
+        const char *key = given->settings[at].key;
+        bool placed = strchr(key, '.') == NULL;
+        for (int word = 0; word < given->transport_count; word++) {
+            placed = placed || is_addressed_to(key, given->transports[word]);
+        }
+        if (!placed) {
+            return wb_fail(error, WB_BAD_INPUT, "--opt %s: %.*s is not among the transports", key,
+                           (int)strcspn(key, "."), key);
+        }
+    }
+    return WB_OK;
+}
+
+static size_t settings_for(const arguments *given, const char *word, wb_setting *settings)
+{
+    size_t count = 0;
+    for (size_t at = 0; at < given->setting_count; at++) {
+        const char *key = given->settings[at].key;
+        const char *dot = strchr(key, '.');
+        if (dot == NULL || is_addressed_to(key, word)) {
+            settings[count] = given->settings[at];
+            snprintf(settings[count++].key, WB_OPTION_KEY_MAX, "%s", dot != NULL ? dot + 1 : key);
+        }
+    }
+    return count;
+}
+
+/* Sets `untried` when a transport did nothing but load. */
+static wb_status check_each(const arguments *given, json_t *results, bool *untried, wb_error *error)
+{
+    WB_TRY(check_addressees(given, error));
+    char transport[PATH_MAX];
+    wb_setting settings[WB_MAX_OPTIONS];
+    wb_contract_request request = {.transport = transport,
+                                   .only = given->only,
+                                   .settings = settings,
+                                   .timeout_ns = given->timeout_ns,
+                                   .interrupted = wb_cli_catch_interrupts()};
+    for (int at = 0; at < given->transport_count; at++) {
+        const size_t first = json_array_size(results);
+        spell_transport(given->transports[at], transport);
+        request.setting_count = settings_for(given, given->transports[at], settings);
+        WB_TRY(wb_contract_run(&request, results, error));
+        if (json_array_size(results) > first + 1 &&
+            count_with_status(results, first, "pass") == 1) {
+            *untried = true;
+        }
+        if (!given->json) {
+            print_results(transport, results, first);
+        }
+    }
+    return WB_OK;
+}
+
+int wb_command_check(int argc, char **argv)
+{
+    static const struct argp_option flags[] = {
+        {"opt", FLAG_OPT, "[TRANSPORT.]KEY=VALUE", 0, "set an option; may be repeated", 0},
+        {"only", FLAG_ONLY, "CHECK", 0, "run just this check", 0},
+        {"timeout", FLAG_TIMEOUT, "D", 0, "fail a check that takes longer (default 20s)", 0},
+        {"json", FLAG_JSON, NULL, 0, "print one JSON object", 0},
+        {0}};
+    static const struct argp parser = {
+        .options = flags,
+        .parser = parse_flag,
+        .args_doc = "TRANSPORT|FILE.so...",
+        .doc = "Checks that a transport keeps the contract of <wirebench/transport.h>.\v"
+               "Exits with 1 when a check fails, 2 when a plugin is refused, and 4 when no check "
+               "of a transport applies."};
+    arguments given = {.timeout_ns = 20 * WB_SECOND};
+    wb_cli_parse(&parser, argc, argv, &given);
+
+    json_t *results = json_array();
+    wb_error error;
+    bool untried = false;
+    const wb_status status = check_each(&given, results, &untried, &error);
+    const bool failed = count_with_status(results, 0, "fail") > 0;
+    const char *verdict = failed ? "fail" : untried ? "inconclusive" : "pass";
+    json_t *document = json_pack("{ssso}", "verdict", verdict, "results", results);
+    if (status == WB_OK && given.json) {
+        wb_cli_print_json(document);
+    }
+    json_decref(document);
+    if (status != WB_OK) {
+        return wb_cli_fail(status, &error);
+    }
+    return failed ? WB_EXIT_GATE_FAILED : untried ? WB_EXIT_UNDECIDED : WB_EXIT_OK;
+}

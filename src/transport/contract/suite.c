@@ -1,0 +1,300 @@
+#include "transport/contract/suite.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/numbers.h"
+#include "base/units.h"
+#include "transport/contract/checks.h"
+#include "transport/registry.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { MAX_ENDS = 4 };
+
+/* One check in hand. Ends 0 and 1 are the first pair, by wb_role; 2 and 3 are the second. */
+typedef struct trial {
+    const wb_contract_request *request;
+    const wb_check *check;
+    char folder[PATH_MAX];
+    wb_end_notes *notes;
+    pid_t processes[MAX_ENDS]; /* 0 once reaped */
+    size_t process_count;
+} trial;
+
+static wb_status check_settings(const wb_contract_request *request, const wb_transport *transport,
+                                wb_error *error)
+{
+    for (size_t given = 0; given < request->setting_count; given++) {
+        const char *key = request->settings[given].key;
+        size_t at = 0;
+        while (at < transport->option_count && strcmp(transport->options[at].name, key) != 0) {
+            at++;
+        }
+        if (at == transport->option_count) {
+            return wb_fail(error, WB_BAD_INPUT,
+                           "%s has no option '%s'; `wirebench list` shows its options",
+                           transport->name, key);
+        }
+    }
+    return WB_OK;
+}
+
+static wb_status play_end(const trial *self, size_t index)
+{
+    wb_error *error = &self->notes[index].error;
+    wb_transport transport;
+    wb_options options;
+    WB_TRY(wb_registry_load(self->request->transport, &transport, error));
+    WB_TRY(check_settings(self->request, &transport, error));
+    WB_TRY(wb_options_resolve(&transport, self->request->settings, self->request->setting_count,
+                              &options, error));
+
+    /* The random part of the folder's name. */
+    char run_id[64];
+    snprintf(run_id, sizeof run_id, "c%s_%zu", strrchr(self->folder, '-') + 1, index / 2);
+    for (char *at = run_id; *at != '\0'; at++) {
+        *at = (char)tolower((unsigned char)*at);
+    }
+    char scratch_dir[PATH_MAX + 8];
+    snprintf(scratch_dir, sizeof scratch_dir, "%s/%zu", self->folder, index / 2);
+    if (mkdir(scratch_dir, 0700) != 0 && errno != EEXIST) {
+        return wb_fail_errno(error, WB_FAILED, "cannot make %s", scratch_dir);
+    }
+
+    const wb_check *check = self->check;
+    wb_end end = {.transport = &transport,
+                  .config = {.struct_size = sizeof(wb_config),
+                             .role = (wb_role)(index % 2),
+                             .pattern = check->pattern,
+                             .wait = check->blocks ? WB_WAIT_BLOCK : WB_WAIT_BACKOFF,
+                             .batch = WB_MAX(check->batch, 1),
+                             .max_payload_bytes =
+                                 WB_MIN(check->max_payload_bytes, transport.max_payload_bytes),
+                             .run_id = run_id,
+                             .scratch_dir = scratch_dir,
+                             .options = options.values,
+                             .error = error},
+                  .notes = &self->notes[index],
+                  .peers = &self->notes[index ^ 1],
+                  .seed = index / 2 + 1,
+                  .timeout_ns = self->request->timeout_ns};
+    wb_end other = end;
+    other.config.role = WB_RESPONDER;
+    other.notes = &self->notes[1];
+    const wb_status status = wb_check_play(check, &end, &other);
+    if (status == WB_AGAIN) {
+        return wb_fail(error, WB_FAILED, "open(), connect() or commit() said WB_AGAIN");
+    }
+    return status;
+}
+
+static _Noreturn void be_end(const trial *self, size_t index, pid_t parent)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    /* A library's logging must stay out of the results. */
+    if (getppid() != parent || dup2(STDERR_FILENO, STDOUT_FILENO) < 0) {
+        _exit(EXIT_FAILURE);
+    }
+    self->notes[index].status = play_end(self, index);
+    self->notes[index].finished = true;
+    _exit(EXIT_SUCCESS);
+}
+
+static const char *name_of(const trial *self, size_t index)
+{
+    if (self->process_count == 1) {
+        return "the process";
+    }
+    return index % 2 == WB_INITIATOR ? "the initiator" : "the responder";
+}
+
+/* With both ends in one process, either may have been the one in a call. */
+static const char *operation_of(const trial *self, size_t index)
+{
+    const char *operation = self->notes[index].operation;
+    return self->process_count == 1 && operation[0] == '\0' ? self->notes[1].operation : operation;
+}
+
+static wb_status judge_exit(const trial *self, size_t index, int how, wb_error *reason)
+{
+    const wb_end_notes *notes = &self->notes[index];
+    if (notes->finished) {
+        if (notes->status != WB_OK) {
+            wb_error_set(reason, "%.*s", WB_ERROR_MAX - 1, notes->error.text);
+        }
+        return notes->status;
+    }
+    const char *operation = operation_of(self, index);
+    char place[32] = "";
+    if (operation[0] != '\0') {
+        snprintf(place, sizeof place, " in %.15s()", operation);
+    }
+    if (WIFSIGNALED(how)) {
+        return wb_fail(reason, WB_FAILED, "%s crashed%s: %s", name_of(self, index), place,
+                       strsignal(WTERMSIG(how)));
+    }
+    return wb_fail(reason, WB_FAILED, "%s exited with code %d%s", name_of(self, index),
+                   WEXITSTATUS(how), place);
+}
+
+static wb_status explain_overrun(const trial *self, wb_error *reason)
+{
+    char doings[2][160] = {"", ""};
+    for (size_t index = self->process_count; index-- > 0;) {
+        const char *operation = operation_of(self, index);
+        char *doing = doings[index % 2];
+        if (self->processes[index] != 0 && operation[0] != '\0') {
+            snprintf(doing, sizeof doings[0], "; %s was in %.15s()", name_of(self, index),
+                     operation);
+        } else if (self->processes[index] != 0 && self->notes[index].awaited[0] != '\0') {
+            snprintf(doing, sizeof doings[0], "; %s was waiting for %.95s", name_of(self, index),
+                     self->notes[index].awaited);
+        }
+    }
+    return wb_fail(reason, WB_FAILED, "not done after %s%s%s",
+                   wb_format_ns((double)self->request->timeout_ns).text, doings[0], doings[1]);
+}
+
+static bool is_interrupted(const wb_contract_request *request)
+{
+    return request->interrupted != NULL && *request->interrupted != 0;
+}
+
+/* Until every end has passed, or the first has not. */
+static wb_status await_ends(trial *self, wb_error *reason)
+{
+    const int64_t deadline_ns = wb_now_ns() + self->request->timeout_ns;
+    for (size_t running = self->process_count; running > 0; wb_sleep_ns(WB_MS)) {
+        for (size_t index = 0; index < self->process_count; index++) {
+            int how;
+            if (self->processes[index] != 0 && waitpid(self->processes[index], &how, WNOHANG) > 0) {
+                self->processes[index] = 0;
+                running--;
+                WB_TRY(judge_exit(self, index, how, reason));
+            }
+        }
+        if (running > 0 && (wb_now_ns() > deadline_ns || is_interrupted(self->request))) {
+            return explain_overrun(self, reason);
+        }
+    }
+    return WB_OK;
+}
+
+static wb_status start_ends(trial *self, wb_error *reason)
+{
+    static const size_t ends_of[] = {[WB_CAST_LOADER] = 1,
+                                     [WB_CAST_ONE_THREAD] = 1,
+                                     [WB_CAST_PAIR] = 2,
+                                     [WB_CAST_TWO_PAIRS] = 4};
+    const pid_t parent = getpid();
+    fflush(NULL);
+    while (self->process_count < ends_of[self->check->cast]) {
+        const pid_t child = fork();
+        if (child < 0) {
+            return wb_fail_errno(reason, WB_FAILED, "cannot start a process");
+        }
+        if (child == 0) {
+            be_end(self, self->process_count, parent);
+        }
+        self->processes[self->process_count++] = child;
+    }
+    return WB_OK;
+}
+
+static wb_status run_check(const wb_contract_request *request, const wb_check *check,
+                           wb_error *reason)
+{
+    trial self = {.request = request, .check = check};
+    const char *temporary = getenv("TMPDIR");
+    snprintf(self.folder, sizeof self.folder, "%s/wirebench-XXXXXX",
+             temporary != NULL && temporary[0] != '\0' ? temporary : "/tmp");
+    if (mkdtemp(self.folder) == NULL) {
+        return wb_fail_errno(reason, WB_FAILED, "cannot make %s", self.folder);
+    }
+    const size_t shared_bytes = MAX_ENDS * sizeof *self.notes;
+    self.notes =
+        mmap(NULL, shared_bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    wb_status status =
+        self.notes != MAP_FAILED ? start_ends(&self, reason) : wb_fail_memory(reason);
+    if (status == WB_OK) {
+        status = await_ends(&self, reason);
+    }
+    for (size_t index = 0; index < self.process_count; index++) {
+        if (self.processes[index] != 0) {
+            kill(self.processes[index], SIGKILL);
+            waitpid(self.processes[index], NULL, 0);
+        }
+    }
+    if (self.notes != MAP_FAILED) {
+        munmap(self.notes, shared_bytes);
+    }
+    wb_remove_tree(self.folder);
+    return status;
+}
+
+static json_t *describe(const char *transport, const wb_check *check, wb_status status,
+                        const wb_error *reason)
+{
+    json_t *result = json_object();
+    wb_json_set_text(result, "transport", transport);
+    wb_json_set_text(result, "check", check->name);
+    wb_json_set_text(result, "promise", check->promise);
+    if (status == WB_OK) {
+        wb_json_set_text(result, "status", "pass");
+        return result;
+    }
+    wb_json_set_text(result, "status", status == WB_UNSUPPORTED ? "skipped" : "fail");
+    wb_json_set_text(result, "reason", reason->text);
+    return result;
+}
+
+static wb_status check_choice(const char *only, wb_error *error)
+{
+    char names[WB_ERROR_MAX / 2] = "";
+    for (size_t at = 0; at < wb_check_count; at++) {
+        if (only == NULL || strcasecmp(only, wb_checks[at].name) == 0) {
+            return WB_OK;
+        }
+        const size_t used = strlen(names);
+        snprintf(names + used, sizeof names - used, "%s%s", at > 0 ? ", " : "", wb_checks[at].name);
+    }
+    return wb_fail(error, WB_BAD_INPUT, "there is no check '%.64s'; there are %s", only, names);
+}
+
+wb_status wb_contract_run(const wb_contract_request *request, json_t *results, wb_error *error)
+{
+    WB_TRY(check_choice(request->only, error));
+    const wb_check *blocker = NULL;
+    for (size_t at = 0; at < wb_check_count; at++) {
+        const wb_check *check = &wb_checks[at];
+        if (request->only != NULL && check->cast != WB_CAST_LOADER &&
+            strcasecmp(request->only, check->name) != 0) {
+            continue;
+        }
+        wb_error reason = {""};
+        const wb_status status = blocker == NULL ? run_check(request, check, &reason)
+                                                 : wb_fail(&reason, WB_UNSUPPORTED,
+                                                           "the check '%s' failed", blocker->name);
+        if (is_interrupted(request)) {
+            return wb_fail(error, WB_FAILED, "interrupted");
+        }
+        if (status == WB_BAD_INPUT && check->cast == WB_CAST_LOADER) {
+            *error = reason;
+            return status;
+        }
+        if (check->vital && status != WB_OK && status != WB_UNSUPPORTED) {
+            blocker = check;
+        }
+        json_array_append_new(results, describe(request->transport, check, status, &reason));
+    }
+    return WB_OK;
+}

@@ -1,0 +1,132 @@
+"""`wirebench check`: every built-in transport keeps the contract, and every check can fail."""
+
+import signal
+
+import pytest
+from support import (SOURCE, TEST_PLUGINS, WIREBENCH, run, started, wait_until, wirebench,
+                     wirebench_json)
+
+BREACH = TEST_PLUGINS / "breach.so"
+EXAMPLE = SOURCE / "examples" / "plugin" / "fifo.c"
+
+
+def checks(*words, **options):
+    document = wirebench_json("check", *words, **options)
+    return {result["check"]: result for result in document["results"]}
+
+
+def compiled(folder, text):
+    (folder / "fifo.c").write_text(text)
+    run("cc", "-shared", "-fPIC", "-D_GNU_SOURCE", "-I", SOURCE / "include", "fifo.c",
+        "-o", "fifo.so", cwd=folder)
+    return folder / "fifo.so"
+
+
+@pytest.mark.parametrize("name", ["udp", "uds_fs", "uds_abstract", "shm", "pulse", "rtps", "tcp"])
+def test_a_built_in_transport_keeps_the_contract(name):
+    found = checks(name)
+    for check in ("connect", "idle", "sizes", "reuse", "loan", "order", "stall", "isolation"):
+        assert found[check]["status"] == "pass", found[check]
+
+
+def test_a_transport_with_no_far_end_is_checked_in_one_thread():
+    found = checks("NULL")
+    assert found["one_thread"]["status"] == "pass"
+    assert found["sizes"]["reason"] == "it has no far end"
+
+
+# The fault, the check that must find it, and what that check must say.
+BREACHES = [
+    ("exit", "connect", "the responder exited with code 0 in open()"),
+    ("mute", "connect", "open(): status 2, with no cause"),
+    ("never_ready", "connect", "not done after"),
+    ("always_block", "idle", "with a timeout of 0 took"),
+    ("truncate", "sizes", "a message of 2049 bytes arrived with 2048"),
+    ("corrupt", "sizes", "a message of 4096 bytes differs at byte 3000"),
+    ("crash", "sizes", "crashed in send(): Segmentation fault"),
+    ("keep_bytes", "reuse", "differs at byte 8"),
+    ("one_buffer", "loan", "send() changed the message on loan"),
+    ("short_commit", "claim", "arrived with 16"),
+    ("duplicate", "order", "message 100 came where 101 was due"),
+    ("drop_when_full", "stall", "message"),
+    ("no_flush", "batch", "not done after"),
+    ("spin", "block", "receive() spins"),
+    ("deaf", "block", "the responder was in receive()"),
+    ("bad_key", "describe", "'Slot Size' is not lower_case"),
+    ("fixed_name", "isolation", "Address already in use"),
+    ("one_thread", "one_thread", "the process was in send()"),
+    ("hang", "sizes", "the initiator was in send()"),
+]
+
+
+@pytest.mark.parametrize("fault, check, words", BREACHES)
+def test_a_breach_fails_its_check(fault, check, words):
+    found = checks(BREACH, "--opt", f"fault={fault}", "--only", check, "--timeout", "3s", expect=1)
+    assert found[check]["status"] == "fail"
+    assert words in found[check]["reason"]
+
+
+def test_without_its_faults_that_plugin_passes_all_checks_and_each_has_a_breach():
+    found = checks(BREACH)
+    assert {result["status"] for result in found.values()} == {"pass"}
+    assert set(found) == {"load"} | {check for _, check, _ in BREACHES}
+
+
+def test_the_checks_go_on_after_a_crash_and_leave_no_files(tmp_path):
+    done = wirebench("check", BREACH, "shm", "--opt", "breach.fault=crash", expect=1,
+                     env={"TMPDIR": str(tmp_path)})
+    assert "crashed in send()" in done.stdout
+    assert "pass     describe" in done.stdout
+    assert done.stdout.rstrip().endswith("13 passed, 0 failed, 1 skipped")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_nothing_more_is_tried_once_the_ends_cannot_join():
+    found = checks(BREACH, "--opt", "fault=mute", expect=1)
+    assert found["sizes"]["reason"] == "the check 'connect' failed"
+
+
+def test_a_plugin_that_no_check_applies_to_does_not_pass():
+    document = wirebench_json("check", BREACH, "--opt", "fault=unsupported", expect=4)
+    assert document["verdict"] == "inconclusive"
+
+
+def test_a_crash_while_loading_fails_the_first_check(tmp_path):
+    crash = "__attribute__((constructor)) static void boom(void) { abort(); }\n"
+    found = checks(compiled(tmp_path, EXAMPLE.read_text() + crash), expect=1)
+    assert "crashed" in found["load"]["reason"]
+
+
+@pytest.mark.parametrize("old, new, words", [
+    ("= WB_ABI_VERSION", "= 99", "it has ABI version 99, and this wirebench takes ABI version 1"),
+    ("wirebench_transport", "transport", "does not export wirebench_transport"),
+    (".receive = fifo_receive,", "", "its table lacks"),
+    ('"fifo",', '"My Fifo",', "its name is not"),
+])
+def test_a_bad_table_is_refused_by_name(tmp_path, old, new, words):
+    compiled(tmp_path, EXAMPLE.read_text().replace(old, new))
+    done = wirebench("check", "fifo.so", expect=2, cwd=tmp_path)
+    assert "the plugin ./fifo.so is refused" in done.stderr
+    assert words in done.stderr
+
+
+@pytest.mark.parametrize("words, cause", [
+    (["pigeon"], "there is no transport 'pigeon'"),
+    ([EXAMPLE], "invalid ELF header"),
+    (["shm", "--opt", "colour=red"], "shm has no option 'colour'"),
+    (["shm", "--opt", "udp.offload=on"], "udp is not among the transports"),
+    (["shm", "--only", "colour"], "there is no check 'colour'"),
+    ([], "name a transport"),
+])
+def test_bad_usage_names_its_cause(words, cause):
+    assert cause in wirebench("check", *words, expect=2).stderr
+
+
+def test_an_interrupt_ends_a_hanging_check_and_leaves_no_files(tmp_path):
+    with started(WIREBENCH, "check", BREACH, "--opt", "fault=never_ready", "--timeout", "1h",
+                 env={"TMPDIR": str(tmp_path)}) as process:
+        wait_until(lambda: list(tmp_path.iterdir()), "a check to start")
+        process.send_signal(signal.SIGINT)
+        # The ends hold standard error, so this returns only when they are gone too.
+        assert "interrupted" in process.communicate(timeout=30)[1]
+    assert list(tmp_path.iterdir()) == []
