@@ -98,7 +98,8 @@ class Smoke:
 
     def rate(self) -> Figure:
         """A run that lost frames is no result, so it counts as a rate of zero."""
-        return Figure(self, lambda result: result["throughput_pulses_per_sec"] * result["valid"])
+        return Figure(self, lambda result: (float(result["throughput_pulses_per_sec"])
+                                            if result["valid"] else 0))
 
 
 @dataclass(frozen=True)

@@ -49,7 +49,7 @@ def shared_memory() -> list[Group]:
     small = Run("--bench rtt --transport shm --size 32", budget=BRIEF)
     return [Group([
         Row("shm_rtt 64 B", "UCX am_lat", at_most(0.70), "ns", [Case(ours, Figure(UcxRoundTrip()))],
-            "UCX does less: its receiver does not read the payload. Its median is of the last "
+            "UCX does less: its receiver reads only the first byte. Its median is of the last "
             "2,048 exchanges, and is doubled here."),
         Row("shm_rtt 64 B", "", at_most(1000), "ns", [Case(ours)]),
         Row("shm_rtt 32 B", "cache-line exchange", at_most(1.25), "ns", [against_floor(small)]),
@@ -59,7 +59,7 @@ def shared_memory() -> list[Group]:
     ], FEW), Group([
         Row("shm_stream 64 B", "UCX am_bw", at_least(5), "/s",
             [Case(rate("shm", "--size 64"), Figure(UcxRate()))],
-            "UCX does less: its receiver does not read the payload."),
+            "UCX does less: its receiver reads only the first byte."),
     ], MANY), Group([
         Row("shm_send 4 KiB to 4 MiB", "memcpy floor + 15 ns", at_most(1.10), "ns",
             sends("shm", AXIS[3:], 15)),
@@ -147,17 +147,16 @@ def fragmentation() -> list[Group]:
 
     many = Run("--bench fragmented --size 1KiB,1MiB --readers 1,16,160", budget=BRIEF)
 
-    def point(document: Json, size: str, readers: int) -> Json:
-        return find_point(document, f"rtps_fragmented/{size}/readers={readers}")
+    def read(document: Json, size: str, readers: int, key: str = "p50_ns") -> float:
+        return float(find_point(document, f"rtps_fragmented/{size}/readers={readers}")[key])
 
     def each_reader(size: str, readers: int) -> Figure:
-        return Figure(many, lambda document: point(document, size, readers)["p50_ns"] / readers)
+        return Figure(many, lambda document: read(document, size, readers) / readers)
 
     def further_reader(document: Json) -> float:
-        one, sixteen = (point(document, "1MiB", readers)["p50_ns"] for readers in (1, 16))
-        return float(sixteen - one) / 15
+        return (read(document, "1MiB", 16) - read(document, "1MiB", 1)) / 15
 
-    copy = Figure(many, lambda document: point(document, "1MiB", 1)["floor_p50_ns"])
+    copy = Figure(many, lambda document: read(document, "1MiB", 1, "floor_p50_ns"))
     udp = Run("--bench send --transport udp --size 32", budget=BRIEF).figure("p50_ns")
     return [Group([
         Row("rtps_fragmented 1 MiB", "one memcpy", at_most(1.25), "ns",
@@ -168,9 +167,10 @@ def fragmentation() -> list[Group]:
             [Case(one_reader("32").figure("p50_ns"), udp)]),
         Row("rtps_fragmented 1 MiB, a further reader", "one memcpy", at_most(0.25), "ns",
             [Case(Figure(many, further_reader), copy)],
-            "A further reader costs headers only. Another copy of the sample would give 1 or more."),
+            "A further reader costs headers only. A copy for each would give 1 or more."),
         Row("rtps_fragmented per reader, 160 readers", "1 reader", at_most(1), "ns",
-            [Case(each_reader(size, 160), each_reader(size, 1), size) for size in ("1KiB", "1MiB")]),
+            [Case(each_reader(size, 160), each_reader(size, 1), size)
+             for size in ("1KiB", "1MiB")]),
         Row("rtps_fragmented per reader, 160 readers", "16 readers", at_most(1.10), "ns",
             [Case(each_reader(size, 160), each_reader(size, 16), size)
              for size in ("1KiB", "1MiB")], "Linear growth gives 1 or less; 0.10 is for noise."),
@@ -214,7 +214,8 @@ def load_and_reports() -> list[Group]:
     sweeps = [Sweep("udp"), Sweep("shm")]
     return [Group([
         Row("sweep, rate error up to half of saturation", "", at_most(1), "%",
-            [Case(Figure(each, worst_rate_error_percent), label=each.transport) for each in sweeps]),
+            [Case(Figure(each, worst_rate_error_percent), label=each.transport)
+             for each in sweeps]),
         Row("sweep, duration", "", at_most(30), "s",
             [Case(Figure(each, itemgetter("seconds")), label=each.transport) for each in sweeps]),
     ], 1, fixed=True), Group([

@@ -1,0 +1,28 @@
+# Run by CPack on the staged files: Debian's places for them, and the package's relations.
+
+set(usr ${CPACK_TEMPORARY_DIRECTORY}/usr)
+if(NOT EXISTS ${usr}/share/man)
+  message(FATAL_ERROR "The package needs its manual pages: install python3 and cmark-gfm, and rebuild")
+endif()
+file(GLOB pages ${usr}/share/man/man1/*.1)
+execute_process(COMMAND gzip -9n ${pages} COMMAND_ERROR_IS_FATAL ANY)
+file(RENAME ${usr}/share/zsh/site-functions ${usr}/share/zsh/vendor-completions)
+
+# CPack's own scan would make the core depend on every vendor's library. Here the programs give
+# Depends, and the plugins only Recommends.
+file(GLOB programs ${usr}/bin/*)
+file(GLOB plugins ${usr}/${CPACK_WB_PLUGIN_DIR}/*.so)
+file(WRITE ${CPACK_TOPLEVEL_DIRECTORY}/debian/control "")
+execute_process(COMMAND dpkg-shlibdeps -O -dDepends ${programs} -dRecommends ${plugins}
+                WORKING_DIRECTORY ${CPACK_TOPLEVEL_DIRECTORY}
+                OUTPUT_VARIABLE relations COMMAND_ERROR_IS_FATAL ANY)
+if(relations MATCHES "shlibs:Depends=([^\n]*)")
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS "${CMAKE_MATCH_1}")
+endif()
+if(relations MATCHES "shlibs:Recommends=([^\n]*)")
+  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "${CMAKE_MATCH_1}")
+endif()
+# That plugin also starts a daemon, iox-roudi.
+if(plugins MATCHES "iceoryx\\.so")
+  string(APPEND CPACK_DEBIAN_PACKAGE_RECOMMENDS ", iceoryx")
+endif()

@@ -1,0 +1,40 @@
+# What `cmake --install` and the package hold. No file names its prefix, so the tree can be moved.
+
+include(CMakePackageConfigHelpers)
+
+set(programs wirebench)
+if(TARGET roundtrip-1us)
+list(APPEND programs roundtrip-1us)
+endif()
+install(TARGETS ${programs} DESTINATION bin)
+
+get_property(folders DIRECTORY PROPERTY SUBDIRECTORIES)
+if(${PROJECT_SOURCE_DIR}/plugins IN_LIST folders)
+  get_property(targets DIRECTORY plugins PROPERTY BUILDSYSTEM_TARGETS)
+  foreach(target ${targets})
+    get_target_property(type ${target} TYPE)
+    if(type STREQUAL MODULE_LIBRARY)
+      install(TARGETS ${target} DESTINATION ${WB_PLUGIN_DIR})
+    endif()
+  endforeach()
+endif()
+
+install(DIRECTORY include/wirebench DESTINATION include)
+install(DIRECTORY docs examples DESTINATION share/doc/wirebench OPTIONAL)
+install(FILES README.md DESTINATION share/doc/wirebench OPTIONAL)
+
+add_library(transport INTERFACE)
+target_include_directories(transport INTERFACE $<INSTALL_INTERFACE:include>)
+install(TARGETS transport EXPORT wirebench-targets)
+install(EXPORT wirebench-targets NAMESPACE wirebench:: DESTINATION lib/cmake/wirebench)
+configure_file(cmake/templates/wirebench-config.cmake.in package/wirebench-config.cmake @ONLY)
+write_basic_package_version_file(package/wirebench-config-version.cmake
+                                 COMPATIBILITY SameMajorVersion ARCH_INDEPENDENT)
+install(FILES ${PROJECT_BINARY_DIR}/package/wirebench-config.cmake
+              ${PROJECT_BINARY_DIR}/package/wirebench-config-version.cmake
+        DESTINATION lib/cmake/wirebench)
+configure_file(cmake/templates/wirebench.pc.in package/wirebench.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/package/wirebench.pc DESTINATION lib/pkgconfig)
+
+include(cmake/Manual.cmake)
+include(cmake/Package.cmake)
