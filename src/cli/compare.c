@@ -36,8 +36,8 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
 }
 
 static const struct argp parser = {
-    .options = (const struct argp_option[]){{"json", JSON, NULL, 0, "print the verdicts as JSON", 0},
-                                            {0}},
+    .options =
+        (const struct argp_option[]){{"json", JSON, NULL, 0, "print the verdicts as JSON", 0}, {0}},
     .parser = parse_flag,
     .args_doc = "OLD.json NEW.json",
     .doc = "Judges one stored result against another, allowing for the host's own movement.\v"

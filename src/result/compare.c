@@ -55,6 +55,19 @@ static double floor_ratio(const json_t *old_point, const json_t *new_point)
     return was > 0 && is > 0 && isnormal(is / was) ? is / was : 0;
 }
 
+/* Equal in every round. Such a point does not scatter against itself. */
+static bool is_one_measurement(const json_t *old_point, const json_t *new_point)
+{
+    const json_t *were = json_object_get(old_point, "rounds");
+    const json_t *are = json_object_get(new_point, "rounds");
+    bool same = wb_cost_of(old_point).ns == wb_cost_of(new_point).ns &&
+                json_array_size(were) == json_array_size(are);
+    for (size_t at = 0; same && at < json_array_size(were); at++) {
+        same = wb_cost_of(json_array_get(were, at)).ns == wb_cost_of(json_array_get(are, at)).ns;
+    }
+    return same;
+}
+
 /* What the noise between two runs can have done to a ratio, as factors of at least 1. */
 typedef struct doubt {
     double host_slower; /* these two could explain a worse figure */
@@ -73,9 +86,7 @@ static doubt doubt_of(const comparison *work, const json_t *old_point, const jso
                    .host_faster = 1 / fmin(1, fmin(moves[0], moves[1])),
                    .scatter_up = 1,
                    .scatter_down = 1};
-    /* A measurement does not scatter against itself. */
-    const json_t *rounds = json_object_get(old_point, "rounds");
-    if (json_array_size(rounds) == 0 || !json_equal(old_point, new_point)) {
+    if (!is_one_measurement(old_point, new_point)) {
         const scatter was = scatter_of(old_point);
         const scatter is = scatter_of(new_point);
         /* The two runs err independently. */
