@@ -214,7 +214,7 @@ static wb_status decode_stream(z_stream *stream, wb_histogram *sum, wb_error *er
 }
 
 static wb_status decode_wrapper(const uint8_t *wrapper, size_t length, wb_histogram *sum,
-                                wb_error *error)
+                                size_t *inflated_bytes, wb_error *error)
 {
     if (length < WRAPPER_BYTES || !has_cookie(wrapper, COOKIE_COMPRESSED)) {
         return wb_fail(error, WB_BAD_INPUT,
@@ -230,11 +230,13 @@ static wb_status decode_wrapper(const uint8_t *wrapper, size_t length, wb_histog
         return wb_fail_memory(error);
     }
     const wb_status status = decode_stream(&stream, sum, error);
+    *inflated_bytes = stream.total_out;
     inflateEnd(&stream);
     return status;
 }
 
-wb_status wb_histogram_decode(const char *text, size_t length, wb_histogram *sum, wb_error *error)
+wb_status wb_histogram_decode_sized(const char *text, size_t length, wb_histogram *sum,
+                                    size_t *inflated_bytes, wb_error *error)
 {
     if (length > 2 * WB_HISTOGRAM_MAX_INFLATED_BYTES) {
         return wb_fail(error, WB_BAD_INPUT, "the histogram is over the limit of %s",
@@ -248,10 +250,15 @@ wb_status wb_histogram_decode(const char *text, size_t length, wb_histogram *sum
     } else {
         const int decoded = b64_pton(terminated, wrapper, length + 1);
         status = decoded >= 0
-                     ? decode_wrapper(wrapper, (size_t)decoded, sum, error)
+                     ? decode_wrapper(wrapper, (size_t)decoded, sum, inflated_bytes, error)
                      : wb_fail(error, WB_BAD_INPUT, "the histogram is cut short or is not base64");
     }
     free(wrapper);
     free(terminated);
     return status;
+}
+
+wb_status wb_histogram_decode(const char *text, size_t length, wb_histogram *sum, wb_error *error)
+{
+    return wb_histogram_decode_sized(text, length, sum, &(size_t){0}, error);
 }
