@@ -46,3 +46,4 @@ foreach(source ${cli_tests})
   set_tests_properties(${name} PROPERTIES LABELS cli TIMEOUT 1200 RUN_SERIAL ON
                        ENVIRONMENT WIREBENCH_BUILD=${PROJECT_BINARY_DIR})
 endforeach()
+set_tests_properties(cli_install PROPERTIES LABELS install)

@@ -37,8 +37,8 @@ def main(programs: Path, docs: Path, share: Path) -> None:
     for help, summary, others in pages:
         write(share / "man/man1" / f"{man.name_of(help)}.1",
               man.page(help, summary, others, docs, version))
-    for program, its_commands in ((wirebench, commands), (roundtrip, [])):
-        name = program.words[0]
+    for program in (wirebench, roundtrip):
+        name, its_commands = program.words[0], commands if program.commands else []
         write(share / "bash-completion/completions" / name, completion.bash(program, its_commands))
         write(share / "zsh/site-functions" / f"_{name}", completion.zsh(program, its_commands))
 

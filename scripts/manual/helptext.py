@@ -93,7 +93,8 @@ def read_help(programs: Path, *words: str) -> Help:
     opening, *paragraphs = output_of(programs, *words, "--help").strip().split("\n\n")
     # argp lists --version last, and the closing text follows it.
     end = next(at for at, text in enumerate(paragraphs) if "-V, --version" in text) + 1
-    usages, summary = [], []
+    usages: list[str] = []
+    summary: list[str] = []
     for line in opening.splitlines():
         if usage := re.match(r"(?:Usage|  or): +(.*)", line):
             usages.append(usage[1])

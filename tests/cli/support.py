@@ -8,6 +8,8 @@ import time
 import uuid
 from pathlib import Path
 
+import pytest
+
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("WIREBENCH_BUILD", SOURCE / "build"))
 WIREBENCH = BUILD / "bin" / "wirebench"
@@ -64,9 +66,15 @@ def wait_until(condition, what, timeout=30):
     return value
 
 
+def needs_root():
+    if os.geteuid() != 0:
+        pytest.skip("needs root, for namespaces and other users")
+
+
 @contextlib.contextmanager
 def namespace():
     """A network namespace with loopback only. Gives the words that run a command inside it."""
+    needs_root()
     name = f"wb{uuid.uuid4().hex[:10]}"
     run("ip", "netns", "add", name)
     try:
