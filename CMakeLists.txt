@@ -31,7 +31,7 @@ target_include_directories(wirebench_core PUBLIC include src PRIVATE ${WB_GENERA
 target_compile_definitions(wirebench_core PRIVATE WB_PLUGIN_DIR_FROM_BIN="../${WB_PLUGIN_DIR}")
 target_link_libraries(wirebench_core PUBLIC PkgConfig::LIBRARIES Threads::Threads m resolv ${CMAKE_DL_LIBS})
 add_dependencies(wirebench_core build_facts)
-include(cmake/ReportAssets.cmake OPTIONAL)
+include(cmake/ReportAssets.cmake)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 list(FILTER cli_sources EXCLUDE REGEX "/main_[a-z]*\\.c$")

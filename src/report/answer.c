@@ -1,0 +1,205 @@
+/* What a reader wants first: which transport is fastest, and how near the floor it comes. */
+#include "report/naming.h"
+#include "report/sections.h"
+
+#include <string.h>
+
+static bool is_ranked(const wb_entry *entry)
+{
+    return entry->ok && !entry->series->is_harness;
+}
+
+static bool is_contest(const wb_group *group)
+{
+    const char *first = NULL;
+    for (size_t at = 0; group->kind == WB_GROUP_BY_SIZE && at < group->count; at++) {
+        if (is_ranked(group->entries[at])) {
+            const char *transport = wb_transport_of(group->entries[at]->point);
+            first = first != NULL ? first : transport;
+            if (strcmp(first, transport) != 0) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+typedef struct podium {
+    const wb_entry *best;
+    const wb_entry *next;
+    size_t unranked; /* invalid or failed: one of them might have won */
+} podium;
+
+static podium rank(wb_entry *const *entries, size_t count)
+{
+    podium top = {0};
+    for (size_t at = 0; at < count; at++) {
+        const wb_entry *entry = entries[at];
+        top.unranked += !entry->ok && !wb_point_is(entry->point, "skipped");
+        if (!is_ranked(entry)) {
+            continue;
+        }
+        if (top.best == NULL || entry->cost.ns < top.best->cost.ns) {
+            top.next = top.best;
+            top.best = entry;
+        } else if (top.next == NULL || entry->cost.ns < top.next->cost.ns) {
+            top.next = entry;
+        }
+    }
+    return top;
+}
+
+static bool is_tie(podium top)
+{
+    return top.next != NULL &&
+           WB_MAX(top.best->cost.high_ns, top.best->cost.ns) >=
+               (top.next->cost.low_ns > 0 ? top.next->cost.low_ns : top.next->cost.ns);
+}
+
+static void add_podium(json_t *table, podium top)
+{
+    json_t *row = wb_add_row(table);
+    wb_add_cell(row, "%s", wb_name_x(top.best).text);
+    json_t *winner = wb_add_cell(row, "%s", wb_series_name(top.best->series));
+    wb_mark(winner, "best");
+    if (top.unranked > 0) {
+        wb_set(winner, "aside", "%zu invalid or failed", top.unranked);
+    }
+    wb_add_cell(row, "%s", wb_name_cost(top.best, top.best->cost.ns).text);
+    wb_add_cell(row, "%s", wb_name_ratio(wb_entry_floor_ratio(top.best)).text);
+    json_t *next =
+        wb_add_cell(row, "%s", top.next != NULL ? wb_series_name(top.next->series) : WB_NO_FIGURE);
+    if (top.next != NULL) {
+        wb_set(next, "aside", "%s",
+               is_tie(top) ? "tied" : wb_name_ratio(top.next->cost.ns / top.best->cost.ns).text);
+    }
+}
+
+static void add_headline(json_t *section, podium top)
+{
+    const wb_entry *best = top.best;
+    json_t *card = wb_add_block(section, "headline", WB_LAYOUT_WIDE);
+    wb_set(card, "lead", "%s, %s", wb_group_title(best->series->group), wb_name_x(best).text);
+    wb_set(card, "text", "%s", wb_name_cost(best, best->cost.ns).text);
+    json_t *words = json_array();
+    wb_add(words, "%s", wb_series_name(best->series));
+    if (wb_entry_floor_ratio(best) > 0) {
+        wb_add(words, "%s its floor", wb_name_ratio(wb_entry_floor_ratio(best)).text);
+    }
+    if (is_tie(top)) {
+        wb_add(words, "tied with %s", wb_series_name(top.next->series));
+    }
+    wb_append(wb_list(card, "notes"), wb_join(words, ", "));
+}
+
+/* The smallest size shows the cost of a message, and the largest that of its bytes. */
+static void add_headlines(json_t *section, const wb_group *group)
+{
+    podium first = {0};
+    podium last = {0};
+    for (size_t at = 0, run; at < group->count; at += run) {
+        run = wb_group_run(group, at);
+        const podium top = rank(group->entries + at, run);
+        first = first.best != NULL ? first : top;
+        last = top.best != NULL ? top : last;
+    }
+    if (first.best != NULL) {
+        add_headline(section, first);
+    }
+    if (last.best != first.best) {
+        add_headline(section, last);
+    }
+}
+
+static void add_ranking(json_t *section, const wb_group *group)
+{
+    json_t *table =
+        wb_add_table(section, WB_LAYOUT_HALF,
+                     group->first->cost.from_throughput ? ">Size|Fastest|>Messages|>× floor|Next"
+                                                        : ">Size|Fastest|>Median|>× floor|Next");
+    wb_set(table, "title", "%s", wb_group_title(group));
+    for (size_t at = 0, run; at < group->count; at += run) {
+        run = wb_group_run(group, at);
+        const podium top = rank(group->entries + at, run);
+        if (top.best != NULL) {
+            add_podium(table, top);
+        }
+    }
+    wb_drop_empty_table(section);
+}
+
+/* Where transports compete, a group with only one of them would only be in the way. */
+static void add_rankings(json_t *section, const wb_catalogue *catalogue)
+{
+    enum { HEADLINED_GROUPS = 2 };
+    bool contested = false;
+    for (size_t at = 0; at < catalogue->group_count; at++) {
+        contested |= is_contest(catalogue->groups[at]);
+    }
+    for (int tables = 0; tables <= 1; tables++) {
+        for (size_t at = 0, shown = 0; at < catalogue->group_count; at++) {
+            const wb_group *group = catalogue->groups[at];
+            if (group->kind != WB_GROUP_BY_SIZE || (contested && !is_contest(group))) {
+                continue;
+            }
+            if (tables) {
+                add_ranking(section, group);
+            } else if (shown++ < HEADLINED_GROUPS) {
+                add_headlines(section, group);
+            }
+        }
+    }
+    if (json_array_size(json_object_get(section, "blocks")) > 0) {
+        wb_set(wb_add_block(section, "aside", WB_LAYOUT_WIDE), "text",
+               "A floor is the bare system call, copy or cache-line exchange that does the same "
+               "work; 1.00× means that the transport adds nothing to it. “Next” gives the "
+               "runner-up’s time over the winner’s, or “tied” where their intervals overlap. "
+               "Round trips are whole, never halved.");
+    }
+}
+
+static void add_sweep(json_t *table, const json_t *sweep, const wb_source *source)
+{
+    const json_t *limit = json_object_get(sweep, "limit");
+    json_t *row = wb_add_row(table);
+    wb_add_cell(row, "%s", wb_json_text(sweep, "id"));
+    wb_add_cell(row, "%s", wb_name_rate(wb_json_number(sweep, "saturation_hz")).text);
+    if (limit == NULL) {
+        wb_add_cell(row, "none given");
+        wb_add_cell(row, WB_NO_FIGURE);
+    } else {
+        const double highest = wb_json_number(sweep, "highest_hz");
+        wb_add_cell(row, "%s under %s", wb_name_percentile(wb_json_text(limit, "percentile")),
+                    wb_name_time(wb_json_number(limit, "under_ns")).text);
+        wb_mark(wb_add_cell(row, "%s", highest > 0 ? wb_name_rate(highest).text : "none"), "best");
+    }
+    wb_add_cell(row, "%s", wb_source_name(source));
+}
+
+static void add_sweeps(json_t *section, const wb_catalogue *catalogue)
+{
+    json_t *table = wb_add_table(section, WB_LAYOUT_WIDE,
+                                 "Curve|>Saturation|>Limit|>Highest rate that holds it|File");
+    wb_set(table, "title", "Under load");
+    for (size_t from = 0; from < catalogue->source_count; from++) {
+        size_t at;
+        const json_t *sweep;
+        json_array_foreach (json_object_get(catalogue->sources[from].document, "sweeps"), at,
+                            sweep) {
+            add_sweep(table, sweep, &catalogue->sources[from]);
+        }
+    }
+    wb_drop_empty_table(section);
+}
+
+void wb_section_answer(json_t *outline, const wb_catalogue *catalogue)
+{
+    json_t *section = wb_add_section(outline, WB_SUMMARY_ANCHOR, "Summary");
+    add_rankings(section, catalogue);
+    add_sweeps(section, catalogue);
+    for (size_t at = 0; at < catalogue->group_count; at++) {
+        if (catalogue->groups[at]->kind == WB_GROUP_OF_LOGS) {
+            wb_table_of_points(section, catalogue->groups[at], WB_LAYOUT_WIDE);
+        }
+    }
+}

@@ -1,0 +1,47 @@
+/* What a report calls points, series, groups and figures. */
+#ifndef WB_REPORT_NAMING_H
+#define WB_REPORT_NAMING_H
+
+#include "base/units.h"
+#include "report/catalogue.h"
+
+/* Stands in a cell that has no figure. */
+#define WB_NO_FIGURE "–"
+
+/* Sets the titles of the groups, and the names and styles of the series. */
+void wb_catalogue_name(wb_catalogue *catalogue);
+
+/* Fields of a point, with a stand-in where one is missing. The rate of an unpaced point is 0. */
+const char *wb_transport_of(const json_t *point);
+double wb_bytes_of(const json_t *point);
+double wb_rate_of(const json_t *point);
+double wb_batch_of(const json_t *point);
+
+/* Where its bench comes in a report, and what that bench's figure is called in a sentence. */
+size_t wb_bench_rank(const json_t *point);
+const char *wb_bench_noun(const json_t *point);
+
+/* Whether a latency point has too few samples for the percentile with that key. */
+bool wb_is_unsupported(const json_t *point, const char *key);
+
+/* "p99.9" for "p999_ns". A key that it does not know stays as it is. */
+const char *wb_name_percentile(const char *key);
+
+/* Each gives WB_NO_FIGURE for a figure that is not above 0. */
+wb_label wb_name_size(double bytes);  /* 4 KiB */
+wb_label wb_name_time(double ns);     /* 5.18 µs */
+wb_label wb_name_rate(double hz);     /* 8.30 M/s */
+wb_label wb_name_ratio(double ratio); /* 1.02× */
+
+/* A time per message as the entry's bench gives it: a time, or for throughput a rate. */
+wb_label wb_name_cost(const wb_entry *entry, double ns);
+/* The entry's place on its group's axis. */
+wb_label wb_name_x(const wb_entry *entry);
+/* Its interval, as "5.10 µs – 5.31 µs". */
+json_t *wb_name_interval(const wb_entry *entry);
+
+/* Any value of a document as a string, with `separator` between the items of an array. What is
+ * absent gives "". */
+json_t *wb_name_value(const json_t *value, const char *separator);
+
+#endif

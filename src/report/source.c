@@ -1,0 +1,113 @@
+#include "report/source.h"
+
+#include "base/file.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static json_t *parse_verdicts(const char *text, size_t length)
+{
+    json_t *document = json_loadb(text, length, JSON_REJECT_DUPLICATES, NULL);
+    const json_t *results = json_object_get(document, "results");
+    bool judged = json_is_string(json_object_get(document, "verdict")) && json_is_array(results) &&
+                  wb_json_number(document, "schema") <= WB_SCHEMA;
+    for (size_t at = 0; judged && at < json_array_size(results); at++) {
+        judged = json_is_string(json_object_get(json_array_get(results, at), "verdict"));
+    }
+    if (!judged) {
+        json_decref(document);
+        return NULL;
+    }
+    return document;
+}
+
+wb_status wb_source_parse(const char *text, size_t length, const char *name, double log_unit_ns,
+                          wb_source *source, wb_error *error)
+{
+    (void)log_unit_ns;
+    *source = (wb_source){.kind = WB_SOURCE_RESULT, .name = wb_json_string(name), .unit_ns = 1};
+    wb_status status = wb_document_parse(text, length, &source->document, error);
+    if (status != WB_OK && (source->document = parse_verdicts(text, length)) != NULL) {
+        source->kind = WB_SOURCE_VERDICTS;
+        status = WB_OK;
+    }
+    if (status != WB_OK) {
+        wb_sources_release(source, 1);
+    }
+    return status;
+}
+
+/* Reports get passed on, so they name a file's folder only to tell it from another. */
+static const char *name_of(char *const *paths, size_t count, size_t index)
+{
+    for (size_t at = 0; at < count; at++) {
+        if (at != index && strcmp(basename(paths[at]), basename(paths[index])) == 0) {
+            return paths[index];
+        }
+    }
+    return basename(paths[index]);
+}
+
+typedef struct totals {
+    size_t bytes;
+    size_t points;
+} totals;
+
+static wb_status read_source(const char *path, const char *name, double log_unit_ns,
+                             wb_source *source, totals *so_far, wb_error *error)
+{
+    char *text;
+    size_t length;
+    WB_TRY(wb_file_read(path, WB_MAX_DOCUMENT_BYTES, &text, &length, error));
+    so_far->bytes += length;
+    wb_status status =
+        so_far->bytes <= WB_MAX_DOCUMENT_BYTES
+            ? wb_source_parse(text, length, name, log_unit_ns, source, error)
+            : wb_fail(error, WB_BAD_INPUT, "it takes the report over the limit of %zu MiB of input",
+                      WB_MAX_DOCUMENT_BYTES / WB_MIB);
+    free(text);
+    so_far->points += json_array_size(json_object_get(source->document, "results"));
+    if (so_far->points > WB_MAX_POINTS) {
+        status = wb_fail(error, WB_BAD_INPUT, "it takes the report over the limit of %d points",
+                         WB_MAX_POINTS);
+    }
+    if (status != WB_OK) {
+        wb_error_prefix(error, "cannot use %s", path);
+    }
+    return status;
+}
+
+wb_status wb_sources_read(char *const *paths, size_t count, double log_unit_ns, wb_source *sources,
+                          wb_error *error)
+{
+    memset(sources, 0, count * sizeof *sources);
+    totals so_far = {0};
+    for (size_t at = 0; at < count; at++) {
+        const wb_status status = read_source(paths[at], name_of(paths, count, at), log_unit_ns,
+                                             &sources[at], &so_far, error);
+        if (status != WB_OK) {
+            wb_sources_release(sources, count);
+            return status;
+        }
+    }
+    return WB_OK;
+}
+
+void wb_sources_release(wb_source *sources, size_t count)
+{
+    for (size_t at = 0; at < count; at++) {
+        json_decref(sources[at].document);
+        json_decref(sources[at].name);
+        sources[at] = (wb_source){0};
+    }
+}
+
+const wb_source *wb_latest_result(const wb_source *sources, size_t count)
+{
+    while (count-- > 0) {
+        if (sources[count].kind == WB_SOURCE_RESULT) {
+            return &sources[count];
+        }
+    }
+    return NULL;
+}
