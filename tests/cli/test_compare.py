@@ -1,0 +1,202 @@
+"""`wirebench compare`: verdicts on fixed numbers, and files as users save them."""
+
+import json
+
+import pytest
+
+from support import points, wirebench
+
+ID = "udp_send/32B"
+STEADY = (0.99, 1, 1, 1, 1.01)
+WIDE = (0.7, 0.9, 1, 1.1, 1.4)
+EXITS = {"improved": 0, "pass": 0, "regressed": 1, "inconclusive": 4}
+
+
+def point(ns, floor=1000, spread=STEADY, id=ID, **more):
+    return {"id": id, "transport": "udp", "status": "ok", "p50_ns": ns, "floor_p50_ns": floor,
+            "rounds": [{"p50_ns": round(ns * factor)} for factor in spread],
+            "settings": {"wait": "spin", "batch": 1, "options": {"gso": "off"}}, **more}
+
+
+def stream(rate):
+    return {"id": "udp_stream/32B", "status": "ok", "messages_per_sec": rate,
+            "rounds": [{"messages_per_sec": rate * factor} for factor in STEADY]}
+
+
+def without_figure(status, id=ID):
+    return {"id": id, "status": status, "reason": "12 were lost"}
+
+
+def document(*results, **more):
+    return {"schema": 1, "host": {"name": "lab", "cpu": "Xeon", "kernel": "6.1"},
+            "build": {"optimised": True}, "results": results, **more}
+
+
+@pytest.fixture
+def compare(tmp_path):
+    """Takes each side as a point, a document or the bytes of a file."""
+    def run(old, new, *flags, expect=None):
+        paths = tmp_path / "old.json", tmp_path / "new.json"
+        for path, side in zip(paths, (old, new)):
+            if isinstance(side, dict):
+                side = json.dumps(document(side) if "id" in side else side).encode()
+            path.write_bytes(side)
+        return wirebench("compare", *paths, *flags, expect=expect)
+    return run
+
+
+@pytest.fixture
+def judge(compare):
+    def run(old, new, *flags):
+        done = compare(old, new, "--json", *flags)
+        verdicts = json.loads(done.stdout)
+        assert done.returncode == EXITS[verdicts["verdict"]]
+        return verdicts
+    return run
+
+
+@pytest.mark.parametrize("new, verdict, reason", [
+    (point(1050), "pass", ""),
+    (point(700), "improved", ""),
+    (point(1150), "regressed", "15.0% worse"),
+    (point(1105), "inconclusive", "could explain"),
+    (point(1300, floor=1300), "inconclusive", "floors 30% slower"),
+    (point(2000, floor=1300), "regressed", "100.0% worse"),
+    (point(1010, floor=1300), "pass", ""),
+    (point(1010, floor=800), "inconclusive", "could hide a regression: floors 25% faster"),
+    (point(800, floor=800), "pass", ""),
+    (point(1300, spread=WIDE), "inconclusive", "scatter 43%"),
+    (point(1010, spread=WIDE), "inconclusive", "could hide"),
+    (point(2000, spread=WIDE), "regressed", "worse"),
+    (point(2000, spread=(1,)), "inconclusive", "single round"),
+    (point(1010, spread=STEADY * 2 + (9,)), "pass", ""),
+])
+def test_a_verdict_allows_for_the_floors_and_the_scatter(judge, new, verdict, reason):
+    verdicts = judge(point(1000), new)
+    [result] = verdicts["results"]
+    assert verdicts["verdict"] == result["verdict"] == verdict
+    assert result["ratio"] == pytest.approx(new["p50_ns"] / 1000)
+    assert reason in result.get("reason", "")
+
+
+def test_the_other_floors_speak_for_a_point_whose_own_held_still(judge):
+    old = [point(1000, id=name) for name in "abc"]
+    new = [point(1400, id="a"), point(1400, 1400, id="b"), point(1400, 1400, id="c")]
+    assert points(judge(document(*old), document(*new)))["a"]["verdict"] == "inconclusive"
+
+
+def test_a_stored_interval_stands_in_for_missing_rounds(judge):
+    old = point(1000, spread=())
+    assert judge(old, point(1200, spread=()))["verdict"] == "regressed"
+    assert judge(old, point(1200, spread=(), p50_low_ns=900))["verdict"] == "inconclusive"
+
+
+def test_a_noisy_result_passes_against_itself(judge):
+    assert judge(point(1000, spread=WIDE), point(1000, spread=WIDE))["verdict"] == "pass"
+
+
+@pytest.mark.parametrize("ns, flags, verdict", [
+    (1100, (), "pass"), (1101, (), "regressed"), (1200, ("--threshold", "25%"), "pass"),
+    (1060, ("--threshold", "5"), "regressed")])
+def test_absolute_applies_the_plain_rule(judge, ns, flags, verdict):
+    assert judge(point(1000), point(ns, 2000, WIDE), "--absolute", *flags)["verdict"] == verdict
+
+
+def test_lower_throughput_is_worse(judge):
+    slower = judge(stream(1e6), stream(5e5))
+    assert slower["verdict"] == "regressed" and slower["results"][0]["ratio"] == pytest.approx(2)
+    assert judge(stream(1e6), stream(2e6))["verdict"] == "improved"
+
+
+@pytest.mark.parametrize("flags", [(), ("--absolute",)])
+@pytest.mark.parametrize("status", ["missing", "invalid", "failed", "skipped"])
+def test_a_point_that_lost_its_figure_does_not_pass(judge, status, flags):
+    kept = point(1000, id="kept")
+    new = [kept] if status == "missing" else [kept, without_figure(status)]
+    verdicts = judge(document(kept, point(1000)), document(*new), *flags)
+    worst = verdicts["results"][0]
+    assert (verdicts["verdict"], worst["id"], worst["ratio"]) == ("regressed", ID, None)
+    assert status in worst["reason"]
+
+
+def test_new_and_skipped_points_are_not_judged_but_a_new_invalid_one_does_not_pass(judge):
+    old = point(1000), without_figure("skipped", "big")
+    verdicts = judge(document(*old), document(*old, point(5, id="added")))
+    assert verdicts["verdict"] == "pass" and list(points(verdicts)) == [ID]
+    assert "added is new" in verdicts["notes"][0]
+    broken = document(*old, without_figure("invalid", "added"))
+    assert judge(document(*old), broken)["verdict"] == "inconclusive"
+
+
+@pytest.mark.parametrize("old, new", [
+    (point(1000), point(1000, id="other")), (document(), document()),
+    (without_figure("skipped"), without_figure("skipped"))])
+def test_no_common_point_does_not_pass(compare, old, new):
+    assert "no measured point in common" in compare(old, new, expect=2).stderr
+
+
+def with_settings(**settings):
+    return point(1000, settings={**point(1000)["settings"], **settings})
+
+
+def on_host(**facts):
+    return document(point(1000), host={**document()["host"], **facts})
+
+
+@pytest.mark.parametrize("new, verdict, note", [
+    (with_settings(wait="block"), "inconclusive", "wait was spin and is block"),
+    (with_settings(options={"gso": "on"}), "inconclusive", "gso was off and is on"),
+    (on_host(cpu="EPYC"), "inconclusive", "host cpu was Xeon and is EPYC"),
+    (on_host(name="desk"), "inconclusive", "host name was lab and is desk"),
+    (document(point(1000), build={"optimised": False}), "inconclusive", "optimised was true"),
+    (with_settings(library_version="2"), "pass", "library_version was not set and is 2"),
+    (with_settings(options={"gso": "off", "gro": "on"}), "pass", "gro was not set"),
+    (on_host(kernel="6.6"), "pass", "kernel was 6.1 and is 6.6"),
+    (on_host(tuning={"state": "on"}), "pass", "tuning state"),
+])
+def test_a_different_setting_or_host_is_always_named(judge, compare, new, verdict, note):
+    assert judge(point(1000), new)["verdict"] == verdict
+    assert note in compare(point(1000), new, "--absolute", expect=0).stdout
+
+
+def test_the_table_has_the_worst_first_and_points_to_ab(compare):
+    names = {"fine": 1000, "unsure": 1105, "bad": 1500, "worst": 3000, "better": 500}
+    old = document(*(point(1000, id=name) for name in names))
+    new = document(*(point(ns, id=name) for name, ns in names.items()))
+    rows = compare(old, new, expect=1).stdout.splitlines()
+    assert [row.split()[0] for row in rows[1:6]] == ["worst", "bad", "unsure", "fine", "better"]
+    assert "2 regressed, 1 inconclusive, 1 pass, 1 improved" in rows[-1]
+    assert "wirebench ab" in compare(point(1000), point(1105), expect=4).stdout
+
+
+CLEAN = json.dumps(document(point(5180, spread=WIDE)), indent=2).encode()
+
+
+@pytest.mark.parametrize("saved", [
+    CLEAN.replace(b"\n", b"\r\n"), b"\xef\xbb\xbf" + CLEAN, b"\n" + CLEAN + b"\n\n",
+    json.dumps(json.loads(CLEAN, parse_int=float), sort_keys=True).encode()])
+def test_a_file_saved_another_way_reads_the_same(judge, saved):
+    assert judge(CLEAN, saved) == judge(saved, CLEAN) == judge(CLEAN, CLEAN)
+
+
+@pytest.mark.parametrize("bad, cause", [
+    (b"", "empty"), (b"\r\n", "empty"), (CLEAN[:len(CLEAN) // 2], "truncated"),
+    (CLEAN[:CLEAN.index(b"udp_send") + 3], "truncated"),
+    (CLEAN.replace(b": true", b": tr\0").split(b"\0")[0], "truncated"),
+    (b"id,p50_ns\n", "not valid JSON"), (CLEAN.decode().encode("utf-16"), "UTF-8"),
+    (b"[1]", "not a wirebench result"), (b'{"benchmarks": []}', "not a wirebench result"),
+    (document(schema=2), "newer wirebench"), (document(point(1), point(1)), "appears twice"),
+    (point(0), "no usable p50_ns"), (point(-5), "no usable p50_ns"),
+    (point(1, p50_ns="fast"), "no usable p50_ns"), (point(1, status="fine"), "status"),
+    (point(1, spread=(1,) * 1001), "limit of 1000 rounds"),
+], ids=lambda value: value if isinstance(value, str) else "")
+def test_a_bad_file_exits_2_with_its_name_and_the_cause(compare, bad, cause):
+    for sides, name in ((bad, CLEAN), "old.json"), ((CLEAN, bad), "new.json"):
+        done = compare(*sides, "--json", expect=2)
+        assert name in done.stderr and cause in done.stderr and not done.stdout
+
+
+def test_a_missing_file_or_bad_usage_exits_2(tmp_path):
+    assert "No such file" in wirebench("compare", tmp_path / "a", tmp_path / "b", expect=2).stderr
+    assert "two result files" in wirebench("compare", "a", expect=2).stderr
+    assert "--threshold" in wirebench("compare", "a", "b", "--threshold=-1", expect=2).stderr
