@@ -1,0 +1,71 @@
+/* A stateful reader. From a reliable writer it hands out every sample once and in order; from a
+ * best-effort one, those that arrive whole and after the last. Only matching allocates. */
+#ifndef WB_PROTOCOL_RTPS_READER_H
+#define WB_PROTOCOL_RTPS_READER_H
+
+#include "protocol/rtps/assembly.h"
+#include "protocol/rtps/outbox.h"
+
+enum { WB_RTPS_MAX_WRITERS = 16 };
+
+typedef struct wb_rtps_reader_config {
+    uint32_t depth; /* how many of the largest samples it can hold for each writer */
+    size_t max_sample_bytes;
+} wb_rtps_reader_config;
+
+typedef struct wb_rtps_writer_proxy {
+    wb_rtps_guid guid;
+    wb_rtps_assembly assembly;
+    wb_rtps_route route;
+    bool gone;                  /* unmatched, but its last samples are still to be read */
+    bool heard;                 /* a heartbeat has come */
+    bool overflowed;            /* something was dropped because ready samples were not read */
+    int64_t announced;          /* the last sample that the writer has, */
+    int64_t partial;            /* and a later one of which it has only */
+    uint32_t partial_fragments; /* this many fragments */
+    uint32_t heartbeat_count;
+    uint32_t answer_count;
+    int64_t asked_ns; /* when an answer became due, or WB_RTPS_NEVER */
+} wb_rtps_writer_proxy;
+
+typedef struct wb_rtps_reader {
+    wb_rtps_reader_config config;
+    uint32_t entity;
+    wb_rtps_outbox *outbox;
+    uint32_t writer_count;
+    uint32_t turn; /* the writer whose sample is, or was last, on loan */
+    wb_rtps_writer_proxy *writers[WB_RTPS_MAX_WRITERS];
+    uint64_t outcomes[WB_RTPS_OUTCOMES]; /* of DATA and DATA_FRAG submessages */
+} wb_rtps_reader;
+
+void wb_rtps_reader_init(wb_rtps_reader *reader, uint32_t entity,
+                         const wb_rtps_reader_config *config, wb_rtps_outbox *outbox);
+void wb_rtps_reader_destroy(wb_rtps_reader *reader);
+
+/* Does nothing for a writer that is matched already, beyond WB_RTPS_MAX_WRITERS, or when memory
+ * is short. */
+void wb_rtps_reader_match(wb_rtps_reader *reader, const wb_rtps_guid *writer,
+                          const wb_rtps_locator *at, bool reliable);
+/* `entity` may be WB_RTPS_ANY_ENTITY. Samples that are ready can still be read. */
+void wb_rtps_reader_unmatch(wb_rtps_reader *reader, const wb_rtps_prefix *prefix, uint32_t entity);
+
+/* Takes a DATA, DATA_FRAG, GAP, HEARTBEAT or HEARTBEAT_FRAG. False if its writer is not matched. */
+bool wb_rtps_reader_receive(wb_rtps_reader *reader, const wb_rtps_submessage *submessage,
+                            int64_t now_ns);
+
+/* Answers heartbeats, and gives the time when it next has something to send. What is missing may
+ * only be further back in the caller's input, so it waits a little to ask unless that is `drained`.
+ */
+int64_t wb_rtps_reader_advance(wb_rtps_reader *reader, bool drained, int64_t now_ns);
+
+/* Lends the next sample until wb_rtps_reader_release(), or gives NULL. Writers take turns. */
+const wb_rtps_sample *wb_rtps_reader_peek(wb_rtps_reader *reader);
+void wb_rtps_reader_release(wb_rtps_reader *reader);
+
+/* Who wrote the sample on loan. */
+static inline const wb_rtps_guid *wb_rtps_reader_source(const wb_rtps_reader *reader)
+{
+    return &reader->writers[reader->turn]->guid;
+}
+
+#endif

@@ -1,0 +1,348 @@
+#include "protocol/rtps/writer.h"
+
+#include "base/memory.h"
+#include "protocol/rtps/encode.h"
+
+#include <stdlib.h>
+
+#define LONGEST_PAUSE_NS (100 * WB_MS)
+
+enum {
+    /* A heartbeat rides with the data this many times per history, so that acknowledgements free
+     * it well before it is full, */
+    HEARTBEATS_PER_HISTORY = 4,
+    /* and at least once in this many periods, so that a slow, steady stream is repaired too. */
+    PERIODS_PER_HEARTBEAT = 4
+};
+
+bool wb_rtps_writer_init(wb_rtps_writer *writer, uint32_t entity,
+                         const wb_rtps_writer_config *config, wb_rtps_outbox *outbox)
+{
+    *writer = (wb_rtps_writer){.config = *config,
+                               .outbox = outbox,
+                               .unsent = 1,
+                               .unannounced = 1,
+                               .pause_ns = config->heartbeat_ns,
+                               .heartbeat_due_ns = WB_RTPS_NEVER};
+    writer->readers = wb_alloc_resident(config->max_readers * sizeof *writer->readers);
+    return wb_rtps_history_init(&writer->history, entity, config->fragment_bytes, config->depth,
+                                config->max_sample_bytes) &&
+           writer->readers != NULL;
+}
+
+void wb_rtps_writer_destroy(wb_rtps_writer *writer)
+{
+    wb_rtps_history_destroy(&writer->history);
+    free(writer->readers);
+}
+
+static wb_rtps_reader_proxy *find_reader(const wb_rtps_writer *writer, const wb_rtps_prefix *prefix,
+                                         uint32_t entity)
+{
+    for (uint32_t at = 0; at < writer->reader_count; at++) {
+        if (wb_rtps_guid_is(&writer->readers[at].guid, prefix, entity)) {
+            return &writer->readers[at];
+        }
+    }
+    return NULL;
+}
+
+uint32_t wb_rtps_writer_audience(const wb_rtps_writer *writer)
+{
+    uint32_t audience = 0;
+    for (uint32_t at = 0; at < writer->reader_count; at++) {
+        audience += writer->readers[at].in_step;
+    }
+    return audience;
+}
+
+int64_t wb_rtps_writer_unacked(const wb_rtps_writer *writer)
+{
+    int64_t lowest = writer->unsent;
+    for (uint32_t at = 0; at < writer->reader_count; at++) {
+        if (writer->readers[at].reliable) {
+            lowest = WB_MIN(lowest, writer->readers[at].unacked);
+        }
+    }
+    return lowest;
+}
+
+static void forget_acknowledged(wb_rtps_writer *writer)
+{
+    if (writer->config.keep != WB_RTPS_KEEP_FOREVER) {
+        wb_rtps_history_trim(&writer->history, wb_rtps_writer_unacked(writer));
+    }
+}
+
+void wb_rtps_writer_match(wb_rtps_writer *writer, const wb_rtps_guid *reader,
+                          const wb_rtps_locator *at, bool reliable)
+{
+    if (writer->reader_count == writer->config.max_readers ||
+        find_reader(writer, &reader->prefix, reader->entity) != NULL) {
+        return;
+    }
+    const int64_t start = writer->config.keep == WB_RTPS_KEEP_FOREVER ? 1 : writer->unsent;
+    writer->readers[writer->reader_count++] =
+        (wb_rtps_reader_proxy){.route = wb_rtps_outbox_route(writer->outbox, &reader->prefix, at),
+                               .guid = *reader,
+                               .reliable = reliable,
+                               .in_step = !reliable,
+                               .start = start,
+                               .unacked = start};
+    if (reliable) {
+        writer->reliable_count++;
+        writer->pause_ns = writer->config.heartbeat_ns;
+        writer->heartbeat_due_ns = 0;
+    }
+}
+
+void wb_rtps_writer_unmatch(wb_rtps_writer *writer, const wb_rtps_prefix *prefix, uint32_t entity)
+{
+    wb_rtps_reader_proxy *reader;
+    while ((reader = find_reader(writer, prefix, entity)) != NULL) {
+        writer->reliable_count -= reader->reliable;
+        *reader = writer->readers[--writer->reader_count];
+    }
+    forget_acknowledged(writer);
+}
+
+static int64_t first_available(const wb_rtps_writer *writer, const wb_rtps_reader_proxy *reader)
+{
+    return WB_MAX(writer->history.first, reader->start);
+}
+
+static wb_rtps_control control_for(const wb_rtps_writer *writer, const wb_rtps_reader_proxy *reader)
+{
+    return (wb_rtps_control){reader->guid.entity, writer->history.writer, writer->heartbeat_count};
+}
+
+static void add_heartbeat(wb_rtps_writer *writer, const wb_rtps_reader_proxy *reader)
+{
+    writer->heartbeat_count++;
+    wb_rtps_add_heartbeat(writer->outbox, control_for(writer, reader),
+                          first_available(writer, reader), writer->unsent - 1);
+}
+
+static void add_fragments(wb_rtps_writer *writer, const wb_rtps_reader_proxy *reader,
+                          int64_t sequence, uint32_t first, uint32_t end)
+{
+    const wb_rtps_change *change = wb_rtps_history_at(&writer->history, sequence);
+    const wb_rtps_fragmented sample = {.reader = reader->guid.entity,
+                                       .writer = writer->history.writer,
+                                       .sequence = sequence,
+                                       .stamp = change->stamp,
+                                       .bytes = change->bytes,
+                                       .length = change->length,
+                                       .fragment_bytes = writer->config.fragment_bytes};
+    wb_rtps_outbox_fragments(writer->outbox, &sample, first, end);
+}
+
+/* Gives the number of pieces that the sample went in. */
+static inline uint32_t add_sample(wb_rtps_writer *writer, const wb_rtps_reader_proxy *reader,
+                                  int64_t sequence)
+{
+    const wb_rtps_change *change = wb_rtps_history_at(&writer->history, sequence);
+    if (change->fragments == 0) {
+        wb_rtps_outbox_attach(writer->outbox, change->bytes, change->length);
+        return 1;
+    }
+    add_fragments(writer, reader, sequence, 0, change->fragments);
+    return change->fragments;
+}
+
+/* Sends what was held back, and a heartbeat with it if one is due or `announce` asks for it. */
+static void send_new(wb_rtps_writer *writer, bool announce, int64_t now_ns)
+{
+    const wb_rtps_writer_config *config = &writer->config;
+    const int64_t first = writer->unsent;
+    const int64_t end = writer->unsent = writer->history.next;
+    announce = announce || (end - writer->unannounced) * HEARTBEATS_PER_HISTORY >= config->depth ||
+               now_ns - writer->announced_ns >= PERIODS_PER_HEARTBEAT * config->heartbeat_ns;
+    for (uint32_t at = 0; at < writer->reader_count; at++) {
+        const wb_rtps_reader_proxy *reader = &writer->readers[at];
+        wb_rtps_outbox_begin(writer->outbox, &reader->route);
+        for (int64_t sequence = first; sequence < end; sequence++) {
+            add_sample(writer, reader, sequence);
+        }
+        if (announce && reader->reliable) {
+            add_heartbeat(writer, reader);
+        }
+        wb_rtps_outbox_send(writer->outbox);
+    }
+    if (announce) {
+        writer->unannounced = end;
+        writer->announced_ns = now_ns;
+    }
+    if (writer->reliable_count == 0) {
+        forget_acknowledged(writer);
+    } else {
+        writer->pause_ns = config->heartbeat_ns;
+        writer->heartbeat_due_ns = now_ns + writer->pause_ns;
+    }
+}
+
+void wb_rtps_writer_flush(wb_rtps_writer *writer, int64_t now_ns)
+{
+    if (writer->unsent < writer->history.next) {
+        send_new(writer, false, now_ns);
+    }
+}
+
+bool wb_rtps_writer_write(wb_rtps_writer *writer, const wb_rtps_payload *payload, uint64_t stamp,
+                          int64_t now_ns)
+{
+    wb_rtps_history *history = &writer->history;
+    if (writer->config.keep == WB_RTPS_KEEP_LAST &&
+        history->next - history->first == history->depth) {
+        wb_rtps_history_trim(history, history->first + 1);
+    }
+    if (!wb_rtps_history_add(history, payload, stamp)) {
+        if (writer->unannounced < history->next) {
+            send_new(writer, true, now_ns);
+        }
+        return false;
+    }
+    /* Holding back no more than the depth means that keep-last never loses an unsent sample. */
+    if (history->next - writer->unsent >= WB_MIN(writer->config.batch, history->depth)) {
+        send_new(writer, false, now_ns);
+    }
+    return true;
+}
+
+static void take_acknack(wb_rtps_writer *writer, wb_rtps_reader_proxy *reader,
+                         const wb_rtps_submessage *acknack, int64_t now_ns)
+{
+    const wb_rtps_set *set = &acknack->set;
+    if (set->base > writer->unsent ||
+        (reader->in_step && acknack->count == reader->acknack_count)) {
+        return;
+    }
+    reader->acknack_count = acknack->count;
+    /* A reader's unprompted first ACKNACK is not final, and neither has nor asks for anything. */
+    reader->in_step |= acknack->final || set->base > 1 || set->span > 0;
+    if (set->base > reader->unacked) {
+        reader->unacked = set->base;
+        forget_acknowledged(writer);
+        writer->pause_ns = writer->config.heartbeat_ns;
+        writer->heartbeat_due_ns = now_ns + writer->pause_ns;
+    }
+    /* Only the latest request is served, so a flood of them costs one repair. */
+    if (set->span > 0) {
+        reader->requested = *set;
+    }
+    if (set->span > 0 || !reader->in_step) {
+        reader->owed_heartbeat = writer->owes_answers = true;
+    }
+}
+
+static void repair_fragments(wb_rtps_writer *writer, const wb_rtps_reader_proxy *reader,
+                             int64_t sequence, const wb_rtps_set *set)
+{
+    const int64_t fragments = wb_rtps_history_at(&writer->history, sequence)->fragments;
+    const int64_t span = WB_MIN((int64_t)set->span, fragments - set->base + 1);
+    for (uint32_t first = 0; first < span; first++) {
+        uint32_t end = first;
+        while (end < span && wb_rtps_set_has(set, end)) {
+            end++;
+        }
+        if (end > first) {
+            const uint32_t offset = (uint32_t)set->base - 1;
+            add_fragments(writer, reader, sequence, offset + first, offset + end);
+            writer->repairs += end - first;
+            first = end;
+        }
+    }
+}
+
+static void take_nack_frag(wb_rtps_writer *writer, wb_rtps_reader_proxy *reader,
+                           const wb_rtps_submessage *nack)
+{
+    if (nack->sequence >= writer->unsent || nack->count == reader->nack_frag_count) {
+        return;
+    }
+    reader->nack_frag_count = nack->count;
+    reader->owed_heartbeat = writer->owes_answers = true;
+    wb_rtps_outbox_begin(writer->outbox, &reader->route);
+    const int64_t available = first_available(writer, reader);
+    if (nack->sequence < available) {
+        wb_rtps_add_gap(writer->outbox, control_for(writer, reader), nack->sequence, available);
+    } else {
+        repair_fragments(writer, reader, nack->sequence, &nack->set);
+    }
+    wb_rtps_outbox_send(writer->outbox);
+}
+
+void wb_rtps_writer_receive(wb_rtps_writer *writer, const wb_rtps_submessage *submessage,
+                            int64_t now_ns)
+{
+    wb_rtps_reader_proxy *reader = find_reader(writer, submessage->source, submessage->reader);
+    if (reader == NULL || !reader->reliable || reader->guid.entity != submessage->reader) {
+        return;
+    }
+    if (submessage->kind == WB_RTPS_ACKNACK) {
+        take_acknack(writer, reader, submessage, now_ns);
+    } else {
+        take_nack_frag(writer, reader, submessage);
+    }
+}
+
+static void repair_samples(wb_rtps_writer *writer, wb_rtps_reader_proxy *reader)
+{
+    const wb_rtps_set *set = &reader->requested;
+    const int64_t available = first_available(writer, reader);
+    const int64_t first = WB_MAX(set->base, reader->unacked);
+    const int64_t end = WB_MIN(set->base + set->span, writer->unsent);
+    if (set->span > 0 && set->base >= 1 && set->base < available) {
+        wb_rtps_add_gap(writer->outbox, control_for(writer, reader), set->base, available);
+    }
+    for (int64_t sequence = WB_MAX(first, available); sequence < end; sequence++) {
+        if (wb_rtps_set_has(set, (uint32_t)(sequence - set->base))) {
+            writer->repairs += add_sample(writer, reader, sequence);
+        }
+    }
+    reader->requested.span = 0;
+}
+
+/* Each repair ends in a heartbeat, so the reader says at once if that was lost too. */
+static void answer_readers(wb_rtps_writer *writer)
+{
+    for (uint32_t at = 0; at < writer->reader_count; at++) {
+        wb_rtps_reader_proxy *reader = &writer->readers[at];
+        if (reader->owed_heartbeat) {
+            reader->owed_heartbeat = false;
+            wb_rtps_outbox_begin(writer->outbox, &reader->route);
+            repair_samples(writer, reader);
+            add_heartbeat(writer, reader);
+            wb_rtps_outbox_send(writer->outbox);
+        }
+    }
+    writer->owes_answers = false;
+}
+
+static void prompt_laggards(wb_rtps_writer *writer, int64_t now_ns)
+{
+    writer->heartbeat_due_ns = WB_RTPS_NEVER;
+    if (writer->pause_ns < LONGEST_PAUSE_NS) {
+        writer->pause_ns = WB_MIN(2 * writer->pause_ns, LONGEST_PAUSE_NS);
+    }
+    for (uint32_t at = 0; at < writer->reader_count; at++) {
+        wb_rtps_reader_proxy *reader = &writer->readers[at];
+        if (reader->reliable && (!reader->in_step || reader->unacked < writer->unsent)) {
+            reader->owed_heartbeat = writer->owes_answers = true;
+            writer->heartbeat_due_ns = now_ns + writer->pause_ns;
+        }
+    }
+    writer->unannounced = writer->unsent;
+    writer->announced_ns = now_ns;
+}
+
+int64_t wb_rtps_writer_advance(wb_rtps_writer *writer, int64_t now_ns)
+{
+    if (now_ns >= writer->heartbeat_due_ns) {
+        prompt_laggards(writer, now_ns);
+    }
+    if (writer->owes_answers) {
+        answer_readers(writer);
+    }
+    return writer->heartbeat_due_ns;
+}
