@@ -4,7 +4,7 @@
 #include "base/units.h"
 #include "cli/cli.h"
 #include "cli/commands.h"
-#include "result/verdict.h"
+#include "cli/verdicts.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -20,7 +20,7 @@ typedef struct arguments {
     char **paths;
 } arguments;
 
-enum { FLAG_FORMAT = 256, FLAG_OUT, FLAG_THRESHOLD, FLAG_LOG_UNIT };
+enum { FLAG_FORMAT = 256, FLAG_OUT, FLAG_LOG_UNIT };
 
 static const struct argp_option flags[] = {
     {"format", FLAG_FORMAT, "FORMAT", 0,
@@ -31,8 +31,6 @@ static const struct argp_option flags[] = {
      "Where to write; - is standard output. That is the default, but md of a result goes to "
      "baseline-HOST-DATE.md, and html meant for a terminal to report.html",
      0},
-    {"threshold", FLAG_THRESHOLD, "PERCENT", 0,
-     "The slowdown from one result to the next that counts as a regression (default 10)", 0},
     {"log-unit", FLAG_LOG_UNIT, "UNIT", 0,
      "The unit of the values in interval logs: ns (the default), us, ms or s", 0},
     {0}};
@@ -72,7 +70,6 @@ static void parse_log_unit(const struct argp_state *state, const char *text, arg
 static error_t parse_flag(int key, char *text, struct argp_state *state)
 {
     arguments *given = state->input;
-    wb_error error;
     switch (key) {
     case FLAG_FORMAT:
         parse_format(state, text, given);
@@ -80,10 +77,8 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
     case FLAG_OUT:
         given->out = text;
         return 0;
-    case FLAG_THRESHOLD:
-        wb_cli_check_flag(state, "--threshold",
-                          wb_parse_percent(text, &given->request.threshold_percent, &error),
-                          &error);
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &given->request.threshold_percent;
         return 0;
     case FLAG_LOG_UNIT:
         parse_log_unit(state, text, given);
@@ -110,6 +105,7 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
 static const struct argp parser = {
     .options = flags,
     .parser = parse_flag,
+    .children = (const struct argp_child[]){{.argp = &wb_threshold_flag}, {0}},
     .args_doc = "FILE..",
     .doc = "Render results, baselines, HdrHistogram interval logs, or the JSON of compare and ab. "
            "Name the oldest file first."};
@@ -208,10 +204,7 @@ static wb_status render(const arguments *given, wb_error *error)
 int wb_command_report(int argc, char **argv)
 {
     wb_source sources[WB_MAX_SOURCES];
-    arguments given = {.request = {.format = WB_REPORT_HTML,
-                                   .sources = sources,
-                                   .threshold_percent = WB_DEFAULT_THRESHOLD_PERCENT},
-                       .log_unit_ns = 1};
+    arguments given = {.request = {.format = WB_REPORT_HTML, .sources = sources}, .log_unit_ns = 1};
     wb_cli_parse(&parser, argc, argv, &given);
 
     wb_error error;

@@ -177,7 +177,7 @@ void wb_export_github(FILE *out, const wb_source *sources, size_t count)
 static void add_measure(json_t *measures, const char *name, const json_t *point, const char *key,
                         const char *low_key, const char *high_key)
 {
-    if (wb_json_number(point, key) <= 0) {
+    if (!json_is_number(json_object_get(point, key))) {
         return;
     }
     json_t *metric = json_pack("{sf}", "value", wb_json_number(point, key));

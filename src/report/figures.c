@@ -78,8 +78,9 @@ typedef struct shape {
 static void add_time(json_t *row, const json_t *point, const char *key, shape *has)
 {
     const bool weak = wb_is_unsupported(point, key);
-    json_t *cell =
-        wb_add_cell(row, "%s%s", wb_name_time(wb_json_number(point, key)).text, weak ? "†" : "");
+    const double ns = wb_json_number(point, key);
+    const bool zero = ns == 0 && json_is_number(json_object_get(point, key));
+    json_t *cell = wb_add_cell(row, "%s%s", zero ? "0" : wb_name_time(ns).text, weak ? "†" : "");
     if (weak) {
         wb_mark(cell, "weak");
         has->unsupported = true;
@@ -112,7 +113,11 @@ static void add_figures(json_t *row, const wb_entry *entry, shape *has)
             wb_set(cell, "aside", "short");
         }
     }
-    wb_add_cell(row, "%s", wb_name_cost(entry, entry->cost.ns).text);
+    if (entry->cost.from_throughput) {
+        wb_add_cell(row, "%s", wb_name_cost(entry, entry->cost.ns).text);
+    } else {
+        add_time(row, point, "p50_ns", has);
+    }
     if (!has->log && !has->load) {
         wb_add_cell_of(row, wb_name_interval(entry));
         wb_add_cell(row, "%s", wb_name_cost(entry, entry->cost.floor_ns).text);
@@ -173,6 +178,12 @@ json_t *wb_table_of_points(json_t *section, const wb_group *group, wb_layout lay
         } else {
             add_status(row, entry);
         }
+    }
+    if (has.log) {
+        wb_add(
+            wb_list(table, "notes"),
+            "A log does not state its unit. A value of 1 was read as %s; --log-unit changes that.",
+            wb_name_time(group->first->source->unit_ns).text);
     }
     if (has.unsupported) {
         wb_add(wb_list(table, "notes"), "† Fewer than ten samples lie beyond this percentile.");

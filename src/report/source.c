@@ -1,7 +1,10 @@
 #include "report/source.h"
 
 #include "base/file.h"
+#include "result/latency.h"
+#include "stats/histlog.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -21,16 +24,76 @@ static json_t *parse_verdicts(const char *text, size_t length)
     return document;
 }
 
+/* A tag whose intervals are all empty is a skipped point. */
+static json_t *describe_tag(const wb_histlog_series *series, const wb_source *source)
+{
+    json_t *tag = wb_json_string(series->tag);
+    json_t *point =
+        json_pack("{so ss}", "id",
+                  json_sprintf("%s%s%s", wb_source_name(source), series->tag[0] != '\0' ? "/" : "",
+                               json_string_value(tag)),
+                  "status", series->sum->total > 0 ? "ok" : "skipped");
+    json_decref(tag);
+    if (series->sum->total == 0) {
+        wb_json_set_text(point, "reason", "its intervals hold no sample");
+        return point;
+    }
+    wb_latency_describe(point, series->sum, 1);
+    const char *key;
+    json_t *value;
+    json_object_foreach (point, key, value) {
+        const char *unit = strrchr(key, '_');
+        if (unit != NULL && strcmp(unit, "_ns") == 0) {
+            wb_json_set_figure(point, key, json_number_value(value) * source->unit_ns);
+        }
+    }
+    return point;
+}
+
+static wb_status parse_log(const char *text, size_t length, wb_source *source, wb_error *error)
+{
+    wb_histlog *log;
+    const wb_status status = wb_histlog_parse(text, length, &log, error);
+    if (status != WB_OK) {
+        wb_error_prefix(error, "it is not JSON, so it was read as an interval log");
+        return status;
+    }
+    json_t *points = json_array();
+    for (size_t at = 0; at < log->series_count; at++) {
+        json_array_append_new(points, describe_tag(&log->series[at], source));
+    }
+    source->document = json_pack("{so}", "results", points);
+    wb_histlog_free(log);
+    return WB_OK;
+}
+
+static wb_status parse_json(const char *text, size_t length, wb_source *source, wb_error *error)
+{
+    const wb_status status = wb_document_parse(text, length, &source->document, error);
+    if (status != WB_OK && (source->document = parse_verdicts(text, length)) != NULL) {
+        source->kind = WB_SOURCE_VERDICTS;
+        return WB_OK;
+    }
+    return status;
+}
+
+static bool is_log(const char *text, size_t length)
+{
+    size_t at = 0;
+    while (at < length && isspace((unsigned char)text[at])) {
+        at++;
+    }
+    return at < length && text[at] != '{' && text[at] != '[';
+}
+
 wb_status wb_source_parse(const char *text, size_t length, const char *name, double log_unit_ns,
                           wb_source *source, wb_error *error)
 {
-    (void)log_unit_ns;
-    *source = (wb_source){.kind = WB_SOURCE_RESULT, .name = wb_json_string(name), .unit_ns = 1};
-    wb_status status = wb_document_parse(text, length, &source->document, error);
-    if (status != WB_OK && (source->document = parse_verdicts(text, length)) != NULL) {
-        source->kind = WB_SOURCE_VERDICTS;
-        status = WB_OK;
-    }
+    const bool log = is_log(text, length);
+    *source = (wb_source){.kind = log ? WB_SOURCE_LOG : WB_SOURCE_RESULT,
+                          .name = wb_json_string(name),
+                          .unit_ns = log ? log_unit_ns : 1};
+    const wb_status status = (log ? parse_log : parse_json)(text, length, source, error);
     if (status != WB_OK) {
         wb_sources_release(source, 1);
     }
