@@ -2,13 +2,17 @@
 
 import contextlib
 import os
+import signal
 import tempfile
+from collections import namedtuple
 from pathlib import Path
 
 from support import needs_root, run, started
 
 NOBODY = 65534
 AS_NOBODY = ("setpriv", "--reuid", NOBODY, "--regid", NOBODY, "--clear-groups")
+
+Process = namedtuple("Process", "pid parent name state")
 
 
 @contextlib.contextmanager
@@ -24,6 +28,7 @@ class Sandbox:
 
     def __init__(self, holder):
         self.enter = ("nsenter", "--mount", "--net", "--target", holder)
+        self.holder = holder
         self.root = Path(f"/proc/{holder}/root")
 
     def run(self, *words, **options):
@@ -32,6 +37,18 @@ class Sandbox:
     def path(self, inside):
         """Where a file of the sandbox is seen from outside."""
         return self.root / Path(inside).relative_to("/")
+
+    def processes(self):
+        """All that run inside, whoever their parent is by now."""
+        own = os.readlink(f"/proc/{self.holder}/ns/mnt")
+        found = []
+        for pid in (int(name) for name in os.listdir("/proc") if name.isdigit()):
+            with contextlib.suppress(OSError):
+                if pid != self.holder and os.readlink(f"/proc/{pid}/ns/mnt") == own:
+                    name, _, rest = Path(f"/proc/{pid}/stat").read_text().rpartition(")")
+                    state, parent = rest.split()[:2]
+                    found.append(Process(pid, int(parent), name.partition("(")[2], state))
+        return found
 
     def mount_empty(self, folder, size="2g"):
         self.run("mount", "-t", "tmpfs", "-o", f"size={size}", "none", folder)
@@ -52,4 +69,9 @@ def sandbox():
         box = Sandbox(holder.pid)
         box.run("ip", "link", "set", "lo", "up")
         box.mount_empty("/dev/shm")
-        yield box
+        try:
+            yield box
+        finally:
+            for process in box.processes():
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(process.pid, signal.SIGKILL)
