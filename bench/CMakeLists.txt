@@ -7,3 +7,7 @@ foreach(source ${sources})
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE Threads::Threads)
 endforeach()
+
+# The planted slowdown of gate_targets.py.
+add_library(slow_uds_fs MODULE ../tests/plugins/slow_uds_fs.c)
+set_target_properties(slow_uds_fs PROPERTIES PREFIX "")
