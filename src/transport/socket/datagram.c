@@ -143,9 +143,7 @@ wb_status wb_datagram_connect(void *channel, const char *address)
     WB_TRY(is_unix(self)
                ? wb_address_unix(address, &self->peer, error)
                : wb_address_parse(address, self->config.local.any.sa_family, &self->peer, error));
-    if (connect(self->fd, &self->peer.any, self->peer.length) != 0) {
-        return wb_fail_errno(error, WB_FAILED, "cannot connect to %s", address);
-    }
+    WB_TRY(wb_socket_connect(self->fd, &self->peer, error));
     while (recv(self->fd, &(char){0}, 1, MSG_DONTWAIT) >= 0) {
         self->stray++;
     }

@@ -72,6 +72,14 @@ wb_status wb_socket_open_bound(wb_address *address, int type, int *fd, wb_error 
     return WB_OK;
 }
 
+wb_status wb_socket_connect(int fd, const wb_address *peer, wb_error *error)
+{
+    const wb_address_text name = wb_address_format(peer);
+    return connect(fd, &peer->any, peer->length) == 0
+               ? WB_OK
+               : wb_fail_errno(error, WB_FAILED, "cannot reach %s", name.text);
+}
+
 bool wb_socket_set(int fd, int level, int option, int value)
 {
     return setsockopt(fd, level, option, &value, sizeof value) == 0;

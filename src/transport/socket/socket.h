@@ -29,6 +29,9 @@ wb_status wb_socket_open(int family, int type, int *fd, wb_error *error);
  * its owner's only. A port that is taken, or an address of another host, is WB_BAD_INPUT. */
 wb_status wb_socket_open_bound(wb_address *address, int type, int *fd, wb_error *error);
 
+/* For datagram sockets, which never wait here. */
+wb_status wb_socket_connect(int fd, const wb_address *peer, wb_error *error);
+
 bool wb_socket_set(int fd, int level, int option, int value);
 
 /* `option` is SO_RCVBUF or SO_SNDBUF. Asking for 0 leaves the default. The host's limit is never
@@ -53,6 +56,13 @@ int wb_socket_receive_flags(int fd, int64_t timeout_ns);
 static inline bool wb_socket_would_block(void)
 {
     return errno == EAGAIN || errno == EINTR || errno == ENOBUFS;
+}
+
+/* Whether errno is the news, by ICMP, that an earlier datagram did not get there. */
+static inline bool wb_socket_was_refused(void)
+{
+    return errno == ECONNREFUSED || errno == EHOSTUNREACH || errno == ENETUNREACH ||
+           errno == EMSGSIZE;
 }
 
 #endif

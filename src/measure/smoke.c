@@ -1,0 +1,203 @@
+#include "measure/smoke.h"
+
+#include "base/payload.h"
+#include "transport/pulse/channel.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#define NAP_NS (50 * WB_MS)
+
+typedef enum stage { STAGE_STARTING, STAGE_LISTENING, STAGE_SENT, STAGE_GIVEN_UP } stage;
+
+typedef struct burst {
+    const wb_smoke_config *config;
+    wb_smoke_result *result;
+    uint8_t *envelope;
+    wb_pulse_channel *ends[2]; /* by wb_role */
+    _Atomic stage stage;       /* only tells a thread how to wait; the join orders the results */
+    wb_status receiver_status;
+    wb_error receiver_error;
+} burst;
+
+/* The receiver's counts, kept on its own stack so that the threads share no written line. */
+typedef struct intake {
+    uint64_t next_sequence;
+    uint64_t received;
+    uint64_t rejected;
+    int64_t first_read_ns;
+    int64_t last_decode_ns;
+} intake;
+
+static inline void take(const burst *self, const wb_pulse_frame *frame, intake *seen)
+{
+    if (WB_UNLIKELY(frame->sequence < seen->next_sequence ||
+                    frame->sequence >= self->config->count ||
+                    frame->envelope_bytes != WB_SMOKE_ENVELOPE_BYTES ||
+                    memcmp(frame->envelope, self->envelope, WB_SMOKE_ENVELOPE_BYTES) != 0)) {
+        seen->rejected++;
+        return;
+    }
+    seen->last_decode_ns = wb_now_ns();
+    wb_histogram_record(self->result->latency, seen->last_decode_ns - frame->sent_ns);
+    seen->next_sequence = frame->sequence + 1;
+    seen->received++;
+}
+
+/* After an empty read. Says whether to read again. */
+static bool keep_waiting(const burst *self, int fd, int64_t heard_ns)
+{
+    const stage now_at = atomic_load(&self->stage);
+    if (now_at == STAGE_GIVEN_UP || *self->config->stop != 0) {
+        return false;
+    }
+    if (now_at == STAGE_SENT && wb_now_ns() - heard_ns >= WB_SMOKE_SILENCE_NS) {
+        return false;
+    }
+    if (now_at == STAGE_SENT || self->config->placement->overlaps) {
+        wb_socket_wait(fd, POLLIN, NAP_NS);
+    }
+    return true;
+}
+
+static wb_status receive_all(burst *self, intake *seen)
+{
+    wb_pulse_channel *channel = self->ends[WB_RESPONDER];
+    const int fd = wb_datagram_fd(wb_pulse_channel_carrier(channel));
+    const int64_t start_ns = wb_now_ns();
+    atomic_store(&self->stage, STAGE_LISTENING);
+    while (seen->received < self->config->count) {
+        if (WB_UNLIKELY(seen->received == 0)) {
+            seen->first_read_ns = wb_now_ns();
+        }
+        wb_pulse_frame frame;
+        const wb_status status = wb_pulse_channel_receive(channel, &frame, 0);
+        if (status == WB_OK) {
+            take(self, &frame, seen);
+        } else if (status != WB_AGAIN) {
+            return status;
+        } else if (!keep_waiting(self, fd, WB_MAX(seen->last_decode_ns, start_ns))) {
+            break;
+        }
+    }
+    return WB_OK;
+}
+
+static void *run_receiver(void *argument)
+{
+    burst *self = argument;
+    intake seen = {0};
+    wb_status status = wb_placement_apply(self->config->topology, self->config->placement,
+                                          WB_RESPONDER, &self->receiver_error);
+    if (status == WB_OK) {
+        status = receive_all(self, &seen);
+    }
+    if (status != WB_OK) {
+        atomic_store(&self->stage, STAGE_GIVEN_UP);
+    }
+    self->receiver_status = status;
+    self->result->received = seen.received;
+    self->result->rejected = seen.rejected;
+    self->result->receive_elapsed_ns = WB_MAX(seen.last_decode_ns - seen.first_read_ns, 0);
+    return NULL;
+}
+
+static bool goes_on(const burst *self)
+{
+    return *self->config->stop == 0 &&
+           atomic_load_explicit(&self->stage, memory_order_relaxed) != STAGE_GIVEN_UP;
+}
+
+static wb_status send_all(burst *self)
+{
+    wb_pulse_channel *channel = self->ends[WB_INITIATOR];
+    uint64_t sent = 0;
+    wb_status status = WB_OK;
+    const int64_t start_ns = wb_now_ns();
+    while (sent < self->config->count && status <= WB_AGAIN && goes_on(self)) {
+        status = wb_pulse_channel_send(channel, self->envelope, WB_SMOKE_ENVELOPE_BYTES);
+        sent += status == WB_OK;
+    }
+    if (status <= WB_AGAIN) {
+        do {
+            status = wb_pulse_channel_flush(channel);
+        } while (status == WB_AGAIN && goes_on(self));
+    }
+    self->result->send_elapsed_ns = wb_now_ns() - start_ns;
+    self->result->sent = sent;
+    return status == WB_AGAIN ? WB_OK : status;
+}
+
+static wb_status run_threads(burst *self, wb_error *error)
+{
+    /* Bound first, or the receiver could start on the very CPU that the sender then leaves. */
+    WB_TRY(
+        wb_placement_apply(self->config->topology, self->config->placement, WB_INITIATOR, error));
+    pthread_t receiver;
+    errno = pthread_create(&receiver, NULL, run_receiver, self);
+    if (errno != 0) {
+        return wb_fail_errno(error, WB_FAILED, "cannot start the receiving thread");
+    }
+    while (atomic_load(&self->stage) == STAGE_STARTING) {
+        wb_sleep_ns(50 * WB_US);
+    }
+    const wb_status status = send_all(self);
+    atomic_store(&self->stage, status == WB_OK ? STAGE_SENT : STAGE_GIVEN_UP);
+    pthread_join(receiver, NULL);
+    if (self->receiver_status != WB_OK) {
+        *error = self->receiver_error;
+        return self->receiver_status;
+    }
+    return status;
+}
+
+static wb_status open_ends(burst *self, wb_error *error)
+{
+    const wb_smoke_config *config = self->config;
+    wb_datagram_config wanted = {.max_bytes = WB_SMOKE_ENVELOPE_BYTES,
+                                 .buffer_bytes = config->buffer_bytes,
+                                 .batch = config->batch,
+                                 .offload = config->offload,
+                                 .sleeps_for_room = config->placement->overlaps,
+                                 .error = error};
+    WB_TRY(wb_address_resolve("127.0.0.1", 0, AF_INET, &wanted.local, error));
+    char sender[WB_ADDRESS_MAX];
+    char receiver[WB_ADDRESS_MAX];
+    WB_TRY(wb_pulse_channel_open(&wanted, config->backpressure, &self->ends[WB_INITIATOR], sender));
+    wanted.error = &self->receiver_error;
+    wb_status status =
+        wb_pulse_channel_open(&wanted, config->backpressure, &self->ends[WB_RESPONDER], receiver);
+    if (status == WB_OK) {
+        status = wb_pulse_channel_connect(self->ends[WB_RESPONDER], sender);
+    }
+    if (status != WB_OK) {
+        *error = self->receiver_error;
+        return status;
+    }
+    return wb_pulse_channel_connect(self->ends[WB_INITIATOR], receiver);
+}
+
+static void read_receiver(const wb_pulse_channel *channel, wb_smoke_result *result)
+{
+    const wb_datagram *carrier = wb_pulse_channel_carrier(channel);
+    result->rejected += wb_pulse_channel_bad_frames(channel);
+    result->kernel_drops = wb_socket_drops(wb_datagram_fd(carrier));
+    result->granted_bytes = wb_socket_buffer_bytes(wb_datagram_fd(carrier), SO_RCVBUF);
+    result->offload = wb_datagram_offload_name(carrier);
+}
+
+wb_status wb_smoke_run(const wb_smoke_config *config, wb_smoke_result *result, wb_error *error)
+{
+    burst self = {
+        .config = config, .result = result, .envelope = wb_payload_new(WB_SMOKE_ENVELOPE_BYTES)};
+    wb_status status = self.envelope != NULL ? open_ends(&self, error) : wb_fail_memory(error);
+    if (status == WB_OK) {
+        status = run_threads(&self, error);
+        read_receiver(self.ends[WB_RESPONDER], result);
+    }
+    wb_pulse_channel_close(self.ends[WB_INITIATOR]);
+    wb_pulse_channel_close(self.ends[WB_RESPONDER]);
+    free(self.envelope);
+    return status;
+}
