@@ -27,7 +27,6 @@ static bool is_contest(const wb_group *group)
 typedef struct podium {
     const wb_entry *best;
     const wb_entry *next;
-    size_t unranked; /* invalid or failed: one of them might have won */
 } podium;
 
 static podium rank(wb_entry *const *entries, size_t count)
@@ -35,7 +34,6 @@ static podium rank(wb_entry *const *entries, size_t count)
     podium top = {0};
     for (size_t at = 0; at < count; at++) {
         const wb_entry *entry = entries[at];
-        top.unranked += !entry->ok && !wb_point_is(entry->point, "skipped");
         if (!is_ranked(entry)) {
             continue;
         }
@@ -60,11 +58,7 @@ static void add_podium(json_t *table, podium top)
 {
     json_t *row = wb_add_row(table);
     wb_add_cell(row, "%s", wb_name_x(top.best).text);
-    json_t *winner = wb_add_cell(row, "%s", wb_series_name(top.best->series));
-    wb_mark(winner, "best");
-    if (top.unranked > 0) {
-        wb_set(winner, "aside", "%zu invalid or failed", top.unranked);
-    }
+    wb_mark(wb_add_cell(row, "%s", wb_series_name(top.best->series)), "best");
     wb_add_cell(row, "%s", wb_name_cost(top.best, top.best->cost.ns).text);
     wb_add_cell(row, "%s", wb_name_ratio(wb_entry_floor_ratio(top.best)).text);
     json_t *next =
@@ -80,7 +74,11 @@ static void add_headline(json_t *section, podium top)
     const wb_entry *best = top.best;
     json_t *card = wb_add_block(section, "headline", WB_LAYOUT_WIDE);
     wb_set(card, "lead", "%s, %s", wb_group_title(best->series->group), wb_name_x(best).text);
-    wb_set(card, "text", "%s", wb_name_cost(best, best->cost.ns).text);
+    if (best->cost.from_throughput && best->x >= 4 * WB_KIB) {
+        wb_set(card, "text", "%s/s", wb_format_bytes(best->x * 1e9 / best->cost.ns).text);
+    } else {
+        wb_set(card, "text", "%s", wb_name_cost(best, best->cost.ns).text);
+    }
     json_t *words = json_array();
     wb_add(words, "%s", wb_series_name(best->series));
     if (wb_entry_floor_ratio(best) > 0) {
@@ -111,12 +109,35 @@ static void add_headlines(json_t *section, const wb_group *group)
     }
 }
 
+/* One of these might have won. */
+static void note_unranked(json_t *table, const wb_group *group)
+{
+    enum { NAMED = 4 };
+    json_t *names = json_array();
+    size_t count = 0;
+    for (size_t at = 0; at < group->count; at++) {
+        const wb_entry *entry = group->entries[at];
+        if (wb_entry_went_wrong(entry) && count++ < NAMED) {
+            wb_add(names, "%s at %s (%s)", wb_series_name(entry->series), wb_name_x(entry).text,
+                   wb_json_text(entry->point, "status"));
+        }
+    }
+    if (count > NAMED) {
+        wb_add(names, "and %zu more", count - NAMED);
+    }
+    json_t *list = wb_join(names, ", ");
+    if (count > 0) {
+        wb_add(wb_list(table, "notes"), "Not ranked: %s.", json_string_value(list));
+    }
+    json_decref(list);
+}
+
 static void add_ranking(json_t *section, const wb_group *group)
 {
     json_t *table =
         wb_add_table(section, WB_LAYOUT_HALF,
-                     group->first->cost.from_throughput ? ">Size|Fastest|>Messages|>× floor|Next"
-                                                        : ">Size|Fastest|>Median|>× floor|Next");
+                     group->first->cost.from_throughput ? "Size|Fastest|>Messages|>× floor|Next"
+                                                        : "Size|Fastest|>Median|>× floor|Next");
     wb_set(table, "title", "%s", wb_group_title(group));
     for (size_t at = 0, run; at < group->count; at += run) {
         run = wb_group_run(group, at);
@@ -125,6 +146,7 @@ static void add_ranking(json_t *section, const wb_group *group)
             add_podium(table, top);
         }
     }
+    note_unranked(table, group);
     wb_drop_empty_table(section);
 }
 
@@ -150,7 +172,7 @@ static void add_rankings(json_t *section, const wb_catalogue *catalogue)
         }
     }
     if (json_array_size(json_object_get(section, "blocks")) > 0) {
-        wb_set(wb_add_block(section, "aside", WB_LAYOUT_WIDE), "text",
+        wb_set(wb_add_block(section, "aside", WB_LAYOUT_HALF), "text",
                "A floor is the bare system call, copy or cache-line exchange that does the same "
                "work; 1.00× means that the transport adds nothing to it. “Next” gives the "
                "runner-up’s time over the winner’s, or “tied” where their intervals overlap. "

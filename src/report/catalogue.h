@@ -64,6 +64,12 @@ size_t wb_group_run(const wb_group *group, size_t start);
 /* The entry's time over its floor's; 0 when it has no floor. */
 double wb_entry_floor_ratio(const wb_entry *entry);
 
+/* Whether it is invalid or failed. */
+static inline bool wb_entry_went_wrong(const wb_entry *entry)
+{
+    return !entry->ok && !wb_point_is(entry->point, "skipped");
+}
+
 static inline const char *wb_group_title(const wb_group *group)
 {
     return json_string_value(group->title);

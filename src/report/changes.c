@@ -145,7 +145,7 @@ static void add_verdicts(json_t *section, json_t *summary, const char *name, con
            "Points: %s. Times are per message, so a rise is worse, for throughput too.%s",
            json_string_value(tally), explain_method(wb_json_text(verdicts, "method")));
     if (summary != NULL) {
-        json_t *line = wb_add_block(summary, "heading", WB_LAYOUT_WIDE);
+        json_t *line = wb_add_block(summary, "text", WB_LAYOUT_WIDE);
         json_object_set(line, "title", json_object_get(heading, "title"));
         wb_set(line, "text", "Points: %s.", json_string_value(tally));
     }

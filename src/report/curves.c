@@ -71,7 +71,7 @@ static void plot_series(json_t *line, const wb_series *series, plotter *plot, co
         }
         if (entry->ok) {
             plot(line, entry, key);
-        } else if (!wb_point_is(entry->point, "skipped")) {
+        } else if (wb_entry_went_wrong(entry)) {
             wb_append(wb_list(line, "points"), json_pack("{sf ss}", "x", entry->x, "status",
                                                          wb_json_text(entry->point, "status")));
         }
@@ -116,7 +116,7 @@ static void add_size_charts(json_t *section, const wb_group *group)
     json_t *block = add_curve_chart(section, group, "Distance from the floor", "ratio",
                                     "Time over the floor’s");
     add_group_view(block, "", group, plot_floor_ratio, NULL);
-    wb_add_rule(block, "y", 1, "floor");
+    wb_add_rule(block, "y", 1, "");
     wb_drop_empty_chart(section);
 }
 
@@ -136,7 +136,7 @@ void wb_section_sizes(json_t *outline, const wb_catalogue *catalogue)
             add_group_heading(
                 section, group,
                 group->first->cost.from_throughput
-                    ? "Messages delivered, and the time of each over its floor’s. More is better."
+                    ? "Messages delivered, where more is better, and their time over the floor’s."
                     : "The median time, and that time over its floor’s. Less is better.");
             add_size_charts(section, group);
             wb_table_by_size(section, group);

@@ -144,8 +144,8 @@ void wb_section_rounds(json_t *outline, const wb_catalogue *catalogue)
 {
     json_t *section = wb_add_section(outline, "rounds", "Spread of rounds");
     wb_set(section, "lead",
-           "Each mark is one round, in fresh processes. A difference smaller than this spread is "
-           "noise. Within a row, sizes and rates rise from top to bottom.");
+           "Each mark is one round, in fresh processes. A difference smaller than this spread may "
+           "be noise. Within a row, sizes and rates rise from top to bottom.");
     for (size_t at = 0; at < catalogue->group_count; at++) {
         add_round_chart(section, catalogue->groups[at]);
     }

@@ -42,10 +42,8 @@ static void warn_of_build(json_t *warnings, const wb_source *source, const char 
 
 static void add_warnings(json_t *warnings, const wb_catalogue *catalogue)
 {
-    size_t points = 0;
     for (size_t at = 0; at < catalogue->source_count; at++) {
         const wb_source *source = &catalogue->sources[at];
-        points += json_array_size(wb_source_points(source));
         warn_of_build(warnings, source, "build");
         warn_of_build(warnings, source, "peer_build");
         if (wb_json_bool(source->document, "interrupted")) {
@@ -56,18 +54,13 @@ static void add_warnings(json_t *warnings, const wb_catalogue *catalogue)
     }
     size_t bad = 0;
     for (size_t at = 0; at < catalogue->count; at++) {
-        bad +=
-            !catalogue->entries[at]->ok && !wb_point_is(catalogue->entries[at]->point, "skipped");
+        bad += wb_entry_went_wrong(catalogue->entries[at]);
     }
     if (bad > 0) {
         wb_add(warnings,
                "%zu of %zu points %s invalid or failed, and without a figure. “Not measured” gives "
                "the reasons.",
                bad, catalogue->count, bad == 1 ? "is" : "are");
-    }
-    if (points > catalogue->count) {
-        wb_add(warnings,
-               "Where files have the same point, the figure shown is that of the later file.");
     }
 }
 
@@ -81,10 +74,12 @@ void wb_section_heading(json_t *outline, const wb_catalogue *catalogue)
     const wb_source *latest = wb_latest_result(catalogue->sources, catalogue->source_count);
     json_t *hosts = json_object();
     size_t results = 0;
+    size_t points = 0;
     bool alike = true;
     for (size_t at = 0; at < catalogue->source_count; at++) {
         const wb_source *source = &catalogue->sources[at];
         const char *name = wb_json_text(host_of(source), "name");
+        points += json_array_size(wb_source_points(source));
         if (source->kind == WB_SOURCE_RESULT) {
             results++;
             alike &= json_equal(host_of(source), host_of(latest)) &&
@@ -104,6 +99,9 @@ void wb_section_heading(json_t *outline, const wb_catalogue *catalogue)
         add_fact(outline, "From ", results > 1 && !alike ? wb_source_name(latest) : "",
                  ", the last file:");
         add_facts(outline, latest->document);
+    }
+    if (points > catalogue->count) {
+        add_fact(outline, "", "Where files share a point, the later one is shown", "");
     }
     add_warnings(wb_list(outline, "warnings"), catalogue);
 }

@@ -98,14 +98,16 @@ def full_run(slowdown=1):
     for rank, name in enumerate(names):
         for size in AXIS:
             ns = round((40 if name == "null" else 300 * 1.7**rank) + size * (0.1 + rank / 20))
-            ns *= slowdown if name == "udp" else 1
             ratio = 1.02 + rank**2 / 4 / (1 + size / 50000)
+            if name == "udp":
+                ns, ratio = ns * slowdown, ratio * slowdown
             if 1 <= rank <= 4 and size > 60 << 10:
                 results += [bare_point(name, bench, size, "skipped", reason="over the cap")
                             for bench in ("rtt", "stream", "send")]
             elif (name, size) in (("udp", 1024), ("zeromq", 4 << 20)):
                 status = "invalid" if name == "udp" else "failed"
-                results += [latency(name, size, ns), latency(name, size, ns / 3, "send"),
+                results += [latency(name, size, ns, floor_ratio=ratio),
+                            latency(name, size, ns / 3, "send", ratio),
                             bare_point(name, "stream", size, status, reason="12 were lost")]
             else:
                 results += [latency(name, size, ns, floor_ratio=ratio),
@@ -133,3 +135,26 @@ def save(folder, **documents):
 
 def report(form, *words, **options):
     return wirebench("report", *words, "--format", form, "--out", "-", **options).stdout
+
+
+HOSTILE = [
+    "</script><script>console.log(1)</script><!--", '"><img src=x onerror=console.log(2)>',
+    "a | b \\| c\n| d |\n\n# e", "[link](mailto:x) ![image](x.png) <b>bold</b> &amp; &#60;",
+    "*a* __b__ `c` ~~d~~ $e$ ``` \\", "www.example.invalid http://example.invalid a@b.invalid",
+    "=SUM(A1),\"x\";y\r\nz", "- 1. %s%n '$(false)' µ→日本 __proto__",
+]
+
+
+def hostile(text):
+    """A result that has `text` wherever a user, a host or a plugin can put words."""
+    settings = {"wait": text, text: text, "options": {text: text}}
+    result = document(
+        latency(text, 128, 1000, timed=text, floor=text, settings=settings),
+        latency("udp", 128, 2000), bare_point(text, "rtt", 32, "failed", reason=text),
+        command=["wirebench", text], date=text,
+        sweeps=[{"id": text, "saturation_hz": 1, "limit": {"percentile": text, "under_ns": 1}}],
+        comparison={"verdict": "pass", "notes": [text],
+                    "results": [{"id": text, "verdict": "pass", "ratio": 1, "reason": text}]})
+    result["host"].update(name=text, cpu=text, kernel=text, tuning={"state": text})
+    result["build"].update(commit=text, compiler=text, flags=text)
+    return result

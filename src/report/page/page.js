@@ -34,6 +34,8 @@ function scaled(value, step, suffixes) {
   return rounded(value, value >= 1000 ? 4 : 3) + suffixes[at];
 }
 
+const NINES = [Math.log10(2), 1, 2, 3, 4, 5];
+
 const FORMATS = {
   size: value => scaled(value, 1024, [" B", " KiB", " MiB", " GiB"]),
   time: value => scaled(value, 1000, [" ns", " µs", " ms", " s"]),
@@ -85,7 +87,7 @@ function scaleFor(axis, values) {
     return {...scale, min: 0, suggestedMax: 100};
   }
   if (axis.unit === "nines") {
-    return {...scale, min: 0, max: 5.05, ...fixed([Math.log10(2), 1, 2, 3, 4, 5])};
+    return {...scale, min: 0, max: 5.05, ...fixed(NINES)};
   }
   if (axis.unit === "row") {
     const short = label => label.length > 40 ? label.slice(0, 39) + "…" : label;
@@ -122,9 +124,9 @@ function drawRule({ctx, scales, chartArea: area}, rule) {
   const at = upright ? scales.x.getPixelForValue(rule.x) : scales.y.getPixelForValue(rule.y);
   stroke(ctx, SOFT, 1, upright ? [at, area.top, at, area.bottom] : [area.left, at, area.right, at]);
   ctx.fillStyle = SOFT;
-  ctx.textAlign = upright ? "center" : "right";
+  ctx.textAlign = upright ? "center" : "left";
   ctx.textBaseline = "bottom";
-  ctx.fillText(rule.label, upright ? at : area.right - 2, (upright ? area.top : at) - 2);
+  ctx.fillText(rule.label, upright ? at : area.left + 4, (upright ? area.top : at) - 2);
 }
 
 function drawInterval({ctx, scales}, point, colour, inRows) {
@@ -173,7 +175,7 @@ function datasetsFor(line, owner, spec) {
   const inRows = spec.y.unit === "row";
   const crowded = inRows && line.points.length > spec.y.labels.length;
   const radius = (crowded ? 2 : inRows ? 4 : 3) * (pointStyle === "circle" ? 1 : 1.3);
-  const isMarked = point => spec.x.unit !== "nines" || Math.abs(point?.x - Math.round(point?.x)) < 1e-3;
+  const isMarked = point => spec.x.unit !== "nines" || NINES.some(x => Math.abs(point?.x - x) < 1e-3);
   const figures = {
     label: line.name, owner, colour, pointStyle, rotation,
     data: line.points.map(point => ({y: null, ...point})),
@@ -295,7 +297,7 @@ function element(tag, properties) {
 }
 
 function heightFor(spec) {
-  return spec.y.unit === "row" ? 95 + 22 * spec.y.labels.length : 370;
+  return spec.y.unit === "row" ? 95 + 22 * spec.y.labels.length : 410;
 }
 
 function setUp(block) {

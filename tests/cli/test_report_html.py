@@ -1,0 +1,159 @@
+"""The HTML report, as Chromium shows and prints it."""
+
+import pytest
+
+from browser import chromium
+from documents import (HOSTILE, bare_point, document, encode, full_run, hostile, latency, save,
+                       stream, sweep)
+from support import run, wirebench, wirebench_json
+
+# For each canvas: how many marks lie in its plot with ink under them, and how many do not.
+DRAWN = """[...document.querySelectorAll("canvas")].map(canvas => {
+  const chart = Chart.getChart(canvas);
+  const scale = chart.currentDevicePixelRatio;
+  const pixels = chart.ctx.getImageData(0, 0, canvas.width, canvas.height).data;
+  const marks = chart.data.datasets.flatMap((dataset, at) =>
+    dataset.isFloor ? [] : chart.getDatasetMeta(at).data)
+    .filter(mark => !mark.skip && mark.options.radius);
+  const inked = marks.filter(mark => chart.isPointInArea(mark) &&
+    pixels[4 * (Math.floor(mark.y * scale) * canvas.width + Math.floor(mark.x * scale)) + 3] > 0);
+  return [inked.length, marks.length - inked.length];
+})"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as started:
+        yield started
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    def opened(*words, **documents):
+        page = tmp_path / "page.html"
+        wirebench("report", *save(tmp_path, **documents), *words, "--out", page)
+        browser.open(page)
+        assert browser.complaints() == []
+        assert browser.requests() == [page.as_uri()]
+        return page
+    return opened
+
+
+def assert_every_chart_is_drawn(browser):
+    drawn = browser.evaluate(DRAWN)
+    assert drawn and all(inked > 0 and missing == 0 for inked, missing in drawn), drawn
+    assert browser.complaints() == []
+
+
+def lines(browser, section, index=0):
+    return browser.evaluate(f"""Object.fromEntries(Chart.getChart(
+        document.querySelectorAll("#{section} canvas")[{index}]).data.datasets
+        .filter(each => !each.isFloor).map(each => [each.label, each.data]))""")
+
+
+def test_a_full_report_draws_every_chart_offline(browser, show):
+    page = show(old=full_run(), new=full_run(1.5), load=sweep("udp", "tcp"))
+    charts = browser.evaluate("""Object.fromEntries([...document.querySelectorAll("section")]
+        .map(section => [section.id, section.querySelectorAll("canvas").length]))""")
+    assert charts == {"summary": 0, "sizes": 6, "percentiles": 2, "load": 4, "rounds": 4,
+                      "changes": 1, "coverage": 0, "points": 0, "provenance": 0}
+    assert_every_chart_is_drawn(browser)
+    assert page.stat().st_size < 3 << 20
+
+
+def test_a_real_run_draws_every_chart(browser, show):
+    show(real=wirebench_json("run", "--quick", "--transport", "shm,uds_fs", "--size", "32,64k",
+                             "--wait", "block"))
+    assert_every_chart_is_drawn(browser)
+    assert set(lines(browser, "percentiles")) == {"shm", "uds_fs"}
+
+
+def test_the_answer_is_on_the_first_screen_of_a_laptop(browser, show):
+    show(result=full_run())
+    assert browser.texts(".headline p")[:3] == [
+        "Round trip, 32 B", "303 ns", "shm, 1.02× its floor"]
+    assert browser.evaluate(
+        "document.querySelector('#summary table').getBoundingClientRect().bottom") < 768
+
+
+@pytest.mark.parametrize("width", [400, 1024])
+def test_the_page_fits_a_narrow_window(browser, show, width):
+    browser.open(show(result=full_run()), width=width)
+    assert browser.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_charts_carry_figures_intervals_and_floors(browser, show):
+    show(result=document(latency("udp", 128, 5000), stream("udp", 128, 1e6)))
+    assert lines(browser, "sizes") == {
+        "udp": [{"x": 128, "y": 5000, "low": 4950, "high": 5050, "floor": 4000}]}
+    assert lines(browser, "sizes", 2) == {
+        "udp": [{"x": 128, "y": 128e6, "low": 126.72e6, "high": 129.28e6, "floor": 256e6}]}
+    assert_every_chart_is_drawn(browser)
+
+
+def test_percentiles_are_per_operation_and_marked_where_samples_are_few(browser, show):
+    counts = {1000: 9000, 1600: 990, 2000: 10}
+    show(result=document(latency("shm", 32, 125, timed_batch=8, histogram=encode(counts))))
+    curve = {round(point["x"], 2): point
+             for point in lines(browser, "percentiles")["shm, averages of 8"]}
+    assert [(curve[nines]["y"], "weak" in curve[nines]) for nines in (0.3, 2, 5)] == [
+        (125, False), (200, False), (250, True)]
+
+
+def test_every_button_draws_its_view(browser, show):
+    show(result=document(*(point(name, size, 1000 + size) for point in (latency, stream)
+                           for name in ("udp", "tcp") for size in (32, 1024))))
+    assert browser.texts("button") == ["bytes", "messages", "32 B", "1 KiB"]
+    browser.evaluate("document.querySelectorAll('button').forEach(button => button.click())")
+    assert lines(browser, "sizes", 2)["udp"][0]["y"] == 1032
+    assert lines(browser, "percentiles")["udp"][2]["y"] == 2024
+    assert_every_chart_is_drawn(browser)
+
+
+def test_an_invalid_point_breaks_its_line_and_shows_no_figure(browser, show):
+    show(result=document(latency("udp", 32, 1000), latency("udp", 1024, 2000),
+                         latency("udp", 128, 7, status="invalid", reason="3 lost"),
+                         bare_point("udp", "rtt", 65536, "skipped", reason="too large")))
+    assert [point["y"] for point in lines(browser, "sizes")["udp"]] == [1000, None, 2000]
+    assert browser.texts("#sizes td")[2::2] == ["invalid", "skipped"]
+    assert "1 of 4 points is invalid" in browser.texts("main > .warning")[0]
+
+
+def test_lines_and_verdicts_differ_in_more_than_colour(browser, show):
+    show(old=document(*(latency(name, 32, 1000) for name in "abc")),
+         new=document(latency("a", 32, 2000, floor_ratio=2.5), latency("b", 32, 1000),
+                      latency("c", 32, 500, floor_ratio=0.625)))
+    for section in ("sizes", "changes"):
+        shapes = browser.evaluate(f"""Chart.getChart(document.querySelector("#{section} canvas"))
+            .legend.legendItems.map(item => item.pointStyle + item.rotation)""")
+        assert len(set(shapes)) == 3
+    assert browser.texts("#changes [data-mark]") == ["regressed", "pass", "improved"]
+
+
+def test_print_has_every_chart_and_the_folded_tables(browser, show, tmp_path):
+    show(result=document(latency("udp", 32, 1000), latency("udp", 128, 2000)), load=sweep("udp"))
+    (tmp_path / "page.pdf").write_bytes(browser.pdf())
+    paper = run("pdftotext", "-layout", tmp_path / "page.pdf", "-").stdout
+    axes = ("Payload", "Percentile", "Requested rate", "A round’s time over")
+    assert [paper.count(title) for title in axes] == [2, 1, 2, 2]
+    assert "990 ns – 1.01 µs" in paper
+    assert_every_chart_is_drawn(browser)
+
+
+@pytest.mark.parametrize("text", HOSTILE)
+def test_hostile_text_stays_text(browser, show, text):
+    elements = "[...document.querySelectorAll('*')].map(element => element.tagName)"
+    show(result=hostile("plain"))
+    harmless = browser.evaluate(elements)
+    show(result=hostile(text))
+    assert browser.evaluate(elements) == harmless
+    assert browser.texts("h1") == ["wirebench on " + text.replace("\r", " ")]
+    assert f"{text} ({text})" in lines(browser, "sizes")
+    assert_every_chart_is_drawn(browser)
+
+
+def test_absurd_figures_do_not_break_the_page(browser, show):
+    show(result=document(latency("a", 32, 1000, p50_low_ns=1e-300, p50_high_ns=1e300),
+                         latency("b", 32, 1000, floor_ratio=1e-200, floor_p50_ns=-4),
+                         {"id": "bare", "status": "ok", "p50_ns": 5}))
+    assert browser.evaluate("Object.keys(Chart.instances).length") == len(browser.texts("canvas"))

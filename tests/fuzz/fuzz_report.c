@@ -1,0 +1,27 @@
+/* Any file that `report` accepts must render, alone and against itself, in every format. */
+#include "report/report.h"
+
+#include <stdlib.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length);
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
+{
+    wb_source sources[2];
+    wb_error error;
+    if (wb_source_parse((const char *)bytes, length, "input", 1, &sources[0], &error) != WB_OK) {
+        return 0;
+    }
+    sources[1] = sources[0];
+    FILE *out = fopen("/dev/null", "we");
+    if (out == NULL) {
+        abort();
+    }
+    for (wb_report_format format = WB_REPORT_HTML; format <= WB_REPORT_BENCHER; format++) {
+        const wb_report_request request = {format, sources, 1 + length % 2, 10};
+        wb_report_write(out, &request, &error);
+    }
+    fclose(out);
+    wb_sources_release(sources, 1);
+    return 0;
+}
