@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* A second's worth at a rate that one socket cannot reach. It takes 4 MiB. */
+/* About a second's worth at the most that one socket sends. It takes 4 MiB. */
 enum { WB_FLIGHT_MAX = 1 << 19 };
 
 typedef struct wb_flight {
