@@ -20,8 +20,8 @@ static const wb_transport *const builtins[] = {
 static const struct {
     const char *name;
     const char *package;
-} shipped[] = {{"cyclonedds", "cyclonedds-dev"},
-               {"fastdds", "libfastrtps-dev"},
+} shipped[] = {{"cyclonedds", "cyclonedds-dev and cyclonedds-tools"},
+               {"fastdds", "libfastrtps-dev and g++"},
                {"iceoryx", "libiceoryx-binding-c-dev"},
                {"zeromq", "libzmq3-dev"}};
 

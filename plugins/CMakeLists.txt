@@ -1,0 +1,69 @@
+# Each plugin is built when its library is installed. They see include/ and nothing of src/.
+
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${WB_PLUGIN_DIR})
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+
+add_library(plugin_common STATIC common/dds.c common/plugin.c common/roudi.c common/sweeper.c)
+target_include_directories(plugin_common PUBLIC ${PROJECT_SOURCE_DIR}/include .)
+
+function(add_plugin name)
+  cmake_parse_arguments(PARSE_ARGV 1 plugin "" "" "SOURCES;HEADERS;LIBRARIES")
+  add_library(plugin_${name} MODULE ${plugin_SOURCES})
+  set_target_properties(plugin_${name} PROPERTIES PREFIX "" OUTPUT_NAME ${name})
+  target_include_directories(plugin_${name} SYSTEM PRIVATE ${plugin_HEADERS})
+  target_link_libraries(plugin_${name} PRIVATE plugin_common ${plugin_LIBRARIES})
+  install(TARGETS plugin_${name} LIBRARY DESTINATION ${WB_PLUGIN_DIR})
+endfunction()
+
+function(skip_plugin name packages)
+  message(STATUS "Not building the plugin ${name}: it needs ${packages}")
+endfunction()
+
+pkg_check_modules(ZEROMQ QUIET IMPORTED_TARGET libzmq)
+if(ZEROMQ_FOUND)
+  add_plugin(zeromq SOURCES zeromq/zeromq.c LIBRARIES PkgConfig::ZEROMQ)
+else()
+  skip_plugin(zeromq libzmq3-dev)
+endif()
+
+file(GLOB iceoryx_folders /usr/include/iceoryx/v2.* /usr/local/include/iceoryx/v2.*)
+find_path(ICEORYX_HEADERS iceoryx_binding_c/runtime.h HINTS ${iceoryx_folders})
+find_library(ICEORYX_LIBRARY iceoryx_binding_c)
+if(ICEORYX_HEADERS AND ICEORYX_LIBRARY)
+  add_plugin(iceoryx SOURCES iceoryx/iceoryx.c HEADERS ${ICEORYX_HEADERS}
+             LIBRARIES ${ICEORYX_LIBRARY})
+  # The header that has the version is C++.
+  file(STRINGS ${ICEORYX_HEADERS}/iceoryx_versions.hpp line REGEX "define ICEORYX_LATEST_RELEASE")
+  string(REGEX MATCH "[0-9]+\\.[0-9.]+" iceoryx_version "${line}")
+  target_compile_definitions(plugin_iceoryx PRIVATE ICEORYX_VERSION="${iceoryx_version}")
+else()
+  skip_plugin(iceoryx libiceoryx-binding-c-dev)
+endif()
+
+pkg_check_modules(CYCLONEDDS QUIET IMPORTED_TARGET CycloneDDS>=0.10)
+find_program(IDLC idlc)
+if(CYCLONEDDS_FOUND AND IDLC)
+  # -t leaves out type information, which the other stacks neither send nor need.
+  add_custom_command(OUTPUT keyed_seq.c keyed_seq.h DEPENDS common/keyed_seq.idl
+                     COMMAND ${IDLC} -t ${CMAKE_CURRENT_SOURCE_DIR}/common/keyed_seq.idl)
+  add_plugin(cyclonedds SOURCES cyclonedds/cyclonedds.c cyclonedds/domain.c keyed_seq.c
+             HEADERS ${CMAKE_CURRENT_BINARY_DIR} ${iceoryx_folders} LIBRARIES PkgConfig::CYCLONEDDS)
+  set_target_properties(plugin_cyclonedds PROPERTIES C_EXTENSIONS ON) # its headers use `asm`
+else()
+  skip_plugin(cyclonedds "cyclonedds-dev and cyclonedds-tools")
+endif()
+
+include(CheckLanguage)
+check_language(CXX)
+find_path(FASTDDS_HEADERS fastrtps/config.h)
+find_library(FASTDDS_LIBRARY fastrtps)
+if(CMAKE_CXX_COMPILER AND FASTDDS_HEADERS AND FASTDDS_LIBRARY)
+  enable_language(CXX)
+  set(CMAKE_CXX_STANDARD 17)
+  add_plugin(fastdds SOURCES fastdds/fastdds.cpp fastdds/qos.cpp HEADERS ${FASTDDS_HEADERS}
+             LIBRARIES ${FASTDDS_LIBRARY} Threads::Threads)
+else()
+  skip_plugin(fastdds "libfastrtps-dev and g++")
+endif()

@@ -1,0 +1,29 @@
+/* What all the shipped plugins share. */
+#ifndef WB_PLUGINS_COMMON_PLUGIN_H
+#define WB_PLUGINS_COMMON_PLUGIN_H
+
+#include <wirebench/transport.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define PLUGIN_MIB ((size_t)1024 * 1024)
+#define PLUGIN_SECOND INT64_C(1000000000)
+#define PLUGIN_MAX_PAYLOAD_BYTES (4 * PLUGIN_MIB)
+#define PLUGIN_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+/* Leaves the cause in the config's error and gives `status`. A macro, so that analysers see which
+ * status that is. */
+#define plugin_fail(config, status, ...) (plugin_explain(config, __VA_ARGS__), (status))
+__attribute__((cold, format(printf, 2, 3))) void plugin_explain(const wb_config *config,
+                                                                const char *format, ...);
+
+/* How many of the largest messages fit `bytes`, but from `least` to `most`. */
+uint32_t plugin_messages_in(const wb_config *config, size_t bytes, uint32_t least, uint32_t most);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

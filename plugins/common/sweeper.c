@@ -1,0 +1,48 @@
+#include "common/sweeper.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <string.h>
+#include <unistd.h>
+
+wb_status sweeper_spawn(const wb_config *config, const char *script, const char *argument,
+                        int output)
+{
+    int lifeline[2];
+    if (pipe2(lifeline, O_CLOEXEC) != 0) {
+        return plugin_fail(config, WB_FAILED, "cannot make a pipe: %s", strerror(errno));
+    }
+    posix_spawn_file_actions_t files;
+    posix_spawn_file_actions_init(&files);
+    posix_spawn_file_actions_adddup2(&files, lifeline[0], STDIN_FILENO);
+    if (output >= 0) {
+        posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
+    } else {
+        posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+    }
+    posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
+    posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
+    /* Its own session keeps it clear of Ctrl-C, and of a kill of the worker's group. */
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+
+    char *const words[] = {"sh", "-c", (char *)script, "wirebench-sweeper", (char *)argument, NULL};
+    pid_t shell;
+    const int failure = posix_spawn(&shell, "/bin/sh", &files, &attributes, words, environ);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&files);
+    close(lifeline[0]);
+    if (failure != 0) {
+        close(lifeline[1]);
+        return plugin_fail(config, WB_FAILED, "cannot start /bin/sh: %s", strerror(failure));
+    }
+    /* lifeline[1] stays open for as long as this process lives. */
+    return WB_OK;
+}
+
+wb_status sweeper_remove_later(const wb_config *config, const char *patterns)
+{
+    return sweeper_spawn(config, "read -r nothing; exec rm -f -- $1", patterns, -1);
+}

@@ -1,0 +1,26 @@
+/* Cleaning up after libraries that put files at fixed paths. A worker may be killed at any moment,
+ * so the cleaning is left to a shell that outlives it. The shell is spawned, never forked: a fork
+ * would make the worker's pages fault again inside the timed loop. */
+#ifndef WB_PLUGINS_COMMON_SWEEPER_H
+#define WB_PLUGINS_COMMON_SWEEPER_H
+
+#include "common/plugin.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Runs `script` in a session of its own, with `argument` as $1 and no open file of ours but its
+ * standard input, which ends when this process does. `output` is a file to write to, or -1. */
+wb_status sweeper_spawn(const wb_config *config, const char *script, const char *argument,
+                        int output);
+
+/* Once this process has ended, removes the files that match `patterns`: shell patterns, with
+ * blanks between them and none inside. */
+wb_status sweeper_remove_later(const wb_config *config, const char *patterns);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,102 @@
+/* KeyedSeq for Fast DDS, without fastddsgen. Its generated class would copy the message into a
+ * std::vector on both sides; this goes straight between the caller's bytes and the payload. */
+#ifndef WB_PLUGINS_FASTDDS_KEYED_SEQ_HPP
+#define WB_PLUGINS_FASTDDS_KEYED_SEQ_HPP
+
+#include "common/dds.h"
+
+#include <fastdds/dds/topic/TopicDataType.hpp>
+
+#include <cstring>
+#include <endian.h>
+
+/* To write, `message` is the caller's. A take copies the message to `storage`, which has room for
+ * the largest, and points `message` there. */
+struct keyed_seq {
+    uint32_t seq;
+    wb_message message;
+    uint8_t *storage;
+};
+
+class keyed_seq_type final : public eprosima::fastdds::dds::TopicDataType
+{
+    using payload = eprosima::fastrtps::rtps::SerializedPayload_t;
+
+public:
+    explicit keyed_seq_type(size_t max_bytes) : max_message_bytes(max_bytes)
+    {
+        setName(LINK_TYPE_NAME);
+        m_typeSize = serialised_bytes(max_bytes);
+        m_isGetKeyDefined = true;
+        auto_fill_type_information(false);
+        auto_fill_type_object(false);
+    }
+
+    bool serialize(void *data, payload *out) override
+    {
+        const auto *sample = static_cast<const keyed_seq *>(data);
+        const auto length = static_cast<uint32_t>(sample->message.length);
+        out->length = serialised_bytes(length);
+        if (out->length > out->max_size) {
+            return false;
+        }
+        const auto padding = static_cast<uint8_t>(out->length - LINK_HEADER_BYTES - length);
+        const uint8_t encapsulation[] = {0, CDR_LE, 0, padding};
+        const uint32_t fields[] = {htole32(sample->seq), 0, htole32(length)};
+        std::memcpy(out->data, encapsulation, sizeof encapsulation);
+        std::memcpy(out->data + sizeof encapsulation, fields, sizeof fields);
+        std::memcpy(out->data + LINK_HEADER_BYTES, sample->message.bytes, length);
+        std::memset(out->data + LINK_HEADER_BYTES + length, 0, padding);
+        out->encapsulation = CDR_LE;
+        return true;
+    }
+
+    bool deserialize(payload *in, void *data) override
+    {
+        auto *sample = static_cast<keyed_seq *>(data);
+        wb_message message;
+        if (!link_unwrap(in->data, in->length, &message) || message.length > max_message_bytes) {
+            return false;
+        }
+        /* Fast DDS also deserialises just to get at the key, into a sample of its own. */
+        if (sample->storage != nullptr) {
+            std::memcpy(sample->storage, message.bytes, message.length);
+            sample->message = {sample->storage, message.length};
+        }
+        return true;
+    }
+
+    std::function<uint32_t()> getSerializedSizeProvider(void *data) override
+    {
+        return [data] { return serialised_bytes(static_cast<keyed_seq *>(data)->message.length); };
+    }
+
+    void *createData() override
+    {
+        return new keyed_seq{};
+    }
+
+    void deleteData(void *data) override
+    {
+        delete static_cast<keyed_seq *>(data);
+    }
+
+    /* The key is always 0, and a key of up to 16 bytes is its own hash. */
+    bool getKey(void *, eprosima::fastrtps::rtps::InstanceHandle_t *handle, bool) override
+    {
+        for (size_t at = 0; at < 16; at++) {
+            handle->value[at] = 0;
+        }
+        return true;
+    }
+
+private:
+    static uint32_t serialised_bytes(size_t length)
+    {
+        return static_cast<uint32_t>((LINK_HEADER_BYTES + length + 3) & ~size_t{3});
+    }
+
+    size_t max_message_bytes;
+};
+
+#endif
