@@ -90,8 +90,8 @@ wb_status create_entities(endpoint &self)
     fast::Subscriber *subscriber = participant.create_subscriber({});
     fast::Publisher *publisher = participant.create_publisher({});
     if (in != nullptr && out != nullptr && subscriber != nullptr && publisher != nullptr) {
-        self.reader = subscriber->create_datareader(in, fast_reader_qos(plan));
-        self.writer = publisher->create_datawriter(out, fast_writer_qos(plan));
+        self.reader = subscriber->create_datareader(in, fast_reader_qos(plan, participant.guid()));
+        self.writer = publisher->create_datawriter(out, fast_writer_qos(plan, participant.guid()));
     }
     if (self.reader == nullptr || self.writer == nullptr) {
         return plugin_fail(plan.config, WB_FAILED, "Fast DDS cannot make its writer and reader");

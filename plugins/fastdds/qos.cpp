@@ -23,7 +23,18 @@ rtps::Locator_t locator(int32_t kind, const char *host, uint16_t port)
     return made;
 }
 
-template <typename Qos> Qos endpoint_qos(const link_plan &plan)
+/* Fast DDS has no call that makes a unicast locator for shared memory. One names its host by the
+ * same two bytes as a GUID does. */
+rtps::Locator_t shm_locator(const link_plan &plan, const guid &participant)
+{
+    rtps::Locator_t made(LOCATOR_KIND_SHM, plan.data_port);
+    made.address[0] = 'U';
+    made.address[1] = participant.guidPrefix.value[2];
+    made.address[2] = participant.guidPrefix.value[3];
+    return made;
+}
+
+template <typename Qos> Qos endpoint_qos(const link_plan &plan, const guid &participant)
 {
     Qos qos;
     qos.reliability().kind =
@@ -41,6 +52,10 @@ template <typename Qos> Qos endpoint_qos(const link_plan &plan)
     qos.resource_limits().allocated_samples = samples;
     qos.endpoint().history_memory_policy = rtps::PREALLOCATED_MEMORY_MODE;
     qos.data_sharing().off();
+    if (plan.over_shm) {
+        /* With no UDP locator, a sample cannot quietly take that way instead. */
+        qos.endpoint().unicast_locator_list.push_back(shm_locator(plan, participant));
+    }
     return qos;
 }
 
@@ -82,24 +97,22 @@ fast::DomainParticipantQos fast_participant_qos(const link_plan &plan)
         locator(LOCATOR_KIND_UDPv4, plan.peer.host, plan.peer.port));
     wire.builtin.discovery_config.initial_announcements.count = 50;
     wire.builtin.discovery_config.initial_announcements.period = Duration_t(0, 20 * ms);
+    wire.default_unicast_locator_list.push_back(
+        locator(LOCATOR_KIND_UDPv4, plan.own.host, plan.data_port));
     if (!plan.over_shm) {
-        wire.default_unicast_locator_list.push_back(
-            locator(LOCATOR_KIND_UDPv4, plan.own.host, plan.data_port));
         return qos;
     }
-    /* With no UDP locator for data, a sample cannot quietly take that way instead. */
     auto shm = std::make_shared<eprosima::fastdds::rtps::SharedMemTransportDescriptor>();
     shm->segment_size(static_cast<uint32_t>(
         2 * fast_window(plan) * (plan.config->max_payload_bytes + 1024) + PLUGIN_MIB));
     shm->port_queue_capacity(shm_queue_messages);
     qos.transport().user_transports.push_back(shm);
-    wire.default_unicast_locator_list.push_back(rtps::Locator_t(LOCATOR_KIND_SHM, plan.data_port));
     return qos;
 }
 
-fast::DataWriterQos fast_writer_qos(const link_plan &plan)
+fast::DataWriterQos fast_writer_qos(const link_plan &plan, const guid &participant)
 {
-    auto qos = endpoint_qos<fast::DataWriterQos>(plan);
+    auto qos = endpoint_qos<fast::DataWriterQos>(plan, participant);
     qos.publish_mode().kind = fast::SYNCHRONOUS_PUBLISH_MODE;
     qos.reliability().max_blocking_time = Duration_t(0, 100 * ms);
     /* The default of 3 s would make that the price of every lost datagram. */
@@ -108,9 +121,9 @@ fast::DataWriterQos fast_writer_qos(const link_plan &plan)
     return qos;
 }
 
-fast::DataReaderQos fast_reader_qos(const link_plan &plan)
+fast::DataReaderQos fast_reader_qos(const link_plan &plan, const guid &participant)
 {
-    auto qos = endpoint_qos<fast::DataReaderQos>(plan);
+    auto qos = endpoint_qos<fast::DataReaderQos>(plan, participant);
     qos.reliable_reader_qos().times.heartbeatResponseDelay = Duration_t(0, 0);
     return qos;
 }

@@ -9,6 +9,7 @@
 #include <fastdds/dds/subscriber/qos/DataReaderQos.hpp>
 
 namespace fast = eprosima::fastdds::dds;
+using guid = eprosima::fastrtps::rtps::GUID_t;
 
 /* Keeps the environment and profile files from having a say, and turns intra-process delivery off.
  * Call it before anything else of Fast DDS. */
@@ -18,7 +19,7 @@ uint32_t fast_window(const link_plan &plan);
 
 /* On the plan's ports, with one peer, no multicast, and shared memory only if the plan asks. */
 fast::DomainParticipantQos fast_participant_qos(const link_plan &plan);
-fast::DataWriterQos fast_writer_qos(const link_plan &plan);
-fast::DataReaderQos fast_reader_qos(const link_plan &plan);
+fast::DataWriterQos fast_writer_qos(const link_plan &plan, const guid &participant);
+fast::DataReaderQos fast_reader_qos(const link_plan &plan, const guid &participant);
 
 #endif
