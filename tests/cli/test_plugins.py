@@ -1,0 +1,198 @@
+"""The vendor plugins and the example, against the real libraries."""
+
+import os
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+from support import (AXIS, BUILD, SOURCE, TEST_PLUGINS, WIREBENCH, namespace, points, run, started,
+                     wait_until, wirebench, wirebench_json)
+
+VENDORS = ["cyclonedds", "fastdds", "iceoryx", "zeromq"]
+BRIEF = ("--rounds", 1, "--count", 20)
+CYCLONE_SHM = ("--opt", "path=shm", "--opt", "history=keep_last")
+
+
+@pytest.fixture(scope="module")
+def inside():
+    with namespace() as prefix:
+        yield prefix
+
+
+@pytest.fixture
+def host(inside, tmp_path):
+    """Words that run a command on a host with a /tmp and a /dev/shm of its own, and a function
+    that lists the files and processes there."""
+    # The build may itself be under /tmp, so it is mounted again where it was.
+    script = ('exec 3<"$0" && mount -t tmpfs none /tmp && mount -t tmpfs none /dev/shm && '
+              'mkdir -p "$0" && mount --no-canonicalize --bind /proc/self/fd/3 "$0" && '
+              'echo ready && exec cat')
+    with started(*inside, "unshare", "--mount", "sh", "-c", script, BUILD, stdin=-1) as holder:
+        assert holder.stdout.readline() == "ready\n", holder.stderr.read()
+        root = Path(f"/proc/{holder.pid}")
+        mounts = os.readlink(root / "ns/mnt")
+
+        def contents():
+            found = {entry.name for folder in ("tmp", "dev/shm")
+                     for entry in (root / "root" / folder).iterdir()}
+            for process in Path("/proc").glob("[0-9]*"):
+                try:
+                    if os.readlink(process / "ns/mnt") == mounts:
+                        found.add(f"{process.name} {(process / 'comm').read_text().strip()}")
+                except OSError:
+                    continue
+            return found - before
+
+        before = set()
+        before = contents()
+        yield ("nsenter", "--target", holder.pid, "--mount", "--net"), contents
+
+
+@pytest.mark.parametrize("words", [
+    *([name] for name in VENDORS),
+    ["zeromq", "--opt", "path=tcp"],
+    ["cyclonedds", *CYCLONE_SHM],
+    ["fastdds", "--opt", "path=shm"],
+    ["cyclonedds", "fastdds", "--opt", "reliability=best_effort", "--only", "order"],
+    ["cyclonedds", "fastdds", "--opt", "history=keep_last", "--only", "stall"],
+    ["cyclonedds", "fastdds", "--opt", "receive_buffer=208k", "--only", "sizes"],
+], ids=" ".join)
+def test_a_plugin_keeps_the_contract_and_leaves_nothing(host, words):
+    prefix, contents = host
+    assert wirebench_json("check", *words, prefix=prefix)["verdict"] == "pass"
+    wait_until(lambda: not contents(), "the host to be clean")
+
+
+@pytest.mark.parametrize("name", VENDORS)
+def test_rtt_and_stream_work_over_the_whole_axis(host, name):
+    results = wirebench_json("run", "--transport", name, "--bench", "rtt,stream", *BRIEF,
+                             prefix=host[0], timeout=300)["results"]
+    assert sorted(point["payload_bytes"] for point in results) == sorted(AXIS * 2)
+    for point in results:
+        assert (point["status"], point["received"], point["lost"]) == ("ok", 20, 0), point
+        assert point["cpu_ns_per_message"] > 0 and point["peak_rss_bytes"] > 0
+        assert point["settings"]["library_version"][0].isdigit()
+
+
+def test_send_is_measured_only_where_it_times_the_real_work(host):
+    found = points(wirebench_json("run", "--transport", ",".join(VENDORS), "--bench", "send",
+                                  "--size", 128, *BRIEF, prefix=host[0]))
+    assert found["iceoryx_send/128B"]["status"] == "ok"
+    for name in ("cyclonedds", "fastdds", "zeromq"):
+        assert found[f"{name}_send/128B"]["status"] == "skipped"
+        assert "thread" in found[f"{name}_send/128B"]["reason"]
+
+
+@pytest.mark.parametrize("name", ["cyclonedds", "fastdds"])
+def test_the_qos_in_force_is_recorded(inside, name):
+    def settings(*words):
+        document = wirebench_json("run", "--transport", name, "--bench", "rtt", "--size", 128,
+                                  *BRIEF, *words, prefix=inside)
+        found = document["results"][0]["settings"]
+        return [found.get(key) for key in ("reliability", "history", "depth", "path")]
+
+    assert settings() == ["reliable", "keep_all", None, "udp"]
+    assert settings("--opt", "reliability=Best_Effort", "--opt", "history=keep_last",
+                    "--opt", "depth=4") == ["best_effort", "keep_last", 4, "udp"]
+
+
+def counter(prefix, group, key):
+    lines = [line.split() for line in run(*prefix, "cat", "/proc/net/netstat").stdout.splitlines()
+             if line.startswith(group)]
+    return int(dict(zip(*lines))[key])
+
+
+@pytest.mark.parametrize("name, words, over_udp", [
+    ("cyclonedds", (), True), ("cyclonedds", CYCLONE_SHM, False),
+    ("fastdds", (), True), ("fastdds", ("--opt", "path=shm"), False)])
+def test_samples_take_the_path_asked_for_and_nothing_is_multicast(host, name, words, over_udp):
+    prefix = host[0]
+    before = counter(prefix, "IpExt", "OutOctets")
+    wirebench("check", name, *words, "--only", "reuse", prefix=prefix)
+    # That check moves over 7 MB.
+    octets = counter(prefix, "IpExt", "OutOctets") - before
+    assert octets > 7e6 if over_udp else octets < 1e6
+    assert counter(prefix, "IpExt", "OutMcastPkts") == 0
+
+
+def test_the_vendors_own_configuration_has_no_say(inside):
+    wirebench("check", "cyclonedds", "fastdds", "--only", "reuse", prefix=inside,
+              env={"CYCLONEDDS_URI": "<Broken", "ROS_DISCOVERY_SERVER": "127.0.0.1:9"})
+
+
+@pytest.mark.parametrize("words, trace", [
+    (["iceoryx"], "_ping.lock"),
+    (["cyclonedds", *CYCLONE_SHM], "iceoryx_rt_"),
+    (["fastdds", "--opt", "path=shm"], "fastrtps_port")])
+def test_a_killed_run_leaves_no_daemon_segment_or_file(host, words, trace):
+    prefix, contents = host
+    with started(*prefix, WIREBENCH, "run", "--bench", "rtt", "--size", 128, "--wait", "block",
+                 "--rounds", 1, "--duration", "60s", "--transport", *words) as process:
+        wait_until(lambda: any(trace in entry for entry in contents())
+                   and sum(entry.endswith(" sh") for entry in contents()) >= 2, "both ends")
+        process.send_signal(signal.SIGKILL)
+    wait_until(lambda: not contents(), "the host to be clean")
+
+
+def test_a_running_roudi_is_used_and_left_running(host):
+    prefix, contents = host
+    with started(*prefix, "iox-roudi") as roudi:
+        wait_until(lambda: "RouDi is ready" in roudi.stdout.readline(), "RouDi")
+        its_own = contents()
+        wirebench("run", "--transport", "iceoryx", "--bench", "stream", "--size", "32B,4MiB",
+                  *BRIEF, prefix=prefix)
+        wait_until(lambda: contents() == its_own, "only RouDi's own files to be left")
+
+
+def test_a_roudi_that_cannot_start_is_explained(host):
+    prefix, contents = host
+    run(*prefix, "mount", "--bind", "/dev/null", shutil.which("iox-roudi"))
+    done = wirebench("check", "iceoryx", prefix=prefix, expect=1)
+    assert "iox-roudi: Permission denied); it needs the package iceoryx" in done.stdout
+    wait_until(lambda: not contents(), "the host to be clean")
+
+
+def test_two_runs_at_once_do_not_disturb_each_other(host):
+    words = (*host[0], WIREBENCH, "run", "--transport", ",".join(VENDORS), "--bench", "rtt",
+             "--size", 128, "--wait", "block", "--rounds", 3, "--count", 300)
+    with started(*words) as first, started(*words) as second:
+        for process in (first, second):
+            output = process.communicate(timeout=120)
+            assert process.returncode == 0, output
+
+
+@pytest.mark.parametrize("fault, words", [("crash", "Segmentation fault"), ("hang", "")])
+def test_a_broken_plugin_fails_its_own_points_and_the_run_goes_on(fault, words):
+    found = points(wirebench_json("run", "--transport", "breach,uds_fs", "--bench", "rtt", "--size",
+                                  128, "--wait", "block", *BRIEF, "--opt", f"breach.fault={fault}",
+                                  env={"WIREBENCH_PLUGIN_PATH": str(TEST_PLUGINS)}, expect=3))
+    assert found["breach_rtt/128B"]["status"] == "failed"
+    assert words in found["breach_rtt/128B"]["reason"]
+    assert found["uds_fs_rtt/128B"]["status"] == "ok"
+
+
+def test_the_example_builds_outside_the_tree_against_the_installed_header(tmp_path):
+    run("cmake", "--install", BUILD, "--prefix", tmp_path / "usr")
+    shutil.copy(SOURCE / "examples/plugin/fifo.c", tmp_path)
+    run("cc", "-O2", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC", "-D_GNU_SOURCE",
+        "-Iusr/include", "fifo.c", "-o", "fifo.so", cwd=tmp_path)
+    installed = tmp_path / "usr/bin/wirebench"
+    run(installed, "check", "./fifo.so", cwd=tmp_path)
+    run(installed, "check", "zeromq", "--only", "connect")
+    found = points(wirebench_json("run", "--transport", "fifo", "--size", "4k,16k", *BRIEF,
+                                  env={"WIREBENCH_PLUGIN_PATH": str(tmp_path)}))
+    for bench in ("send", "rtt", "stream"):
+        assert found[f"fifo_{bench}/4KiB"]["status"] == "ok"
+        assert "atomic write" in found[f"fifo_{bench}/16KiB"]["reason"]
+
+
+def test_a_plugin_that_was_not_built_names_its_package(tmp_path):
+    shutil.copy(WIREBENCH, tmp_path)
+    assert "install libzmq3-dev" in run(tmp_path / "wirebench", "list").stdout
+
+
+def test_the_program_links_no_vendor_library():
+    libraries = run("ldd", WIREBENCH).stdout
+    assert "libjansson" in libraries
+    assert not any(name in libraries for name in ("ddsc", "fastrtps", "iceoryx", "zmq"))
