@@ -20,6 +20,7 @@ if(${PROJECT_SOURCE_DIR}/plugins IN_LIST folders)
 endif()
 
 install(DIRECTORY include/wirebench DESTINATION include)
+install(DIRECTORY schema DESTINATION share/wirebench)
 install(DIRECTORY docs examples DESTINATION share/doc/wirebench OPTIONAL)
 install(FILES README.md DESTINATION share/doc/wirebench OPTIONAL)
 

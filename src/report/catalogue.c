@@ -54,10 +54,8 @@ static char *transport_key(const wb_entry *entry)
 static char *setting_key(const wb_entry *entry, wb_group_kind kind, double fixed)
 {
     const json_t *host = json_object_get(entry->source->document, "host");
-    const json_t *peer = json_object_get(entry->source->document, "peer_host");
-    return key_of("[isfsssb]", (int)kind, wb_json_text(entry->point, "bench"), fixed,
-                  wb_json_text(host, "name"), wb_json_text(host, "cpu"), wb_json_text(peer, "name"),
-                  peer != NULL);
+    return key_of("[isfsss]", (int)kind, wb_json_text(entry->point, "bench"), fixed,
+                  wb_json_text(host, "name"), wb_json_text(host, "cpu"), wb_far_end_of(entry));
 }
 
 static char *curve_key(const wb_entry *entry)
@@ -313,9 +311,7 @@ void wb_catalogue_release(wb_catalogue *catalogue)
     struct wb_catalogue_storage *storage = catalogue->storage;
     for (size_t at = 0; at < storage->series_count; at++) {
         json_decref(storage->series[at].name);
-    }
-    for (size_t at = 0; at < catalogue->group_count; at++) {
-        json_decref(catalogue->groups[at]->title);
+        json_decref(storage->groups[at].title);
     }
     free(storage->entries);
     free(storage->series);

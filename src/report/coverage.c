@@ -141,7 +141,7 @@ static void add_bounds(json_t *section, const wb_catalogue *catalogue)
         const wb_entry *entry = catalogue->entries[at];
         measured |= entry->source->kind == WB_SOURCE_RESULT;
         paced |= wb_rate_of(entry->point) > 0;
-        remote |= json_object_get(entry->source->document, "peer_host") != NULL;
+        remote |= wb_far_end_of(entry)[0] != '\0';
     }
     if (!measured) {
         return;

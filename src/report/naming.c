@@ -174,9 +174,18 @@ json_t *wb_name_value(const json_t *value, const char *separator)
     return wb_join(items, separator);
 }
 
-static const char *host_of(const wb_entry *entry, const char *key)
+static const char *host_of(const wb_entry *entry)
 {
-    return wb_json_text(json_object_get(entry->source->document, key), "name");
+    return wb_json_text(json_object_get(entry->source->document, "host"), "name");
+}
+
+const char *wb_far_end_of(const wb_entry *entry)
+{
+    const json_t *peer = json_object_get(entry->source->document, "peer_host");
+    if (peer == NULL) {
+        return wb_json_text(json_object_get(entry->point, "settings"), "remote");
+    }
+    return wb_json_text(peer, "name")[0] != '\0' ? wb_json_text(peer, "name") : "another host";
 }
 
 static json_t *title_of(const wb_group *group, bool several_hosts)
@@ -198,11 +207,12 @@ static json_t *title_of(const wb_group *group, bool several_hosts)
     } else if (rate > 0) {
         wb_add(parts, "at %s", wb_name_rate(rate).text);
     }
-    if (host_of(group->first, "peer_host")[0] != '\0') {
-        wb_add(parts, "from %s to %s", host_of(group->first, "host"),
-               host_of(group->first, "peer_host"));
-    } else if (several_hosts && host_of(group->first, "host")[0] != '\0') {
-        wb_add(parts, "on %s", host_of(group->first, "host"));
+    const char *far_end = wb_far_end_of(group->first);
+    if (several_hosts && host_of(group->first)[0] != '\0') {
+        wb_add(parts, "%s %s", far_end[0] != '\0' ? "from" : "on", host_of(group->first));
+    }
+    if (far_end[0] != '\0') {
+        wb_add(parts, "to %s", far_end);
     }
     return wb_join(parts, " ");
 }
@@ -243,9 +253,8 @@ static void title_groups(wb_catalogue *catalogue)
     bool several_hosts = false;
     for (size_t at = 0; at < catalogue->group_count; at++) {
         const wb_group *group = catalogue->groups[at];
-        several_hosts |=
-            group->kind != WB_GROUP_OF_LOGS &&
-            strcmp(host_of(group->first, "host"), host_of(catalogue->entries[0], "host")) != 0;
+        several_hosts |= group->kind != WB_GROUP_OF_LOGS &&
+                         strcmp(host_of(group->first), host_of(catalogue->entries[0])) != 0;
     }
     json_t *counts = json_object();
     for (size_t at = 0; at < catalogue->group_count; at++) {

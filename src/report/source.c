@@ -8,20 +8,28 @@
 #include <stdlib.h>
 #include <string.h>
 
-static json_t *parse_verdicts(const char *text, size_t length)
+static bool holds_verdicts(const json_t *document)
 {
-    json_t *document = json_loadb(text, length, JSON_REJECT_DUPLICATES, NULL);
     const json_t *results = json_object_get(document, "results");
     bool judged = json_is_string(json_object_get(document, "verdict")) && json_is_array(results) &&
                   wb_json_number(document, "schema") <= WB_SCHEMA;
     for (size_t at = 0; judged && at < json_array_size(results); at++) {
         judged = json_is_string(json_object_get(json_array_get(results, at), "verdict"));
     }
-    if (!judged) {
-        json_decref(document);
-        return NULL;
-    }
-    return document;
+    return judged;
+}
+
+/* roundtrip-1us prints one point, with the keys of a document among its own. */
+static wb_status parse_lone_point(json_t *point, json_t **document, wb_error *error)
+{
+    json_t *wrapped = json_pack("{si s[O]}", "schema", WB_SCHEMA, "results", point);
+    json_object_update_missing(wrapped, point);
+    char *text = json_dumps(wrapped, 0);
+    const wb_status status = text != NULL ? wb_document_parse(text, strlen(text), document, error)
+                                          : wb_fail_memory(error);
+    free(text);
+    json_decref(wrapped);
+    return status;
 }
 
 /* A tag whose intervals are all empty is a skipped point. */
@@ -69,11 +77,16 @@ static wb_status parse_log(const char *text, size_t length, wb_source *source, w
 
 static wb_status parse_json(const char *text, size_t length, wb_source *source, wb_error *error)
 {
-    const wb_status status = wb_document_parse(text, length, &source->document, error);
-    if (status != WB_OK && (source->document = parse_verdicts(text, length)) != NULL) {
+    wb_status status = wb_document_parse(text, length, &source->document, error);
+    json_t *other = status != WB_OK ? json_loadb(text, length, JSON_REJECT_DUPLICATES, NULL) : NULL;
+    if (holds_verdicts(other)) {
         source->kind = WB_SOURCE_VERDICTS;
-        return WB_OK;
+        source->document = json_incref(other);
+        status = WB_OK;
+    } else if (json_object_get(other, "id") != NULL && json_object_get(other, "results") == NULL) {
+        status = parse_lone_point(other, &source->document, error);
     }
+    json_decref(other);
     return status;
 }
 

@@ -7,7 +7,7 @@
 enum { WB_MAX_SOURCES = 100 };
 
 typedef enum wb_source_kind {
-    WB_SOURCE_RESULT,  /* a result or baseline */
+    WB_SOURCE_RESULT,  /* a result, a baseline, or the point of roundtrip-1us */
     WB_SOURCE_LOG,     /* an interval log, as a document with one latency point for each tag */
     WB_SOURCE_VERDICTS /* what `compare` and `ab` print */
 } wb_source_kind;

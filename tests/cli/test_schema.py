@@ -1,0 +1,90 @@
+"""Every command's JSON against schema/result.schema.json."""
+
+import json
+import re
+
+import pytest
+from jsonschema import Draft202012Validator, ValidationError
+
+from documents import document, latency, save, stream
+from support import (ROUNDTRIP, SOURCE, namespace, run, started, wait_until, wirebench,
+                     wirebench_json)
+
+SCHEMA = json.loads((SOURCE / "schema" / "result.schema.json").read_text())
+
+
+def closed(node):
+    """Users' validators allow the keys of later releases. Our own output may have none."""
+    if not isinstance(node, dict):
+        return node
+    node = {key: closed(value) for key, value in node.items()}
+    if node.get("type") == "object" and "properties" in node:
+        if "$ref" in node:
+            base = closed(SCHEMA["$defs"][node.pop("$ref").split("/")[-1]])
+            node = {**base, "properties": {**base["properties"], **node["properties"]},
+                    "required": base["required"] + node["required"]}
+        node.setdefault("additionalProperties", False)
+    return node
+
+
+def validate(output, definition=None):
+    for schema in (SCHEMA, closed(SCHEMA)):
+        chosen = schema["$defs"][definition] if definition else schema
+        Draft202012Validator({**chosen, "$defs": schema["$defs"]}).validate(output)
+
+
+def test_the_schema_is_a_schema():
+    Draft202012Validator.check_schema(SCHEMA)
+
+
+@pytest.mark.parametrize("change", [
+    {"status": "fine"}, {"status": "invalid"}, {"lost": 1}, {"p50_ns": "5"}, {"p99_ns": -1},
+    {"id": "udp"}, {"histogram": "x"}, {"undeclared": 1}])
+def test_the_schema_refuses_a_wrong_point(change):
+    validate(document(latency("udp", 32, 1000)))
+    with pytest.raises(ValidationError):
+        validate(document({**latency("udp", 32, 1000), **change}))
+
+
+def test_compare_output_fits(tmp_path):
+    paths = save(tmp_path, old=document(latency("udp", 32, 1000), stream("udp", 32, 1e6)),
+                 new=document(latency("udp", 32, 1001), latency("tcp", 32, 1000)))
+    validate(wirebench_json("compare", *paths, expect=1), "comparison")
+
+
+def test_smoke_output_fits():
+    validate(wirebench_json("smoke", "--count", 200, "--backpressure"), "smoke")
+
+
+def test_check_output_fits():
+    validate(wirebench_json("check", "uds_fs"), "check")
+
+
+def test_tune_output_fits(tmp_path):
+    (tmp_path / "proc/sys/vm").mkdir(parents=True)
+    (tmp_path / "proc/sys/vm/swappiness").write_text("60\n")
+    for words in (["status"], ["on", "--dry-run"], ["on"], ["off"]):
+        validate(wirebench_json("tune", *words, "--root", tmp_path), "tune")
+
+
+def test_roundtrip_output_fits_and_makes_a_report(tmp_path):
+    address = "127.0.0.1:7400"
+    ping = [ROUNDTRIP, "--role", "ping", "--remote", address, "--warmup", 0, "--samples", 20,
+            "--json"]
+    with namespace() as inside:
+        unanswered = run(*inside, *ping, "--max-runtime", "200ms", expect=3)
+        with started(*inside, ROUNDTRIP, "--role", "pong", "--addr", address, "--max-runtime", 60):
+            wait_until(lambda: address in run(*inside, "ss", "-lun").stdout, "pong")
+            gated = run(*inside, *ping, "--rate", 1000, "--ci-gate", expect=(0, 1))
+    validate(json.loads(unanswered.stdout), "roundtrip")
+    validate(json.loads(gated.stdout), "roundtrip")
+    (tmp_path / "ping.json").write_text(gated.stdout)
+    page = wirebench("report", tmp_path / "ping.json", "--format", "md", "--out", "-").stdout
+    assert f"Round trip at 1.00 k/s to {address}" in page and "one host" not in page
+
+
+def test_every_command_with_json_output_has_a_test_here():
+    commands = re.findall(r"^ +([a-z]+)  ", wirebench("--help").stdout, re.MULTILINE)
+    with_json = {name for name in commands if "--json" in wirebench(name, "--help").stdout}
+    assert "compare" in with_json
+    assert {name for name in with_json if f"test_{name}_output_fits" not in globals()} == set()
