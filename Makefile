@@ -13,7 +13,7 @@ define build
 	@cmake --build "$(BUILD)"
 endef
 
-.PHONY: all run test bench lint install package clean
+.PHONY: all run test bench bench-gate lint install package clean
 .NOTPARALLEL:
 
 all:
@@ -36,6 +36,10 @@ bench:
 	$(call build,plugins bench,-DWB_BENCH=ON)
 	@$(PYTHON) -B -m bench --build "$(BUILD)" $(if $(ONLY),--only '$(ONLY)') \
 	  $(if $(PAIRS),--pairs $(PAIRS)) $(if $(CPUS),--cpus $(CPUS)) $(if $(MARKDOWN),--markdown '$(MARKDOWN)')
+
+bench-gate:
+	$(call build,bench,-DWB_BENCH=ON)
+	@$(PYTHON) -B -m bench.gate_targets --build "$(BUILD)" $(ARGS)
 
 lint:
 	@scripts/lint $(ONLY)
