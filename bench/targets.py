@@ -86,7 +86,6 @@ def bursts() -> list[Group]:
     note = ("sockperf does less: it counts what it sent, whether or not that arrived, and its 64 B "
             "have no frame or CRC, where ours are 221 B on the wire. It does not batch.")
     flattered = " On loopback a batch crosses the kernel unsplit, which flatters us."
-    stream = "--size 64 --batch 64"
     return [Group([
         Row("smoke, valid runs of 20", "", at_least(19), "",
             [Case(Figure(plain, itemgetter("valid")))], summarise=sum),
@@ -97,11 +96,12 @@ def bursts() -> list[Group]:
     ], 20, fixed=True), Group([
         Row("smoke --batch 64", "sockperf tp", at_least(15), "/s",
             [Case(batched.rate(), Figure(SockperfRate()))], note + flattered),
-        Row("pulse_stream 64 B --batch 64, no offload", "sockperf tp", None, "/s",
-            [Case(rate("pulse", f"{stream} --opt offload=off"), Figure(SockperfRate()))], note),
+        Row("smoke --batch 64, no offload", "sockperf tp", None, "/s",
+            [Case(Smoke(f"{batched.flags} --offload off").rate(), Figure(SockperfRate()))], note),
     ], FEW), Group([
         Row("pulse_stream 64 B --batch 64, veth", "sockperf tp, veth", None, "/s",
-            [Case(rate("pulse", stream, VETH), Figure(SockperfRate(VETH)))], note),
+            [Case(rate("pulse", "--size 64 --batch 64", VETH), Figure(SockperfRate(VETH)))],
+            f"{note} smoke stays on loopback, so the same frames go through `run` here."),
     ], FEW)]
 
 

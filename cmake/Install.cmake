@@ -2,26 +2,11 @@
 
 include(CMakePackageConfigHelpers)
 
-set(programs wirebench)
-if(TARGET roundtrip-1us)
-list(APPEND programs roundtrip-1us)
-endif()
-install(TARGETS ${programs} DESTINATION bin)
-
-get_property(folders DIRECTORY PROPERTY SUBDIRECTORIES)
-if(${PROJECT_SOURCE_DIR}/plugins IN_LIST folders)
-  get_property(targets DIRECTORY plugins PROPERTY BUILDSYSTEM_TARGETS)
-  foreach(target ${targets})
-    get_target_property(type ${target} TYPE)
-    if(type STREQUAL MODULE_LIBRARY)
-      install(TARGETS ${target} DESTINATION ${WB_PLUGIN_DIR})
-    endif()
-  endforeach()
-endif()
-
+# plugins/CMakeLists.txt installs the plugins.
+install(TARGETS wirebench roundtrip-1us DESTINATION bin)
 install(DIRECTORY include/wirebench DESTINATION include)
 install(DIRECTORY schema DESTINATION share/wirebench)
-install(DIRECTORY docs examples DESTINATION share/doc/wirebench OPTIONAL)
+install(DIRECTORY docs examples schema DESTINATION share/doc/wirebench)
 install(FILES README.md DESTINATION share/doc/wirebench OPTIONAL)
 
 add_library(transport INTERFACE)

@@ -13,7 +13,7 @@ file(GLOB manual_sources CONFIGURE_DEPENDS docs/*.md scripts/manual/*.py)
 add_custom_command(OUTPUT ${share}/man/man1/wirebench.1
   COMMAND ${WB_PYTHON} -B -m manual ${PROJECT_BINARY_DIR}/bin ${PROJECT_SOURCE_DIR}/docs ${share}
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/scripts
-  DEPENDS ${programs} ${manual_sources}
+  DEPENDS wirebench roundtrip-1us ${manual_sources}
   COMMENT "Writing the manual pages and shell completions"
   VERBATIM)
 add_custom_target(manual ALL DEPENDS ${share}/man/man1/wirebench.1)

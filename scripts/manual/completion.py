@@ -42,9 +42,9 @@ def bash_kind(choices: list[str], name: str) -> str:
 
 def bash_facts(help: Help) -> str:
     choices = [command.name for command in help.commands] or choices_in(help.operands)
-    values = " ".join(f"[{flag.name}]={bash_kind(flag.choices, flag.value)}"
-                      for flag in help.flags if flag.value)
-    return (f"flags={quote(' '.join(flag.name for flag in help.flags))}\n"
+    values = " ".join(f"[{name}]={bash_kind(flag.choices, flag.value)}"
+                      for flag in help.flags if flag.value for name in flag.names)
+    return (f"flags={quote(' '.join(name for flag in help.flags for name in flag.names))}\n"
             f"        operands={bash_kind(choices, help.operands)}\n"
             f"        values=({values})")
 
@@ -72,15 +72,15 @@ def zsh_action(choices: list[str], name: str, takes_list: bool = False) -> str:
     return "_files -/" if name == "DIR" else "_files" if FILES.search(name) else " "
 
 
-def zsh_flag(flag: Entry) -> str:
+def zsh_flag(flag: Entry, name: str) -> str:
     if not flag.value:
-        return f"{flag.name}[{zsh_text(flag.text)}]"
+        return f"{name}[{zsh_text(flag.text)}]"
     action = zsh_action(flag.choices, flag.value, flag.takes_list)
-    return f"*{flag.name}=[{zsh_text(flag.text)}]:{zsh_text(flag.value)}:{action}"
+    return f"*{name}=[{zsh_text(flag.text)}]:{zsh_text(flag.value)}:{action}"
 
 
 def zsh_arguments(help: Help, *more: str) -> str:
-    specs = [*map(zsh_flag, help.flags), *more]
+    specs = [*(zsh_flag(flag, name) for flag in help.flags for name in flag.names), *more]
     if help.operands.strip() and not more:
         specs.append(f"*:operand:{zsh_action(choices_in(help.operands), help.operands)}")
     return " \\\n    ".join(["_arguments", *map(quote, specs)])

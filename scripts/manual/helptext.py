@@ -9,22 +9,27 @@ from pathlib import Path
 
 # Where argp starts the text of an option.
 TEXT_COLUMN = 29
-FLAG = re.compile(r"  (?:(-.), |    )(--[\w-]+)(?:=(\S+))?\s*(.*)")
+NAME = r"(--[\w-]+)(?:=(\S*[^\s,]))?"
+FLAG = re.compile(rf"  (?:(?P<short>-.)(?: \S+)?, |    )(?P<names>{NAME}(?:, {NAME})*)(?P<text>.*)")
 CHOICES = re.compile(r"[a-z_0-9]+(?:\|[a-z_0-9]+)+")
 # A help text that opens with "spin, yield or block" names the values of its flag.
-LISTED = re.compile(r"[a-z_]+(?:(?:,| or| and) [a-z_]+)+(?= *(?:[:;(]|$))")
+LISTED = re.compile(r"[a-z_]+(?:(?:,| or| and) [a-z_]+)+(?=[:;.]|$)")
 
 
 @dataclass
 class Entry:
     """A flag, or the name of a command."""
 
-    name: str
+    names: list[str]
     text: str
     heading: str
     short: str = ""
     value: str = ""
     choices: list[str] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return self.names[0]
 
     @property
     def takes_list(self) -> bool:
@@ -75,15 +80,17 @@ def parse_entries(lines: list[str]) -> list[Entry]:
         if line.startswith(" " * TEXT_COLUMN):
             entries[-1].text = f"{entries[-1].text} {line.strip()}".strip()
         elif flag := FLAG.fullmatch(line):
-            entries.append(Entry(flag[2], flag[4], heading, flag[1] or "", flag[3] or ""))
+            names, values = zip(*re.findall(NAME, flag["names"]))
+            entries.append(Entry(list(names), flag["text"].strip(), heading, flag["short"] or "",
+                                 values[0]))
         elif line.startswith("  "):
             name, _, text = line.strip().partition(" ")
-            entries.append(Entry(name, text.strip(), heading))
+            entries.append(Entry([name], text.strip(), heading))
         else:
             heading = line.strip(" :")
     for entry in entries:
         if entry.value:
-            listed = LISTED.match(entry.text)
+            listed = LISTED.match(re.sub(r" \(.*?\)", "", entry.text))
             entry.choices = choices_in(entry.value) or (
                 re.split(r", | or | and ", listed[0]) if listed else choices_in(entry.text))
     return entries

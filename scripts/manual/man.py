@@ -7,7 +7,8 @@ from pathlib import Path
 from .helptext import Entry, Help
 
 # The page of docs/ for a manual page. Any other takes the page of its command's name, if any.
-TOPICS = {"wirebench": "commands", "wirebench-run": "method"}
+TOPICS = {"wirebench": "commands", "wirebench-run": "method", "wirebench-report": "reports",
+          "wirebench-tune": "tuning", "wirebench-check": "plugins"}
 
 TABLE = re.compile(r"^(\|.*)\n\|[-:| ]+\n((?:\|.*\n)+)", re.MULTILINE)
 FENCED = re.compile(r"(^```.*?^```)", re.MULTILINE | re.DOTALL)
@@ -55,7 +56,7 @@ def entry_lines(entries: list[Entry]) -> list[str]:
         if entry.heading != heading and entry.name.startswith("-") and entry.heading != "Commands":
             lines.append(f".SS {roff(entry.heading)}")
         heading = entry.heading
-        names = ", ".join(filter(None, (entry.short, entry.name)))
+        names = ", ".join(filter(None, (entry.short, *entry.names)))
         value = rf" \fI{roff(entry.value)}\fR" if entry.value else ""
         lines += [".TP", rf"\fB{roff(names)}\fR{value}", roff(entry.text)]
     return lines

@@ -34,7 +34,7 @@ class Stage:
 
     def children(self, *parents):
         return [process.pid for process in self.box.processes()
-                if process.parent in parents and process.name.startswith("wirebench")]
+                if process.parent in parents and process.name in ("wirebench", "exe")]
 
     def workers(self, controller):
         return self.children(*self.children(controller.pid))

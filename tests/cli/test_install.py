@@ -120,8 +120,8 @@ def test_the_example_plugin_builds_with_pkg_config(installed):
     search = f"PKG_CONFIG_PATH={installed.prefix}/lib/pkgconfig"
     flags = installed.run(search, "pkg-config", "--cflags", "wirebench").split()
     installed.run("mkdir", "by-hand")
-    installed.run("cc", "-O2", "-shared", "-fPIC", *flags, source, "-o",
-                  f"by-hand/{source.stem}.so")
+    installed.run("cc", "-O2", "-shared", "-fPIC", "-D_GNU_SOURCE", *flags, source,
+                  "-o", f"by-hand/{source.stem}.so")
     installed.measure(source.stem, f"WIREBENCH_PLUGIN_PATH={installed.home}/by-hand")
     folder = installed.run(search, "pkg-config", "--variable=plugindir", "wirebench").strip()
     assert "zeromq.so" in installed.run("ls", folder)
@@ -129,7 +129,18 @@ def test_the_example_plugin_builds_with_pkg_config(installed):
 
 def test_the_example_plugin_builds_with_cmake(installed):
     source = example_of(installed)
-    installed.run("cmake", "-S", source.parent, "-B", "by-cmake")
+    (installed.home / "CMakeLists.txt").write_text(f"""
+        cmake_minimum_required(VERSION 3.22)
+        project(mine C)
+        find_package(wirebench 0.1 REQUIRED)
+        if(NOT EXISTS ${{wirebench_PLUGIN_DIR}}/zeromq.so)
+          message(FATAL_ERROR "No plugins in ${{wirebench_PLUGIN_DIR}}")
+        endif()
+        add_library({source.stem} MODULE {source})
+        target_compile_definitions({source.stem} PRIVATE _GNU_SOURCE)
+        target_link_libraries({source.stem} PRIVATE wirebench::transport)
+    """)
+    installed.run("cmake", "-B", "by-cmake")
     installed.run("cmake", "--build", "by-cmake")
     installed.measure(source.stem, f"WIREBENCH_PLUGIN_PATH={installed.home}/by-cmake")
 
