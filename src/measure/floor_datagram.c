@@ -96,7 +96,9 @@ static void udp_traits(void *opened, wb_traits *traits)
     const wb_config *config = self->socket.config;
     int granted = 0;
     getsockopt(self->socket.fd, SOL_SOCKET, SO_RCVBUF, &granted, &(socklen_t){sizeof granted});
-    const size_t together = config->peer_host == NULL ? self->per_batch : 1;
+    const bool on_loopback =
+        config->peer_host == NULL || strcmp(config->peer_host, config->local_host) == 0;
+    const size_t together = on_loopback ? self->per_batch : 1;
     const size_t cost = 2 * config->max_payload_bytes * together + OVERHEAD_BYTES;
     traits->window_messages = (uint32_t)(WB_MAX((size_t)granted / 4 * 3 / cost, 1) * together);
 }

@@ -40,7 +40,7 @@ static wb_status run_phase(wb_link *link, const wb_spec *spec, wb_phase *phase, 
 
 wb_status wb_measure_initiate(wb_link *link, const wb_spec *spec, wb_budget budget)
 {
-    wb_phase warm_up = wb_phase_of((wb_budget){.duration_ns = WB_WARM_UP_NS}, LEAST_WARM_UP);
+    wb_phase warm_up = wb_phase_warm_up(budget, LEAST_WARM_UP);
     WB_TRY(run_phase(link, spec, &warm_up, false));
     if (!wb_tally_is_clean(link->tally)) {
         return WB_OK;

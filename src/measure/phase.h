@@ -5,8 +5,6 @@
 
 #include "measure/link.h"
 
-#define WB_WARM_UP_NS (3 * WB_MS)
-
 typedef struct wb_phase {
     uint64_t first;      /* sequence number */
     uint64_t least;      /* messages that it sends however long they take */
@@ -21,6 +19,13 @@ static inline wb_phase wb_phase_of(wb_budget budget, uint64_t least)
     return (wb_phase){.least = budget.count > 0 ? budget.count : least,
                       .most = budget.count > 0 ? budget.count : UINT64_MAX,
                       .duration_ns = budget.duration_ns};
+}
+
+/* The warm-up for that budget: a third as long, but from 1 to 3 ms. */
+static inline wb_phase wb_phase_warm_up(wb_budget budget, uint64_t least)
+{
+    const int64_t third_ns = budget.count > 0 ? 3 * WB_MS : budget.duration_ns / 3;
+    return wb_phase_of((wb_budget){.duration_ns = WB_MAX(WB_MIN(third_ns, 3 * WB_MS), WB_MS)}, least);
 }
 
 static inline bool wb_phase_is_over(const wb_phase *phase, uint64_t sent, int64_t elapsed_ns)

@@ -125,5 +125,5 @@ wb_status wb_measure_respond(wb_link *link, const wb_spec *spec, bool one_way)
     if (link->tally->cpu_span_ns == 0) {
         wb_cpu_meter_read(self.meter, link->tally);
     }
-    return status == WB_AGAIN ? WB_OK : status;
+    return status == WB_AGAIN || wb_link_beat(link) ? WB_OK : status;
 }

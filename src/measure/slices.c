@@ -26,7 +26,7 @@ static wb_status run_phase(const wb_slices *slices, wb_phase phase)
 wb_status wb_slices_run(const wb_slices *slices, wb_budget budget)
 {
     wb_status status =
-        run_phase(slices, wb_phase_of((wb_budget){.duration_ns = WB_WARM_UP_NS / 2}, 1));
+        run_phase(slices, wb_phase_warm_up(budget, 1));
     if (status == WB_OK) {
         status = run_phase(slices, wb_phase_of(budget, LEAST_SLICES * slices->count));
     }

@@ -17,6 +17,8 @@ typedef enum wb_bench {
 #define WB_BENCH_NAMES "send|rtt|stream|fragmented"
 #define WB_NAME_LETTERS "abcdefghijklmnopqrstuvwxyz0123456789_"
 #define WB_MAX_SPEC_ROUNDS 1000
+/* Before the key of an option that is meant for `peer_transport`. */
+#define WB_PEER_OPTION_PREFIX "peer."
 #define WB_WINDOW_OFF UINT32_MAX
 #define WB_MAX_COUNT UINT64_C(1000000000000)
 
