@@ -2,39 +2,43 @@
 
 #include "measure/ends.h"
 #include "measure/floor.h"
-#include "measure/fragmented.h"
 #include "measure/send.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
+__attribute__((weak)) wb_status wb_measure_fragmented(const wb_spec *spec, wb_budget budget,
+                                                      wb_tally *tally, wb_tally *floor,
+                                                      const wb_describer *describer,
+                                                      wb_error *error);
+
 typedef struct bench {
     wb_workplace *place;
     wb_tally tally;
     wb_tally floor_tally;
-    wb_end ends[2]; /* by wb_role */
-    wb_end floor_ends[2];
+    wb_station ends[2]; /* by wb_role */
+    wb_station floor_ends[2];
     json_t *described; /* settings and counters that come with the measuring itself */
     const char *timed;
     const char *floor;
 } bench;
 
 /* Under WB_MEDIUM_NONE the responder is all that is opened, and is both halves of the pair. */
-static wb_status join(wb_workplace *place, const wb_transport *table, wb_end ends[2],
+static wb_status join(wb_workplace *place, const wb_transport *table, wb_station ends[2],
                       wb_tally *tally, wb_pair *pair)
 {
-    wb_end *initiator = &ends[WB_INITIATOR];
-    wb_end *responder = &ends[WB_RESPONDER];
-    WB_TRY(wb_end_open(responder, place, table, WB_RESPONDER, tally));
+    wb_station *initiator = &ends[WB_INITIATOR];
+    wb_station *responder = &ends[WB_RESPONDER];
+    WB_TRY(wb_station_open(responder, place, table, WB_RESPONDER, tally));
     if (table->medium == WB_MEDIUM_NONE) {
         *pair = (wb_pair){&responder->link, &responder->link};
         return table->connect(responder->link.endpoint, responder->address);
     }
     *pair = (wb_pair){&initiator->link, &responder->link};
-    WB_TRY(wb_end_open(initiator, place, table, WB_INITIATOR, tally));
+    WB_TRY(wb_station_open(initiator, place, table, WB_INITIATOR, tally));
     WB_TRY(table->connect(responder->link.endpoint, initiator->address));
     WB_TRY(table->connect(initiator->link.endpoint, responder->address));
-    return wb_end_await_ready(ends, 2);
+    return wb_station_await_ready(ends, 2);
 }
 
 static wb_status measure_socket_send(bench *self, wb_pair pair)
@@ -58,10 +62,11 @@ static wb_status measure_transport(bench *self)
     const wb_job *job = &self->place->job;
     wb_transport table;
     wb_pair pair;
-    WB_TRY(wb_end_find_table(self->place, WB_INITIATOR, &table));
+    WB_TRY(wb_station_find_table(self->place, WB_INITIATOR, &table));
     WB_TRY(join(self->place, &table, self->ends, &self->tally, &pair));
     if (job->spec.bench == WB_BENCH_RTT) {
-        self->timed = "writing, taking back and checking a message in one thread: the harness alone";
+        self->timed =
+            "writing, taking back and checking a message in one thread: the harness alone";
         self->floor = "one memcpy, one memcmp and one reading of the clock";
         WB_TRY(wb_measure_initiate(pair.sender, &job->spec, job->budget));
         return wb_measure_own_echo_floor(pair.sender, &self->floor_tally, job->budget);
@@ -91,7 +96,7 @@ static json_t *describe(const bench *self)
     json_object_update_recursive(report, self->described);
     for (int role = 0; role < 2; role++) {
         if (self->ends[role].is_open) {
-            wb_end_describe(&self->ends[role], report);
+            wb_station_describe(&self->ends[role], report);
         }
     }
     char timed[256];
@@ -124,8 +129,8 @@ wb_status wb_measure_alone(wb_workplace *place, json_t **report)
         *report = describe(self);
     }
     for (int role = 0; role < 2; role++) {
-        wb_end_close(&self->ends[role]);
-        wb_end_close(&self->floor_ends[role]);
+        wb_station_close(&self->ends[role]);
+        wb_station_close(&self->floor_ends[role]);
     }
     wb_tally_free(&self->tally);
     wb_tally_free(&self->floor_tally);

@@ -170,7 +170,8 @@ static wb_status add_transport(planner *self, wb_bench bench, const char *name, 
 /* Plugins and the null transport run only when asked for. */
 static wb_status add_every(planner *self, wb_bench bench, bool builtin_only)
 {
-    const json_t *names = json_object_get(wb_session_agent(self->session, WB_INITIATOR), "transports");
+    const json_t *names =
+        json_object_get(wb_session_agent(self->session, WB_INITIATOR), "transports");
     size_t at;
     const json_t *entry;
     json_array_foreach (names, at, entry) {
@@ -214,6 +215,14 @@ wb_status wb_plan_select(wb_plan *plan, wb_session *session, const wb_selection 
     return WB_OK;
 }
 
+wb_status wb_plan_add(wb_plan *plan, wb_session *session, wb_spec spec, bool quick, wb_error *error)
+{
+    wb_ends_known ends;
+    WB_TRY(wb_fit_look_up(session, &spec, &ends, error));
+    wb_fit_settings(session, ends, quick, &spec);
+    return append(plan, session, ends, &spec, error);
+}
+
 wb_status wb_plan_repeat(wb_plan *plan, wb_session *session, const json_t *document,
                          wb_error *error)
 {
@@ -221,14 +230,11 @@ wb_status wb_plan_repeat(wb_plan *plan, wb_session *session, const json_t *docum
     const json_t *stored;
     json_array_foreach (json_object_get(document, "results"), at, stored) {
         wb_spec spec;
-        wb_ends_known ends;
         if (wb_spec_read(stored, &spec, error) != WB_OK) {
             wb_error_prefix(error, "cannot repeat %s", wb_json_text(stored, "id"));
             return WB_BAD_INPUT;
         }
-        WB_TRY(wb_fit_look_up(session, &spec, &ends, error));
-        wb_fit_settings(session, ends, false, &spec);
-        WB_TRY(append(plan, session, ends, &spec, error));
+        WB_TRY(wb_plan_add(plan, session, spec, false, error));
     }
     return WB_OK;
 }

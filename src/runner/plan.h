@@ -40,6 +40,10 @@ typedef struct wb_plan {
 wb_status wb_plan_select(wb_plan *plan, wb_session *session, const wb_selection *selection,
                          wb_error *error);
 
+/* Appends one point, with defaults for the rounds and the budget that it leaves at 0. */
+wb_status wb_plan_add(wb_plan *plan, wb_session *session, wb_spec spec, bool quick,
+                      wb_error *error);
+
 /* Appends the points of a stored document, each with the settings that it was measured with. One
  * whose transport is gone is closed as failed. */
 wb_status wb_plan_repeat(wb_plan *plan, wb_session *session, const json_t *document,

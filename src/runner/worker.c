@@ -21,7 +21,7 @@ extern char __executable_start[], etext[];
 typedef struct worker {
     wb_channel channel;
     wb_workplace place;
-    wb_end end;
+    wb_station end;
     wb_tally tally;
 } worker;
 
@@ -72,9 +72,9 @@ static wb_status join_other_end(worker *self)
     wb_workplace *place = &self->place;
     const wb_link *link = &self->end.link;
     wb_transport table;
-    WB_TRY(wb_end_find_table(place, place->job.role, &table));
+    WB_TRY(wb_station_find_table(place, place->job.role, &table));
     WB_TRY(await(self, "open", NULL));
-    WB_TRY(wb_end_open(&self->end, place, &table, place->job.role, &self->tally));
+    WB_TRY(wb_station_open(&self->end, place, &table, place->job.role, &self->tally));
     json_t *opened = wb_message_new("opened");
     wb_json_set_text(opened, "address", self->end.address);
     wb_json_set_count(opened, "medium", link->traits.medium);
@@ -85,7 +85,7 @@ static wb_status join_other_end(worker *self)
     const wb_status status = table.connect(link->endpoint, wb_json_text(order, "address"));
     json_decref(order);
     WB_TRY(status);
-    WB_TRY(wb_end_await_ready(&self->end, 1));
+    WB_TRY(wb_station_await_ready(&self->end, 1));
     wb_channel_send(&self->channel, wb_message_new("ready"));
     return await(self, "go", link);
 }
@@ -113,10 +113,11 @@ static wb_status measure_one_end(worker *self)
     }
     WB_TRY(join_other_end(self));
     wb_link *link = &self->end.link;
-    WB_TRY(job->role == WB_INITIATOR ? wb_measure_initiate(link, &job->spec, job->budget)
-                                     : wb_measure_respond(link, &job->spec, paced && job->one_clock));
+    WB_TRY(job->role == WB_INITIATOR
+               ? wb_measure_initiate(link, &job->spec, job->budget)
+               : wb_measure_respond(link, &job->spec, paced && job->one_clock));
     json_t *report = wb_tally_describe(&self->tally);
-    wb_end_describe(&self->end, report);
+    wb_station_describe(&self->end, report);
     wb_json_set_text(report, "timed", job->floor ? link->ops.summary : timed_in_words(job));
     send_report(self, report);
     return WB_OK;
@@ -172,7 +173,7 @@ wb_status wb_worker_serve(wb_error *error)
     }
     /* The agent closes the socket when it is this end's turn to close. */
     await(self, "never", NULL);
-    wb_end_close(&self->end);
+    wb_station_close(&self->end);
     wb_tally_free(&self->tally);
     wb_channel_free(&self->channel);
     json_decref(start);

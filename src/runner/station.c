@@ -1,4 +1,4 @@
-#include "runner/end.h"
+#include "runner/station.h"
 
 #include "measure/floor.h"
 
@@ -8,7 +8,7 @@
 #define READY_NS (10 * WB_SECOND)
 #define READY_POLL_NS (100 * WB_US)
 
-wb_status wb_end_find_table(wb_workplace *place, wb_role role, wb_transport *table)
+wb_status wb_station_find_table(wb_workplace *place, wb_role role, wb_transport *table)
 {
     const wb_spec *spec = &place->job.spec;
     if (place->job.floor) {
@@ -47,8 +47,8 @@ static wb_status resolve_options(const wb_spec *spec, const wb_transport *table,
     return wb_options_resolve(table, given, count, options, error);
 }
 
-wb_status wb_end_open(wb_end *end, wb_workplace *place, const wb_transport *table, wb_role role,
-                      wb_tally *tally)
+wb_status wb_station_open(wb_station *end, wb_workplace *place, const wb_transport *table,
+                          wb_role role, wb_tally *tally)
 {
     const wb_job *job = &place->job;
     const wb_spec *spec = &job->spec;
@@ -88,7 +88,7 @@ wb_status wb_end_open(wb_end *end, wb_workplace *place, const wb_transport *tabl
     return WB_OK;
 }
 
-void wb_end_close(wb_end *end)
+void wb_station_close(wb_station *end)
 {
     if (end->is_open) {
         end->link.ops.close(end->link.endpoint);
@@ -96,14 +96,15 @@ void wb_end_close(wb_end *end)
     free(end->link.message);
 }
 
-wb_status wb_end_await_ready(wb_end *ends, size_t count)
+wb_status wb_station_await_ready(wb_station *ends, size_t count)
 {
     const int64_t deadline = wb_now_ns() + READY_NS;
     for (;;) {
         size_t ready = 0;
         for (size_t at = 0; at < count; at++) {
             const wb_link *link = &ends[at].link;
-            const wb_status status = link->ops.ready != NULL ? link->ops.ready(link->endpoint) : WB_OK;
+            const wb_status status =
+                link->ops.ready != NULL ? link->ops.ready(link->endpoint) : WB_OK;
             if (status > WB_AGAIN) {
                 return status;
             }
@@ -116,7 +117,8 @@ wb_status wb_end_await_ready(wb_end *ends, size_t count)
             return wb_link_stopped(&ends->link);
         }
         if (wb_now_ns() > deadline) {
-            return wb_fail(ends->link.error, WB_FAILED, "the two ends did not find each other in 10 s");
+            return wb_fail(ends->link.error, WB_FAILED,
+                           "the two ends did not find each other in 10 s");
         }
         wb_sleep_ns(READY_POLL_NS);
     }
@@ -143,7 +145,7 @@ wb_describer wb_report_describer(json_t *report)
     return (wb_describer){report, describe_text, describe_number, describe_counter};
 }
 
-void wb_end_describe(const wb_end *end, json_t *report)
+void wb_station_describe(const wb_station *end, json_t *report)
 {
     if (end->link.ops.describe != NULL) {
         const wb_describer describer = wb_report_describer(report);
