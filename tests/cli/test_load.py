@@ -1,0 +1,121 @@
+"""Pacing, wait strategies, placement and `wirebench sweep`."""
+
+import os
+
+import pytest
+from support import TEST_PLUGINS, wirebench, wirebench_json
+
+PLUGINS = {"WIREBENCH_PLUGIN_PATH": str(TEST_PLUGINS)}
+SMALL = ("--size", 128, "--rounds", 1)
+FIRST, SECOND = sorted(os.sched_getaffinity(0))[:2]
+
+
+@pytest.mark.parametrize("wait", ["spin", "yield", "backoff", "block"])
+@pytest.mark.parametrize("pacing", [(), ("--rate", "5k")])
+def test_every_wait_works_on_every_built_in_transport(wait, pacing):
+    results = wirebench_json("run", "--bench", "rtt,stream", "--wait", wait, "--count", 100, *SMALL,
+                             *pacing)["results"]
+    assert len(results) >= 12
+    for point in results:
+        assert (point["status"], point["received"]) == ("ok", 100)
+        assert point["settings"]["wait"] == wait and point["cpu_percent"] > 0
+        assert ("p50_ns" in point) == (point["bench"] == "rtt" or bool(pacing))
+
+
+@pytest.mark.parametrize("transport", ["shm", "tcp"])
+def test_large_paced_messages_cannot_wedge_two_ends_that_both_send(transport):
+    (point,) = wirebench_json("run", "--transport", transport, "--bench", "rtt", "--size", "4m",
+                              "--rate", "1M", "--count", 40, "--rounds", 1)["results"]
+    assert point["received"] == 40 and point["floor_p50_ns"] > 0
+
+
+def test_a_paced_sender_is_never_early():
+    for point in wirebench_json("run", "--transport", "shm", "--rate", 200, "--duration", "250ms",
+                                *SMALL)["results"]:
+        assert point["id"].endswith("/128B/rate=200") and point["sent"] <= 50
+        assert point["achieved_hz"] <= 200.001
+        assert point["rounds"][0]["elapsed_ns"] >= point["sent"] * 5e6
+
+
+def test_one_hertz_is_a_rate():
+    (point,) = wirebench_json("run", "--transport", "udp", "--bench", "rtt", "--size", 32, "--rate", 1,
+                              "--count", 1, "--wait", "block")["results"]
+    assert point["n"] == 1 and point["settings"]["rounds"] == 1 and point["achieved_hz"] <= 1
+
+
+@pytest.mark.parametrize("transport", ["shm", "udp", "uds_fs", "tcp"])
+def test_blocking_ends_sleep_between_messages(transport):
+    for point in wirebench_json("run", "--transport", transport, "--rate", 50, "--count", 10,
+                                "--wait", "block", *SMALL)["results"]:
+        assert point["cpu_percent"] < 25
+
+
+def test_the_ring_loses_no_wake_up():
+    # A lost one costs the 100 ms of a whole sleep, which 1 in 1,000 would show.
+    (point,) = wirebench_json("run", "--transport", "shm", "--bench", "rtt", "--wait", "block",
+                              "--count", 20000, *SMALL)["results"]
+    assert point["p999_ns"] < 90e6
+
+
+def test_a_transport_that_cannot_block_says_so():
+    (point,) = wirebench_json("run", "--transport", "null", "--bench", "rtt", "--wait", "block",
+                              *SMALL)["results"]
+    assert point["status"] == "skipped" and "cannot block" in point["reason"]
+
+
+def test_the_result_says_where_the_ends_ran():
+    (point,) = wirebench_json("run", "--transport", "shm", "--bench", "rtt", "--count", 10, *SMALL,
+                              "--cpus", f"{SECOND},{FIRST}", "--numa-node", 0)["results"]
+    assert point["settings"]["cpus"] == f"{SECOND},{FIRST}" and point["settings"]["numa_node"] == 0
+    assert point["settings"]["cpu_relation"] != "CPU"
+
+
+def test_taskset_is_respected_and_spinning_on_one_cpu_is_refused():
+    words = ("run", "--transport", "shm", "--bench", "rtt", "--count", 10, *SMALL)
+    confined = ("taskset", "-c", SECOND)
+    (point,) = wirebench_json(*words, prefix=confined)["results"]
+    assert point["settings"]["cpus"] == f"{SECOND},{SECOND}" and point["settings"]["wait"] == "block"
+    assert "one CPU" in wirebench(*words, "--wait", "spin", prefix=confined, expect=2).stderr
+
+
+def test_real_time_spinning_on_every_cpu_is_refused_and_blocking_is_not():
+    words = ("run", "--transport", "shm", "--bench", "rtt", "--count", 10, *SMALL, "--rt-priority", 1)
+    everything = f"0-{os.cpu_count() - 2},{os.cpu_count() - 1}"
+    assert "every CPU" in wirebench(*words, "--cpus", everything, expect=2).stderr
+    (point,) = wirebench_json(*words, "--wait", "block")["results"]
+    assert point["settings"]["rt_priority"] == 1
+
+
+def sweep_slow_echo(*words, **options):
+    return wirebench_json("sweep", "--transport", "awkward", "--opt", "trait=slow_echo", "--rounds", 1,
+                          "--duration", "100ms", *words, env=PLUGINS, **options)
+
+
+def test_a_sweep_finds_saturation_and_measures_up_to_it():
+    document = sweep_slow_echo()
+    (curve,) = document["sweeps"]
+    rates = [point["requested_hz"] for point in document["results"]]
+    # The echo takes a millisecond; the sender is ahead of it by no more than a socket's queue.
+    assert curve["id"] == "awkward_rtt/128B" and 0 < curve["saturation_hz"] < 5000
+    assert rates == sorted(set(rates)) and len(rates) >= 4
+    assert rates[0] <= curve["saturation_hz"] / 3 and rates[-1] == curve["saturation_hz"]
+    assert all(point["p50_ns"] >= 1e6 for point in document["results"])
+
+
+def test_a_limit_names_the_highest_rate_that_holds_it():
+    document = sweep_slow_echo("--rates", "100k,2,1", "--p99-under", "10s", "--wait", "block")
+    (curve,) = document["sweeps"]
+    held = [point["requested_hz"] for point in document["results"] if not point["rate_shortfall"]]
+    assert curve["limit"] == {"percentile": "p99_ns", "under_ns": 10e9}
+    assert curve["highest_hz"] == max(held) <= 2
+
+
+def test_a_limit_that_no_rate_holds_exits_1():
+    (curve,) = sweep_slow_echo("--rates", "100", "--p99-under", "500us", expect=1)["sweeps"]
+    assert curve["highest_hz"] is None
+
+
+def test_a_sweep_of_a_size_that_does_not_fit_is_skipped():
+    document = wirebench_json("sweep", "--transport", "udp", "--size", "1m")
+    assert [(point["id"], point["status"]) for point in document["results"]] == [
+        ("udp_rtt/1MiB", "skipped")]

@@ -1,0 +1,98 @@
+#include "measure/arrivals.h"
+#include "measure/marks.h"
+#include "unit.h"
+
+#include <stdlib.h>
+
+enum { LENGTH = 64 };
+
+typedef struct inbox {
+    wb_tally tally;
+    wb_link link;
+    wb_arrivals arrivals;
+    uint8_t bytes[LENGTH];
+} inbox;
+
+static int set_up(void **state)
+{
+    inbox *self = calloc(1, sizeof *self);
+    assert_non_null(self);
+    self->link = (wb_link){
+        .payload_bytes = LENGTH, .message = wb_payload_new(LENGTH), .tally = &self->tally};
+    memcpy(self->bytes, self->link.message, LENGTH);
+    wb_arrivals_start(&self->arrivals, 100);
+    *state = self;
+    return 0;
+}
+
+static int tear_down(void **state)
+{
+    free(((inbox *)*state)->link.message);
+    free(*state);
+    return 0;
+}
+
+/* Says whether it is a sample. */
+static bool arrive(inbox *self, uint64_t sequence, size_t length)
+{
+    wb_payload_stamp(self->bytes, sequence, 0);
+    const wb_message message = {self->bytes, length};
+    return wb_arrivals_take_next(&self->arrivals, &self->link, message) ||
+           wb_arrivals_take_other(&self->arrivals, &self->link, message);
+}
+
+static void a_late_message_is_delivered_once_but_is_no_sample(void **state)
+{
+    inbox *self = *state;
+    assert_true(arrive(self, 100, LENGTH));
+    assert_true(arrive(self, 102, LENGTH));
+    assert_false(arrive(self, 101, LENGTH));
+    assert_false(arrive(self, 101, LENGTH));
+    assert_false(arrive(self, 102, LENGTH));
+    assert_false(arrive(self, 99, LENGTH));
+    assert_int_equal(self->tally.received, 3);
+    assert_int_equal(self->tally.reordered, 1);
+    assert_int_equal(self->tally.duplicated, 3);
+}
+
+static void a_flip_of_any_byte_of_the_fill_is_seen(void **state)
+{
+    inbox *self = *state;
+    for (size_t at = WB_HEADER_BYTES; at < LENGTH; at++) {
+        self->bytes[at] ^= 1;
+        assert_false(arrive(self, self->arrivals.next, LENGTH));
+        self->bytes[at] ^= 1;
+    }
+    assert_int_equal(self->tally.corrupt, LENGTH - WB_HEADER_BYTES);
+    assert_int_equal(self->tally.received, 0);
+}
+
+static void strays_do_not_disturb_the_sequence(void **state)
+{
+    inbox *self = *state;
+    assert_false(arrive(self, 7, 3));
+    assert_false(arrive(self, 500, LENGTH - 1));
+    assert_false(arrive(self, UINT64_MAX - 1, LENGTH));
+    assert_true(arrive(self, 100, LENGTH));
+    assert_int_equal(self->tally.stray, 3);
+    assert_int_equal(self->tally.received, 1);
+}
+
+static void data_of_a_marks_length_is_no_mark(void **state)
+{
+    inbox *self = *state;
+    wb_payload_stamp(self->bytes, WB_MAX_COUNT, -1);
+    assert_int_equal(wb_mark_read((wb_message){self->bytes, WB_HEADER_BYTES}).kind, WB_MARK_NONE);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(a_late_message_is_delivered_once_but_is_no_sample, set_up,
+                                        tear_down),
+        cmocka_unit_test_setup_teardown(a_flip_of_any_byte_of_the_fill_is_seen, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(strays_do_not_disturb_the_sequence, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(data_of_a_marks_length_is_no_mark, set_up, tear_down),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
