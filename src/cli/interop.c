@@ -1,0 +1,165 @@
+/* `wirebench interop`: every ordered pair of RTPS stacks, as a matrix. */
+#include "base/units.h"
+#include "cli/commands.h"
+#include "cli/measuring.h"
+#include "cli/progress.h"
+#include "runner/station.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { ROUNDS = 3, MESSAGES = 300, CELL_WIDTH = 28 };
+
+static void fill_defaults(wb_selection *selection)
+{
+    selection->benches[WB_BENCH_RTT] = true;
+    if (selection->size_count == 0) {
+        selection->sizes[selection->size_count++] = 128;
+        selection->sizes[selection->size_count++] = 256 * WB_KIB;
+    }
+    /* One strategy for all, so that the cells compare. */
+    if (!selection->wait_given) {
+        selection->wait_given = true;
+        selection->wait = WB_WAIT_BLOCK;
+    }
+    if (selection->rounds == 0) {
+        selection->rounds = ROUNDS;
+    }
+    if (selection->count == 0 && selection->duration_ns == 0) {
+        selection->count = (uint64_t)selection->rounds * (MESSAGES / ROUNDS);
+    }
+}
+
+/* Unless the user names them: the three stacks, less those that were not built. */
+static wb_status choose_stacks(wb_session *session, wb_selection *selection, wb_error *error)
+{
+    static const char *const stacks[] = {"rtps", "cyclonedds", "fastdds"};
+    if (selection->transport_count > 0 && strcmp(selection->transports[0], "all") != 0) {
+        return WB_OK;
+    }
+    selection->transport_count = 0;
+    for (size_t at = 0; at < WB_COUNT(stacks); at++) {
+        const json_t *description;
+        WB_TRY(wb_session_transport(session, WB_INITIATOR, stacks[at], &description, error));
+        if (wb_json_bool(description, "available")) {
+            snprintf(selection->transports[selection->transport_count++], WB_NAME_MAX, "%s",
+                     stacks[at]);
+        } else {
+            wb_cli_say("warning: leaving out %s: %s", stacks[at],
+                       wb_json_text(description, "reason"));
+        }
+    }
+    return WB_OK;
+}
+
+static wb_status plan_pairs(wb_plan *plan, wb_session *session, const wb_selection *selection,
+                            wb_error *error)
+{
+    if (selection->peer_transport[0] != '\0') {
+        return wb_plan_select(plan, session, selection, error);
+    }
+    wb_selection column = *selection;
+    for (size_t at = 0; at < selection->transport_count; at++) {
+        memcpy(column.peer_transport, selection->transports[at], WB_NAME_MAX);
+        WB_TRY(wb_plan_select(plan, session, &column, error));
+    }
+    return WB_OK;
+}
+
+static const json_t *find_point(const json_t *results, const char *initiator, const char *responder,
+                                size_t payload_bytes)
+{
+    for (size_t at = 0; at < json_array_size(results); at++) {
+        const json_t *point = json_array_get(results, at);
+        if (strcmp(wb_json_text(point, "transport"), initiator) == 0 &&
+            strcmp(wb_json_text(point, "peer_transport"), responder) == 0 &&
+            wb_json_count(point, "payload_bytes") == payload_bytes) {
+            return point;
+        }
+    }
+    return NULL;
+}
+
+static void print_cell(const json_t *point, int width)
+{
+    char cell[128] = "not run";
+    if (strstr(wb_json_text(point, "reason"), WB_NEVER_READY) != NULL) {
+        snprintf(cell, sizeof cell, "NOT MATCHED");
+    } else if (wb_point_is(point, "ok") || wb_point_is(point, "invalid")) {
+        snprintf(cell, sizeof cell, "matched %s/%s %s",
+                 wb_format_count(wb_json_count(point, "received")).text,
+                 wb_format_count(wb_json_count(point, "sent")).text,
+                 wb_point_is(point, "ok") ? wb_format_ns(wb_json_number(point, "p50_ns")).text
+                                          : "INVALID");
+    } else if (point != NULL) {
+        snprintf(cell, sizeof cell, "%s", wb_point_is(point, "failed") ? "FAILED" : "skipped");
+    }
+    printf("  %-*s", width, cell);
+}
+
+static void print_matrix(const json_t *results, const wb_selection *selection, size_t payload_bytes)
+{
+    const bool one_peer = selection->peer_transport[0] != '\0';
+    const size_t columns = one_peer ? 1 : selection->transport_count;
+    const char(*peers)[WB_NAME_MAX] = one_peer ? &selection->peer_transport : selection->transports;
+    printf("\n%-12s", wb_format_size(payload_bytes).text);
+    for (size_t column = 0; column < columns; column++) {
+        printf("  %-*s", column + 1 < columns ? CELL_WIDTH : 0, peers[column]);
+    }
+    for (size_t row = 0; row < selection->transport_count; row++) {
+        printf("\n%-12s", selection->transports[row]);
+        for (size_t column = 0; column < columns; column++) {
+            print_cell(
+                find_point(results, selection->transports[row], peers[column], payload_bytes),
+                column + 1 < columns ? CELL_WIDTH : 0);
+        }
+    }
+    putchar('\n');
+}
+
+static void print_matrices(const json_t *results, const wb_selection *selection)
+{
+    printf("Rows ping and columns echo. A cell: delivered intact/sent, and the median of the whole "
+           "round trip.\n");
+    for (size_t at = 0; at < selection->size_count; at++) {
+        print_matrix(results, selection, selection->sizes[at]);
+    }
+}
+
+static wb_status measure(wb_measuring *self, wb_error *error)
+{
+    const bool *benches = self->selection.benches;
+    if (benches[WB_BENCH_SEND] || benches[WB_BENCH_STREAM] || benches[WB_BENCH_FRAGMENTED]) {
+        return wb_fail(error, WB_BAD_INPUT,
+                       "--bench: interop measures rtt; for a stream use `wirebench run "
+                       "--transport A --peer-transport B`");
+    }
+    fill_defaults(&self->selection);
+    WB_TRY(wb_measuring_start(self, error));
+    WB_TRY(choose_stacks(self->session, &self->selection, error));
+    WB_TRY(plan_pairs(&self->plan, self->session, &self->selection, error));
+    return wb_run_plan(self->session, &self->plan, &wb_cli_progress, error);
+}
+
+int wb_command_interop(int argc, char **argv)
+{
+    /* With no parser of its own, argp hands the input to the first child. */
+    const struct argp parser = {
+        .children = (const struct argp_child[]){{.argp = &wb_measuring_flags}, {0}},
+        .doc = "Runs every ordered pair of rtps, cyclonedds and fastdds, and checks every byte.\v"
+               "Here the defaults are --size 128B,256KiB --wait block --rounds 3 --count 300. "
+               "--transport chooses the stacks, and --peer-transport the one that echoes."};
+    wb_measuring self = {0};
+    wb_cli_parse(&parser, argc, argv, &self);
+
+    wb_error error;
+    const wb_status status = measure(&self, &error);
+    const int exit_code = wb_measuring_finish(&self, status, &error);
+    if (self.document != NULL && !self.json) {
+        print_matrices(json_object_get(self.document, "results"), &self.selection);
+    } else {
+        wb_measuring_print(&self);
+    }
+    wb_measuring_free(&self);
+    return exit_code;
+}
