@@ -125,7 +125,7 @@ def measure(programs: Programs, repeats: int, folder: Path) -> list[list[str]]:
     # A baseline is never fresh, so each run meets the one from a third of the way round.
     shift = max(repeats // 3, 1)
     baselines = plain[-shift:] + plain[:-shift]
-    stored = [[attempt(programs.wirebench, "compare", old, new) for old, new in zip(baselines, runs)]
+    stored = [[attempt(programs.wirebench, "compare", *pair) for pair in zip(baselines, runs)]
               for runs in (plain, doubled)]
     return alternating_rows(same, slow) + stored_rows(stored[0], stored[1])
 

@@ -92,6 +92,9 @@ int wb_measuring_finish(wb_measuring *self, wb_status status, const wb_error *er
     self->session = NULL;
     wb_cli_progress_clear();
 
+    if (status == WB_OK && self->complete != NULL) {
+        self->complete(self->complete_context, self->document);
+    }
     int exit_code = review(self->document) ? WB_EXIT_OK : WB_EXIT_MEASUREMENT;
     if (status != WB_OK) {
         exit_code = wb_cli_fail(status, error);

@@ -11,6 +11,9 @@ typedef struct wb_measuring {
     wb_session_config config;
     bool json;
     const char *out;
+    /* Optional. Adds to the document of a run that reached its end, before that is written. */
+    void (*complete)(void *context, json_t *document);
+    void *complete_context;
 
     wb_session *session;
     wb_plan plan;

@@ -86,7 +86,8 @@ def test_off_restores_after_on_is_killed_half_way(root):
 def test_a_refused_knob_is_named_and_stays_recorded_until_it_is_restored(root):
     before = snapshot(root)
     tune(root, "on")
-    done = wirebench("tune", "off", "--root", root, expect=3, env={"LSAN_OPTIONS": "detect_leaks=0"},
+    done = wirebench("tune", "off", "--root", root, expect=3,
+                     env={"LSAN_OPTIONS": "detect_leaks=0"},
                      prefix=("strace", "-o", os.devnull, "-P", root / SWAPPINESS,
                              "-e", "inject=write:error=EBUSY"))
     assert "swappiness: Device or resource busy" in done.stderr

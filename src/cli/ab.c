@@ -1,0 +1,151 @@
+/* `wirebench ab`: judges one build against another, in alternating rounds. */
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/units.h"
+#include "cli/commands.h"
+#include "cli/progress.h"
+#include "cli/selection.h"
+#include "cli/verdicts.h"
+#include "runner/alternate.h"
+
+#include <stdlib.h>
+
+/* Short, so that both rounds of a pair see the host in the same state. */
+#define ROUND_NS (2 * WB_MS)
+
+enum { OLD = 0x100, NEW, BUDGET, JSON, OUT };
+
+static const char *const side_flags[WB_SIDES] = {"--old", "--new"};
+
+typedef struct request {
+    char *const *programs[WB_SIDES];
+    wb_selection selection;
+    wb_placement_request placement;
+    wb_alternation how;
+    const char *out;
+    bool json;
+} request;
+
+static error_t parse_flag(int key, char *text, struct argp_state *state)
+{
+    request *asked = state->input;
+    wb_error error;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &asked->how.threshold_percent;
+        state->child_inputs[1] = &asked->selection;
+        state->child_inputs[2] = &asked->placement;
+        return 0;
+    case OLD:
+    case NEW:
+        asked->programs[key - OLD] = wb_cli_split_command(state, side_flags[key - OLD], text);
+        return 0;
+    case BUDGET:
+        wb_cli_check_flag(state, "--budget", wb_parse_duration(text, &asked->how.budget_ns, &error),
+                          &error);
+        return 0;
+    case OUT:
+        wb_cli_check_flag(state, "--out", wb_file_check_writable(text, &error), &error);
+        asked->out = text;
+        return 0;
+    case JSON:
+        asked->json = true;
+        return 0;
+    case ARGP_KEY_END:
+        if (asked->programs[WB_OLD] == NULL || asked->programs[WB_NEW] == NULL) {
+            argp_error(state, "give both --old and --new, each a command that starts a wirebench");
+        }
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static const struct argp_option flags[] = {
+    {"old", OLD, "COMMAND", 0, "starts the wirebench to compare against", 0},
+    {"new", NEW, "COMMAND", 0, "starts the wirebench to judge", 0},
+    {"budget", BUDGET, "DURATION", 0,
+     "stop measuring after this long (default 1.25s for each point, and at least 50s)", 0},
+    {"json", JSON, NULL, 0, "print the verdicts as JSON", 0},
+    {"out", OUT, "FILE", 0, "also write that JSON to FILE", 0},
+    {0}};
+
+static const struct argp parser = {
+    .options = flags,
+    .parser = parse_flag,
+    .doc =
+        "Judges one build against another, in short alternating rounds, so that the host's noise "
+        "cancels.\v"
+        "A COMMAND is split into words, with no shell: 'env LD_LIBRARY_PATH=old wirebench'. "
+        "Here --count and --duration are those of one round, and --rounds is the most pairs "
+        "that a point gets.\n\n"
+        "Exits 0 for a pass, 1 for a regression, 4 when it cannot decide.",
+    .children = (const struct argp_child[]){{.argp = &wb_threshold_flag},
+                                            {.argp = &wb_selection_flags},
+                                            {.argp = &wb_placement_flags},
+                                            {0}}};
+
+static void plan_single_rounds(request *asked)
+{
+    wb_selection *selection = &asked->selection;
+    asked->how.max_pairs = selection->rounds;
+    selection->rounds = 1;
+    if (selection->count == 0 && selection->duration_ns == 0) {
+        selection->duration_ns = ROUND_NS;
+    }
+}
+
+static wb_status open_side(const request *asked, int index, wb_session_config *config,
+                           wb_side *side, wb_error *error)
+{
+    *config = (wb_session_config){.program = asked->programs[index],
+                                  .placement = asked->placement,
+                                  .interrupted = wb_cli_catch_interrupts()};
+    wb_status status = wb_session_open(config, &side->session, error);
+    if (status == WB_OK) {
+        status = wb_plan_select(&side->plan, side->session, &asked->selection, error);
+    }
+    if (status != WB_OK) {
+        wb_error_prefix(error, "%s", side_flags[index]);
+    }
+    return status;
+}
+
+static wb_status measure(const request *asked, json_t **verdicts, wb_error *error)
+{
+    wb_session_config configs[WB_SIDES];
+    wb_side sides[WB_SIDES] = {0};
+    wb_status status = WB_OK;
+    for (int side = 0; status == WB_OK && side < WB_SIDES; side++) {
+        status = open_side(asked, side, &configs[side], &sides[side], error);
+    }
+    if (status == WB_OK) {
+        status = wb_alternate(sides, &asked->how, verdicts, error);
+        wb_cli_progress_clear();
+    }
+    for (int side = 0; side < WB_SIDES; side++) {
+        wb_plan_free(&sides[side].plan);
+        wb_session_close(sides[side].session);
+    }
+    return status;
+}
+
+int wb_command_ab(int argc, char **argv)
+{
+    request asked = {.how = {.seed = arc4random(), .progress = &wb_cli_progress}};
+    wb_cli_parse(&parser, argc, argv, &asked);
+    plan_single_rounds(&asked);
+
+    json_t *verdicts = NULL;
+    wb_error error;
+    wb_status status = measure(&asked, &verdicts, &error);
+    if (status != WB_OK) {
+        return wb_cli_fail(status, &error);
+    }
+    const int exit_code = wb_cli_print_verdicts(verdicts, asked.json);
+    if (asked.out != NULL) {
+        status = wb_document_write(verdicts, asked.out, true, &error);
+    }
+    json_decref(verdicts);
+    return status == WB_OK ? exit_code : wb_cli_fail(status, &error);
+}

@@ -1,0 +1,80 @@
+"""`wirebench ab` on real processes. The margins are so wide that no load on the host spans them."""
+
+import json
+import shlex
+import shutil
+import signal
+
+import pytest
+
+from support import (TEST_PLUGINS, WIREBENCH, points, started, wait_until, wirebench,
+                     wirebench_json)
+
+PLAIN = shlex.quote(str(WIREBENCH))
+SLOW = shlex.join(["env", f"LD_PRELOAD={TEST_PLUGINS / 'slow_uds_fs.so'}", "SLOW_PERCENT=3000",
+                   "ASAN_OPTIONS=verify_asan_link_order=0", str(WIREBENCH)])
+SELECT = ("--bench", "send", "--transport", "udp,uds_fs", "--size", "128", "--threshold", 200)
+
+
+def ab(old, new, *flags, **options):
+    return wirebench_json("ab", "--old", old, "--new", new, *SELECT, *flags, **options)
+
+
+def test_identical_builds_pass(tmp_path):
+    verdicts = ab(PLAIN, PLAIN, "--out", tmp_path / "ab.json")
+    assert verdicts["verdict"] == "pass" and len(verdicts["results"]) == 2
+    for result in verdicts["results"]:
+        assert result["ratio_low"] <= result["ratio"] <= result["ratio_high"] <= 3
+        assert result["pairs"] >= 8
+    assert json.loads((tmp_path / "ab.json").read_text()) == verdicts
+
+
+def test_a_planted_slowdown_exits_1_and_only_its_point_is_blamed_first():
+    rows = wirebench("ab", "--old", PLAIN, "--new", SLOW, *SELECT, expect=1).stdout.splitlines()
+    assert rows[1].startswith("uds_fs_send/128B") and " regressed " in rows[1]
+    assert rows[2].startswith("udp_send/128B") and rows[2].endswith(" pass")
+
+
+def test_a_speed_up_is_an_improvement():
+    assert points(ab(SLOW, PLAIN))["uds_fs_send/128B"]["verdict"] == "improved"
+
+
+@pytest.mark.parametrize("limit, most", [(("--rounds", 3), 3), (("--budget", "1us"), 1)])
+def test_too_few_pairs_are_inconclusive(limit, most):
+    verdicts = ab(PLAIN, SLOW, *limit, expect=4)
+    for result in verdicts["results"]:
+        assert result["pairs"] <= most and "too few" in result["reason"]
+
+
+def test_a_point_that_fails_on_the_new_side_does_not_pass():
+    broken = shlex.join(["env", "ASAN_OPTIONS=detect_leaks=0", "strace", "-f", "-o", "/dev/null",
+                         "-e", "inject=bind:error=EACCES", str(WIREBENCH)])
+    for result in ab(PLAIN, broken, expect=1)["results"]:
+        assert result["ratio"] is None and "failed on the new side" in result["reason"]
+
+
+def test_a_command_is_split_into_words_but_never_given_to_a_shell(tmp_path):
+    copy = shutil.copy(WIREBENCH, tmp_path / "my $HOME bench")
+    assert ab(f'env A=$(touch\\ made) "{copy}"', PLAIN, cwd=tmp_path)["verdict"] == "pass"
+    assert not (tmp_path / "made").exists()
+
+
+@pytest.mark.parametrize("words, cause", [
+    (("--old", PLAIN), "both --old and --new"),
+    (("--old", "", "--new", PLAIN), "--old"),
+    (("--old", PLAIN, "--new", "/no/such/wirebench"), "--new"),
+    (("--old", "true", "--new", PLAIN), "--old"),
+    (("--old", PLAIN, "--new", PLAIN, "--transport", "udp", "--size", "1MiB"), "no selected point"),
+])
+def test_what_cannot_be_compared_exits_2_with_the_cause(words, cause):
+    assert cause in wirebench("ab", *words, expect=2).stderr
+
+
+def test_an_interrupted_comparison_gives_no_verdict_and_leaves_nothing(tmp_path_factory):
+    scratch = tmp_path_factory.mktemp("ab")
+    with started(WIREBENCH, "ab", "--old", PLAIN, "--new", PLAIN, *SELECT, "--duration", "10s",
+                 env={"TMPDIR": str(scratch)}) as process:
+        wait_until(lambda: len(list(scratch.iterdir())) == 2, "both sides")
+        process.send_signal(signal.SIGINT)
+        assert process.communicate(timeout=60)[0] == "" and process.returncode == 3
+    assert not list(scratch.iterdir())
