@@ -110,7 +110,9 @@ static wb_group *group_for(sorter *sorting, const wb_entry *entry, wb_group_kind
                            const char *setting)
 {
     wb_catalogue *catalogue = sorting->catalogue;
-    char *key = key_of("[s?s]", setting, work_of(entry->point));
+    const char *work = work_of(entry->point);
+    /* What follows a semicolon is detail, such as the size of a timed batch. */
+    char *key = key_of("[s?s%]", setting, work, strcspn(work, ";"));
     size_t index;
     if (!find(sorting->groups, entry->ok ? key : setting, &index)) {
         index = catalogue->group_count++;
@@ -130,9 +132,9 @@ static char *series_key(const wb_entry *entry, const char *setting, const char *
     const json_t *settings = json_object_get(entry->point, "settings");
     json_t *options = json_object_get(settings, "options");
     /* A sweep picks its own rates, so two sweeps are two curves. */
-    return key_of("[s?s?sfffO?s]", setting, transport, wb_json_text(settings, "wait"),
-                  wb_batch_of(entry->point), wb_json_number(settings, "window"),
-                  wb_json_number(settings, "rt_priority"),
+    return key_of("[s?s?ssfffO?s]", setting, transport, wb_json_text(settings, "wait"),
+                  wb_json_text(settings, "cpus"), wb_batch_of(entry->point),
+                  wb_json_number(settings, "window"), wb_json_number(settings, "rt_priority"),
                   json_object_size(options) > 0 ? options : NULL,
                   wb_source_is_sweep(entry->source) ? wb_source_name(entry->source) : "");
 }

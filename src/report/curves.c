@@ -163,8 +163,8 @@ static void add_limit(json_t *block, const wb_group *group, const char *key)
 static void add_latency_charts(json_t *section, const wb_group *group)
 {
     if (group->series_count == 1) {
-        json_t *block =
-            add_curve_chart(section, group, wb_series_name(group->series[0]), "time", "Latency");
+        json_t *block = add_curve_chart(section, group, "", "time", "Latency");
+        wb_set(block, "title", "Latency of %s", wb_series_name(group->series[0]));
         json_t *view = wb_add_view(block, "");
         for (size_t at = 0; at < WB_COUNT(load_keys); at++) {
             plot_series(

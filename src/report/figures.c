@@ -3,6 +3,8 @@
 #include "report/sections.h"
 #include "result/latency.h"
 
+#include <math.h>
+
 static json_t *add_status(json_t *row, const wb_entry *entry)
 {
     json_t *cell = wb_add_cell(row, "%s", wb_json_text(entry->point, "status"));
@@ -119,7 +121,11 @@ static void add_figures(json_t *row, const wb_entry *entry, shape *has)
         add_time(row, point, "p50_ns", has);
     }
     if (!has->log && !has->load) {
-        wb_add_cell_of(row, wb_name_interval(entry));
+        json_t *interval = wb_add_cell_of(row, wb_name_interval(entry));
+        if (wb_has_weak_interval(point)) {
+            wb_set(interval, "aside", "%.0f%%",
+                   floor(100 * wb_json_number(point, "interval_confidence")));
+        }
         wb_add_cell(row, "%s", wb_name_cost(entry, entry->cost.floor_ns).text);
     }
     if (has->throughput) {
@@ -199,10 +205,9 @@ json_t *wb_table_of_points(json_t *section, const wb_group *group, wb_layout lay
 void wb_section_points(json_t *outline, const wb_catalogue *catalogue)
 {
     json_t *section = wb_add_section(outline, "points", "Every point");
-    wb_set(
-        section, "lead",
-        "Intervals are those of the median over rounds. CPU is that of both ends together; 100%% "
-        "is one CPU.");
+    wb_set(section, "lead",
+           "An interval is that of the median over rounds, with 95%% confidence or more unless it "
+           "says otherwise. CPU is that of both ends together; 100%% is one CPU.");
     for (size_t at = 0; at < catalogue->group_count; at++) {
         if (catalogue->groups[at]->kind == WB_GROUP_BY_SIZE) {
             wb_table_of_points(section, catalogue->groups[at], WB_LAYOUT_FOLDED);

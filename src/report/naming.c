@@ -76,6 +76,12 @@ bool wb_is_unsupported(const json_t *point, const char *key)
     return false;
 }
 
+bool wb_has_weak_interval(const json_t *point)
+{
+    const json_t *confidence = json_object_get(point, "interval_confidence");
+    return json_is_number(confidence) && json_number_value(confidence) < 0.95;
+}
+
 const char *wb_name_percentile(const char *key)
 {
     for (size_t at = 0; at < WB_PERCENTILES; at++) {
@@ -234,18 +240,12 @@ static void qualify(json_t **name, json_t *aside)
 
 static json_t *members_of(const wb_group *group)
 {
-    enum { NAMED = 3 };
-    json_t *names = json_array();
     size_t measured = 0;
     for (size_t at = 0; at < group->series_count; at++) {
-        if (group->series[at]->first->ok && measured++ < NAMED) {
-            wb_add(names, "%s", wb_transport_of(group->series[at]->first->point));
-        }
+        measured += group->series[at]->first->ok;
     }
-    if (measured > NAMED || measured == 0) {
-        wb_add(names, measured == 0 ? "not measured" : "…");
-    }
-    return wb_join(names, ", ");
+    const char *first = measured > 0 ? wb_transport_of(group->first->point) : "not measured";
+    return measured > 1 ? json_sprintf("%s and %zu more", first, measured - 1) : json_string(first);
 }
 
 static void title_groups(wb_catalogue *catalogue)

@@ -27,6 +27,9 @@ const char *wb_bench_noun(const json_t *point);
 /* Whether a latency point has too few samples for the percentile with that key. */
 bool wb_is_unsupported(const json_t *point, const char *key);
 
+/* Whether it has too few rounds for an interval of 95% confidence. */
+bool wb_has_weak_interval(const json_t *point);
+
 /* "p99.9" for "p999_ns". A key that it does not know stays as it is. */
 const char *wb_name_percentile(const char *key);
 

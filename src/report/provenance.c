@@ -53,8 +53,16 @@ static void add_warnings(json_t *warnings, const wb_catalogue *catalogue)
         }
     }
     size_t bad = 0;
+    size_t weak = 0;
     for (size_t at = 0; at < catalogue->count; at++) {
         bad += wb_entry_went_wrong(catalogue->entries[at]);
+        weak += catalogue->entries[at]->ok && wb_has_weak_interval(catalogue->entries[at]->point);
+    }
+    if (weak > 0) {
+        wb_add(warnings,
+               "%zu of %zu points had too few rounds for a 95%% interval. For figures to cite, run "
+               "six rounds or more.",
+               weak, catalogue->count);
     }
     if (bad > 0) {
         wb_add(warnings,
@@ -69,11 +77,22 @@ static const json_t *host_of(const wb_source *source)
     return json_object_get(source->document, "host");
 }
 
+static bool is_same_setup(const wb_source *a, const wb_source *b)
+{
+    static const char *const keys[] = {"host", "build", "peer_host", "peer_build"};
+    bool same = true;
+    for (size_t at = 0; at < WB_COUNT(keys); at++) {
+        const json_t *first = json_object_get(a->document, keys[at]);
+        const json_t *second = json_object_get(b->document, keys[at]);
+        same &= first == second || json_equal(first, second);
+    }
+    return same;
+}
+
 void wb_section_heading(json_t *outline, const wb_catalogue *catalogue)
 {
     const wb_source *latest = wb_latest_result(catalogue->sources, catalogue->source_count);
     json_t *hosts = json_object();
-    size_t results = 0;
     size_t points = 0;
     bool alike = true;
     for (size_t at = 0; at < catalogue->source_count; at++) {
@@ -81,10 +100,7 @@ void wb_section_heading(json_t *outline, const wb_catalogue *catalogue)
         const char *name = wb_json_text(host_of(source), "name");
         points += json_array_size(wb_source_points(source));
         if (source->kind == WB_SOURCE_RESULT) {
-            results++;
-            alike &= json_equal(host_of(source), host_of(latest)) &&
-                     json_equal(json_object_get(source->document, "build"),
-                                json_object_get(latest->document, "build"));
+            alike &= is_same_setup(source, latest);
             if (name[0] != '\0') {
                 wb_list(hosts, name);
             }
@@ -96,8 +112,7 @@ void wb_section_heading(json_t *outline, const wb_catalogue *catalogue)
     json_decref(names);
     json_decref(hosts);
     if (latest != NULL) {
-        add_fact(outline, "From ", results > 1 && !alike ? wb_source_name(latest) : "",
-                 ", the last file:");
+        add_fact(outline, "From ", !alike ? wb_source_name(latest) : "", ", the last file:");
         add_facts(outline, latest->document);
     }
     if (points > catalogue->count) {
@@ -269,12 +284,23 @@ static void add_settings(json_t *section, const wb_catalogue *catalogue)
 void wb_section_provenance(json_t *outline, const wb_catalogue *catalogue)
 {
     json_t *section = wb_add_section(outline, "provenance", "Host and build");
+    const wb_source *described = NULL;
     for (size_t at = 0; at < catalogue->source_count; at++) {
         const wb_source *source = &catalogue->sources[at];
-        if (source->kind == WB_SOURCE_RESULT) {
-            add_host_table(section, source);
-            add_command(section, json_object_get(source->document, "command"));
+        if (source->kind != WB_SOURCE_RESULT) {
+            continue;
         }
+        if (described != NULL && is_same_setup(source, described)) {
+            json_t *block = wb_add_block(section, "text", WB_LAYOUT_WIDE);
+            const char *date = wb_json_text(source->document, "date");
+            wb_set(block, "title", "%s", wb_source_name(source));
+            wb_set(block, "text", "The same host and build as %s%s%s.", wb_source_name(described),
+                   date[0] != '\0' ? ", at " : "", date);
+        } else {
+            add_host_table(section, source);
+            described = source;
+        }
+        add_command(section, json_object_get(source->document, "command"));
     }
     add_settings(section, catalogue);
 }

@@ -101,6 +101,23 @@ def test_a_flawed_or_interrupted_run_is_flagged(tmp_path):
     assert "unoptimised" in build and "interrupted" in interrupted
 
 
+def test_an_interval_from_few_rounds_states_its_confidence(tmp_path):
+    page = markdown(*save(tmp_path, result=document(
+        latency("udp", 32, 1000, interval_confidence=0.75), latency("udp", 128, 1000))))
+    assert "1 of 2 points had too few rounds" in text_of(page.find("blockquote"))
+    assert [row[3] for row in table_under(page, "Every point")] == [
+        "990 ns – 1.01 µs (75%)", "990 ns – 1.01 µs"]
+
+
+@pytest.mark.parametrize("cpus, rows", [
+    ("0,1", [["shm", "900 ns (1.25×)"]]),
+    ("0,8", [["shm (a.json)", "300 ns (1.25×)"], ["shm (b.json)", "900 ns (1.25×)"]])])
+def test_a_later_point_replaces_an_earlier_only_under_the_same_settings(tmp_path, cpus, rows):
+    page = markdown(*save(tmp_path, a=document(latency("shm", 32, 300, settings={"cpus": "0,1"})),
+                          b=document(latency("shm", 32, 900, settings={"cpus": cpus}))))
+    assert table_under(page, "By size") == rows
+
+
 def test_a_sweep_gives_its_highest_rate_and_every_step(tmp_path):
     page = markdown(*save(tmp_path, load=sweep("udp")))
     assert table_under(page, "Summary") == [

@@ -52,6 +52,29 @@ def test_compare_output_fits(tmp_path):
     validate(wirebench_json("compare", *paths, expect=1), "comparison")
 
 
+BRIEFLY = ["--rounds", 2, "--duration", "20ms", "--wait", "block"]
+
+
+@pytest.mark.parametrize("words", [
+    ["--transport", "udp,shm,pulse,rtps,null", "--size", "100,64k"],
+    ["--transport", "uds_fs", "--size", "32", "--bench", "rtt,stream", "--rate", 1000],
+    ["--transport", "udp", "--size", "32", "--launch", "env", "--local-addr", "127.0.0.1",
+     "--peer-addr", "127.0.0.1"]], ids=["every bench", "paced", "launched"])
+def test_run_output_fits(words):
+    result = wirebench_json("run", *BRIEFLY, *words, expect=(0, 3))
+    assert any(point["status"] == "ok" for point in result["results"])
+    validate(result)
+
+
+def test_sweep_output_fits():
+    validate(wirebench_json("sweep", *BRIEFLY, "--transport", "uds_fs", "--size", 32,
+                            "--p99-under", "1ms"))
+
+
+def test_list_output_fits():
+    validate(wirebench_json("list"), "list")
+
+
 def test_smoke_output_fits():
     validate(wirebench_json("smoke", "--count", 200, "--backpressure"), "smoke")
 

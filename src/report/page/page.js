@@ -174,7 +174,7 @@ function datasetsFor(line, owner, spec) {
   const {colour, shape: [pointStyle, rotation]} = styleOf(line);
   const inRows = spec.y.unit === "row";
   const crowded = inRows && line.points.length > spec.y.labels.length;
-  const radius = (crowded ? 2 : inRows ? 4 : 3) * (pointStyle === "circle" ? 1 : 1.3);
+  const radius = (crowded ? 2.4 : inRows ? 4 : 3) * (pointStyle === "circle" ? 1 : 1.3);
   const isMarked = point => spec.x.unit !== "nines" || NINES.some(x => Math.abs(point?.x - x) < 1e-3);
   const figures = {
     label: line.name, owner, colour, pointStyle, rotation,
@@ -186,7 +186,7 @@ function datasetsFor(line, owner, spec) {
     pointRadius: ({raw}) => isMarked(raw) ? radius : 0,
     pointHoverRadius: radius + 2,
     pointBackgroundColor: ({raw, dataset}) =>
-      raw?.weak ? "#fff" : crowded ? colour + "99" : dataset.borderColor,
+      raw?.weak ? "#fff" : crowded ? colour + "b0" : dataset.borderColor,
     segment: {borderDash: ({p1DataIndex}) => line.points[p1DataIndex].weak ? [4, 3] : undefined},
   };
   const floor = {
