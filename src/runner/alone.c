@@ -2,15 +2,11 @@
 
 #include "measure/ends.h"
 #include "measure/floor.h"
+#include "measure/fragmented.h"
 #include "measure/send.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-
-__attribute__((weak)) wb_status wb_measure_fragmented(const wb_spec *spec, wb_budget budget,
-                                                      wb_tally *tally, wb_tally *floor,
-                                                      const wb_describer *describer,
-                                                      wb_error *error);
 
 typedef struct bench {
     wb_workplace *place;
@@ -87,7 +83,7 @@ static wb_status measure_fragmented(bench *self)
                   "to a counting sink; no network";
     self->floor = "one memcpy of the sample";
     return wb_measure_fragmented(&job->spec, job->budget, &self->tally, &self->floor_tally,
-                                 &describer, &self->place->error);
+                                 &describer, self->place->watch, &self->place->error);
 }
 
 static json_t *describe(const bench *self)

@@ -4,10 +4,7 @@
 
 #include "protocol/rtps/outbox.h"
 
-enum {
-    WB_RTPS_MINOR_VERSION = 3,
-    WB_RTPS_DATA_HEAD_BYTES = WB_RTPS_INFO_TS_BYTES + WB_RTPS_DATA_BYTES
-};
+enum { WB_RTPS_MINOR_VERSION = 3 };
 
 /* The two entities that a control submessage is between, and its count. */
 typedef struct wb_rtps_control {
@@ -43,15 +40,13 @@ static inline void wb_rtps_put_info_ts(uint8_t *at, uint64_t stamp)
     wb_rtps_put_pair(at + 4, stamp);
 }
 
-/* INFO_TS and the start of a DATA for any reader, which `following` bytes complete. */
-static inline void wb_rtps_put_data_head(uint8_t *at, unsigned flags, uint32_t writer,
-                                         int64_t sequence, uint64_t stamp, size_t following)
+/* The start of a DATA, which `following` bytes complete. */
+static inline void wb_rtps_put_data(uint8_t *at, unsigned flags, uint32_t reader, uint32_t writer,
+                                    int64_t sequence, size_t following)
 {
-    wb_rtps_put_info_ts(at, stamp);
-    at += WB_RTPS_INFO_TS_BYTES;
     wb_rtps_put_header(at, WB_RTPS_DATA, flags, WB_RTPS_DATA_BYTES + following);
     wb_store_le32(at + 4, (WB_RTPS_DATA_BYTES - 8) << 16);
-    wb_rtps_put_entities(at + 8, WB_RTPS_ANY_ENTITY, writer, sequence);
+    wb_rtps_put_entities(at + 8, reader, writer, sequence);
 }
 
 /* A heartbeat always asks for an answer. */

@@ -5,10 +5,11 @@
 
 #include <stdlib.h>
 
+enum { HEAD_BYTES = WB_RTPS_INFO_TS_BYTES + WB_RTPS_DATA_BYTES };
+
 static size_t bytes_to_take(const wb_rtps_history *history, size_t padded_bytes)
 {
-    return padded_bytes +
-           (padded_bytes > history->fragment_bytes ? WB_CACHE_LINE : WB_RTPS_DATA_HEAD_BYTES);
+    return padded_bytes + (padded_bytes > history->fragment_bytes ? WB_CACHE_LINE : HEAD_BYTES);
 }
 
 bool wb_rtps_history_init(wb_rtps_history *history, uint32_t writer, uint32_t fragment_bytes,
@@ -47,8 +48,10 @@ bool wb_rtps_history_add(wb_rtps_history *history, const wb_rtps_payload *payloa
     wb_rtps_change *change = &history->changes[(size_t)history->next & history->mask];
     if (padded <= history->fragment_bytes) {
         *change = (wb_rtps_change){at, taken, taken, 0, stamp};
-        wb_rtps_put_data_head(at, WB_RTPS_HAS_DATA, history->writer, history->next, stamp, padded);
-        at += WB_RTPS_DATA_HEAD_BYTES;
+        wb_rtps_put_info_ts(at, stamp);
+        wb_rtps_put_data(at + WB_RTPS_INFO_TS_BYTES, WB_RTPS_HAS_DATA, WB_RTPS_ANY_ENTITY,
+                         history->writer, history->next, padded);
+        at += HEAD_BYTES;
     } else {
         /* A large copy is fastest to the start of a cache line. */
         at += -((uintptr_t)at + payload->head_bytes) % WB_CACHE_LINE;

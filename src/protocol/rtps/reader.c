@@ -218,7 +218,7 @@ int64_t wb_rtps_reader_advance(wb_rtps_reader *reader, bool drained, int64_t now
             writer->asked_ns = WB_RTPS_NEVER;
             answer(reader, writer, end);
         } else {
-            due_ns = WB_MIN(due_ns, latest_ns);
+            due_ns = now_ns;
         }
     }
     return due_ns;

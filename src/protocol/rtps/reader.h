@@ -53,9 +53,9 @@ void wb_rtps_reader_unmatch(wb_rtps_reader *reader, const wb_rtps_prefix *prefix
 bool wb_rtps_reader_receive(wb_rtps_reader *reader, const wb_rtps_submessage *submessage,
                             int64_t now_ns);
 
-/* Answers heartbeats, and gives the time when it next has something to send. What is missing may
- * only be further back in the caller's input, so it waits a little to ask unless that is `drained`.
- */
+/* Answers heartbeats. What is missing may only be further back in the caller's input, so unless
+ * that is `drained` it puts off asking, for up to a millisecond. It then gives `now_ns`, so that
+ * the caller looks for input without sleeping; otherwise WB_RTPS_NEVER. */
 int64_t wb_rtps_reader_advance(wb_rtps_reader *reader, bool drained, int64_t now_ns);
 
 /* Lends the next sample until wb_rtps_reader_release(), or gives NULL. Writers take turns. */

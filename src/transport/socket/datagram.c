@@ -12,8 +12,6 @@ enum {
     GRO_PACKETS = 4, /* few enough that what one call brings stays in the cache */
     GRO_PACKET_BYTES = 65535,
     MAX_RECEIVE_PACKETS = 64,
-    IPV4_UDP_HEADERS = 28,
-    IPV6_UDP_HEADERS = 48,
     SKB_OVERHEAD_BYTES = 1280, /* what the kernel charges for a packet, beyond its bytes */
     NIC_PAGE_BYTES = 4096      /* a driver may give every frame a page of its own */
 };
@@ -83,23 +81,13 @@ void wb_datagram_close(void *channel)
     free(self);
 }
 
-/* The longest datagram that reaches the peer in one piece. */
-static size_t unfragmented_bytes(const wb_datagram *self)
-{
-    const bool v6 = self->peer.any.sa_family == AF_INET6;
-    int mtu = 0;
-    getsockopt(self->fd, v6 ? SOL_IPV6 : SOL_IP, v6 ? IPV6_MTU : IP_MTU, &mtu,
-               &(socklen_t){sizeof mtu});
-    return (size_t)WB_MAX(mtu - (v6 ? IPV6_UDP_HEADERS : IPV4_UDP_HEADERS), 0);
-}
-
 /* Switches GRO on and gives NULL, or says why GSO cannot be had. */
 static const char *try_gso(const wb_datagram *self)
 {
     if (2 * self->config.max_bytes > WB_UDP_MAX_BYTES) {
         return "two such datagrams do not fit one 64 KiB packet";
     }
-    if (self->config.max_bytes > unfragmented_bytes(self)) {
+    if (self->config.max_bytes > wb_socket_unfragmented_bytes(self->fd, self->peer.any.sa_family)) {
         return "such a datagram is longer than the path's MTU";
     }
     if (!wb_socket_set(self->fd, SOL_UDP, UDP_SEGMENT, 0) ||

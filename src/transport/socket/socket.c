@@ -99,6 +99,15 @@ size_t wb_socket_buffer_bytes(int fd, int option)
     return (size_t)doubled / 2;
 }
 
+size_t wb_socket_unfragmented_bytes(int fd, int family)
+{
+    enum { IPV4_UDP_HEADERS = 28, IPV6_UDP_HEADERS = 48 };
+    const bool v6 = family == AF_INET6;
+    int mtu = 0;
+    getsockopt(fd, v6 ? SOL_IPV6 : SOL_IP, v6 ? IPV6_MTU : IP_MTU, &mtu, &(socklen_t){sizeof mtu});
+    return (size_t)WB_MAX(mtu - (v6 ? IPV6_UDP_HEADERS : IPV4_UDP_HEADERS), 0);
+}
+
 uint64_t wb_socket_drops(int fd)
 {
     uint32_t memory[SK_MEMINFO_VARS] = {0};

@@ -41,6 +41,9 @@ void wb_socket_ask_buffer(int fd, int option, size_t bytes);
  * sets aside for data and bookkeeping together. */
 size_t wb_socket_buffer_bytes(int fd, int option);
 
+/* The longest datagram that reaches a connected UDP socket's peer in one piece. */
+size_t wb_socket_unfragmented_bytes(int fd, int family);
+
 /* Packets that the kernel dropped at this socket, mostly for want of room. */
 uint64_t wb_socket_drops(int fd);
 

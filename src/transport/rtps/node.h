@@ -1,0 +1,67 @@
+/* A participant on real sockets and real time, with one writer and one reader of KeyedSeq. */
+#ifndef WB_TRANSPORT_RTPS_NODE_H
+#define WB_TRANSPORT_RTPS_NODE_H
+
+#include "protocol/rtps/keyed_seq.h"
+#include "protocol/rtps/participant.h"
+#include "transport/rtps/port.h"
+#include "transport/rtps/settings.h"
+
+/* One direction. Sizes count the octets of a value. */
+typedef struct wb_rtps_flow {
+    const char *topic; /* NULL for no such endpoint. The texts outlive the node */
+    const char *partition;
+    size_t max_bytes;
+    bool one_at_a_time; /* so a short history will do */
+} wb_rtps_flow;
+
+typedef struct wb_rtps_node_config {
+    wb_rtps_settings settings;
+    wb_rtps_prefix prefix;
+    wb_address local;
+    uint32_t domain;
+    const char *user_data;
+    uint32_t batch;
+    wb_rtps_flow out;
+    wb_rtps_flow in;
+    wb_error *error;
+} wb_rtps_node_config;
+
+/* All zeros is closed. */
+typedef struct wb_rtps_node {
+    wb_rtps_node_config config;
+    wb_rtps_port *port;
+    wb_rtps_participant *participant;
+    wb_rtps_writer *writer;
+    wb_rtps_reader *reader;
+    int64_t epoch_ns; /* the Unix time at which the steady clock read 0 */
+    uint32_t written;
+} wb_rtps_node;
+
+/* A prefix that no other participant has. */
+wb_status wb_rtps_new_prefix(wb_rtps_prefix *prefix, wb_error *error);
+
+/* After a failure the node is closed. */
+wb_status wb_rtps_node_open(wb_rtps_node *node, const wb_rtps_node_config *config);
+void wb_rtps_node_close(wb_rtps_node *node);
+
+/* Starts looking for peers at `ports` discovery ports, from that of `first` on. */
+wb_status wb_rtps_node_seek(wb_rtps_node *node, const wb_address *first, uint32_t ports);
+
+/* Whether each endpoint has a partner, so that what is written from now on arrives. */
+bool wb_rtps_node_matched(wb_rtps_node *node);
+
+/* Writes a value with the next counter. False when the history is full. */
+bool wb_rtps_node_write(wb_rtps_node *node, const void *octets, size_t length);
+void wb_rtps_node_flush(wb_rtps_node *node);
+
+/* Takes in one packet and sends what is due. WB_AGAIN when none came, which may be before the
+ * timeout; with a timeout of 0 it never waits. */
+wb_status wb_rtps_node_pump(wb_rtps_node *node, int64_t timeout_ns);
+
+/* How many of the flow's largest samples the receive buffer is sure to hold; at least 1. */
+uint32_t wb_rtps_node_window(const wb_rtps_node *node, const wb_rtps_flow *flow);
+
+void wb_rtps_node_describe(const wb_rtps_node *node, const wb_describer *describer);
+
+#endif

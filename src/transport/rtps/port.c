@@ -1,0 +1,352 @@
+#include "transport/rtps/port.h"
+
+#include "base/memory.h"
+#include "base/random.h"
+#include "transport/socket/batch.h"
+
+#include <netinet/udp.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* A sleep inside the receiving call ends at a scheduler tick, but costs no precise timer. The
+ * socket's timeout is one of these, by whether the protocol has something due soon. */
+#define NAP_NS WB_MS
+#define SLEEP_NS (20 * WB_MS)
+#define LONGEST_TICK_NS (10 * WB_MS)
+
+enum { PACKET_BYTES = 65536, MOST_SEGMENTS = 64 };
+
+typedef union segment_note {
+    struct cmsghdr header;
+    char bytes[CMSG_SPACE(sizeof(int))];
+} segment_note;
+
+struct wb_rtps_port {
+    wb_rtps_port_config config;
+    wb_address peer; /* its port is set for each use */
+    int fd;
+    /* Peers may send from any port, so the socket that receives cannot be the connected one. */
+    int connected_fd;
+    uint32_t connected_port;
+    wb_offload offload;
+    int64_t sleep_ns;
+    int send_errno;
+    wb_random random;
+    uint64_t injected_drops;
+    struct mmsghdr messages[WB_RTPS_BURST_DATAGRAMS];
+    uint8_t notes[WB_RTPS_BURST_DATAGRAMS][CMSG_SPACE(sizeof(uint16_t))]
+        __attribute__((aligned(8)));
+    _Alignas(WB_CACHE_LINE) uint8_t outgoing[PACKET_BYTES];
+    _Alignas(WB_CACHE_LINE) uint8_t incoming[PACKET_BYTES];
+};
+
+wb_rtps_locator wb_rtps_locator_of(const wb_address *address)
+{
+    wb_rtps_locator locator = {.kind = WB_RTPS_UDP4, .port = wb_address_port(address)};
+    if (address->any.sa_family == AF_INET6) {
+        locator.kind = WB_RTPS_UDP6;
+        memcpy(locator.address, &address->v6.sin6_addr, sizeof locator.address);
+    } else {
+        memcpy(locator.address + 12, &address->v4.sin_addr, 4);
+    }
+    return locator;
+}
+
+static void set_port(wb_address *address, uint32_t port)
+{
+    *(address->any.sa_family == AF_INET6 ? &address->v6.sin6_port : &address->v4.sin_port) =
+        htons((uint16_t)port);
+}
+
+static wb_status open_sockets(wb_rtps_port *self)
+{
+    wb_rtps_port_config *config = &self->config;
+    WB_TRY(wb_socket_open_bound(&config->local, SOCK_DGRAM, &self->fd, config->error));
+    wb_address any_port = config->local;
+    set_port(&any_port, 0);
+    WB_TRY(wb_socket_open_bound(&any_port, SOCK_DGRAM, &self->connected_fd, config->error));
+    wb_socket_ask_buffer(self->fd, SO_RCVBUF, config->buffer_bytes);
+    wb_socket_ask_buffer(self->fd, SO_SNDBUF, config->buffer_bytes);
+    wb_socket_ask_buffer(self->connected_fd, SO_SNDBUF, config->buffer_bytes);
+    return WB_OK;
+}
+
+wb_status wb_rtps_port_open(const wb_rtps_port_config *config, wb_rtps_port **opened)
+{
+    wb_rtps_port *self = wb_alloc_resident(sizeof *self);
+    if (self == NULL) {
+        return wb_fail_memory(config->error);
+    }
+    self->config = *config;
+    self->fd = self->connected_fd = -1;
+    self->offload = WB_OFFLOAD_OFF;
+    self->random.state = config->seed;
+    const wb_status status = open_sockets(self);
+    if (status != WB_OK) {
+        wb_rtps_port_close(self);
+        return status;
+    }
+    *opened = self;
+    return WB_OK;
+}
+
+void wb_rtps_port_close(wb_rtps_port *port)
+{
+    if (port == NULL) {
+        return;
+    }
+    if (port->fd >= 0) {
+        close(port->fd);
+    }
+    if (port->connected_fd >= 0) {
+        close(port->connected_fd);
+    }
+    free(port);
+}
+
+/* Switches GRO on and gives NULL, or says why GSO cannot be had. */
+static const char *try_gso(const wb_rtps_port *self, size_t datagram_bytes)
+{
+    if (datagram_bytes >
+        wb_socket_unfragmented_bytes(self->connected_fd, self->peer.any.sa_family)) {
+        return "a datagram is longer than the path's MTU; lower --opt datagram and fragment";
+    }
+    if (!wb_socket_set(self->fd, SOL_UDP, UDP_SEGMENT, 0) ||
+        !wb_socket_set(self->fd, SOL_UDP, UDP_GRO, 1)) {
+        return "this kernel lacks UDP_SEGMENT or UDP_GRO";
+    }
+    return NULL;
+}
+
+wb_status wb_rtps_port_aim(wb_rtps_port *port, const wb_address *peer, size_t datagram_bytes,
+                           bool bulk)
+{
+    port->peer = *peer;
+    if (connect(port->connected_fd, &peer->any, peer->length) != 0) {
+        return wb_fail_errno(port->config.error, WB_FAILED, "cannot reach %s",
+                             wb_address_format(peer).text);
+    }
+    port->connected_port = wb_address_port(peer);
+    const wb_offload wanted = bulk ? port->config.offload : WB_OFFLOAD_OFF;
+    if (wanted == WB_OFFLOAD_OFF || wanted == WB_OFFLOAD_MMSG) {
+        port->offload = wanted;
+        return WB_OK;
+    }
+    const char *obstacle = try_gso(port, datagram_bytes);
+    if (obstacle != NULL && wanted == WB_OFFLOAD_GSO) {
+        return wb_fail(port->config.error, WB_UNSUPPORTED, "no GSO: %s", obstacle);
+    }
+    port->offload = obstacle == NULL ? WB_OFFLOAD_GSO : WB_OFFLOAD_MMSG;
+    return WB_OK;
+}
+
+void wb_rtps_port_favour(wb_rtps_port *port, const wb_rtps_locator *locator)
+{
+    set_port(&port->peer, locator->port);
+    if (locator->port != port->connected_port &&
+        connect(port->connected_fd, &port->peer.any, port->peer.length) == 0) {
+        port->connected_port = locator->port;
+    }
+}
+
+static bool loses(wb_rtps_port *self)
+{
+    if (WB_LIKELY(self->config.loss == 0) ||
+        wb_random_fraction(&self->random) >= self->config.loss) {
+        return false;
+    }
+    self->injected_drops++;
+    return true;
+}
+
+/* Says whether to try that send again. A refusal is the echo of an earlier datagram, sent before
+ * the peer listened. A full queue, or a packet filter, is loss that the protocol repairs. */
+static bool note_send_failure(wb_rtps_port *self)
+{
+    if (errno == ECONNREFUSED || errno == EINTR) {
+        return true;
+    }
+    if (!wb_socket_would_block() && errno != EPERM) {
+        self->send_errno = errno;
+    }
+    return false;
+}
+
+/* Joining the parts here is cheaper than having the kernel read a scatter list. */
+static void send_one(wb_rtps_port *self, int fd, const wb_address *to, const struct iovec *parts,
+                     size_t part_count)
+{
+    size_t length = 0;
+    for (size_t at = 0; at < part_count; at++) {
+        memcpy(self->outgoing + length, parts[at].iov_base, parts[at].iov_len);
+        length += parts[at].iov_len;
+    }
+    while (sendto(fd, self->outgoing, length, 0, to != NULL ? &to->any : NULL,
+                  to != NULL ? to->length : 0) < 0 &&
+           note_send_failure(self)) {
+    }
+}
+
+static void ask_for_segments(struct msghdr *message, uint8_t *note, uint16_t segment_bytes)
+{
+    message->msg_control = note;
+    message->msg_controllen = CMSG_SPACE(sizeof segment_bytes);
+    struct cmsghdr *header = CMSG_FIRSTHDR(message);
+    header->cmsg_level = SOL_UDP;
+    header->cmsg_type = UDP_SEGMENT;
+    header->cmsg_len = CMSG_LEN(sizeof segment_bytes);
+    memcpy(CMSG_DATA(header), &segment_bytes, sizeof segment_bytes);
+}
+
+/* Makes one message of each run that GSO can cut up again: equal datagrams, and then perhaps one
+ * shorter. Gives their number. */
+static size_t group(wb_rtps_port *self, const wb_address *to, const wb_rtps_burst *burst)
+{
+    const size_t most_segments = self->offload == WB_OFFLOAD_GSO ? MOST_SEGMENTS : 1;
+    const struct iovec *parts = burst->parts;
+    size_t count = 0;
+    size_t room = 0; /* datagrams that the last message can still take */
+    uint32_t segment_bytes = 0;
+    for (size_t at = 0; at < burst->count; parts += burst->datagrams[at++].parts) {
+        const wb_rtps_datagram datagram = burst->datagrams[at];
+        if (loses(self)) {
+            room = 0;
+        } else if (room > 0 && datagram.bytes <= segment_bytes) {
+            struct msghdr *message = &self->messages[count - 1].msg_hdr;
+            if (message->msg_control == NULL) {
+                ask_for_segments(message, self->notes[count - 1], (uint16_t)segment_bytes);
+            }
+            message->msg_iovlen += datagram.parts;
+            room = datagram.bytes == segment_bytes ? room - 1 : 0;
+        } else {
+            self->messages[count++].msg_hdr =
+                (struct msghdr){.msg_name = to != NULL ? (void *)&to->any : NULL,
+                                .msg_namelen = to != NULL ? to->length : 0,
+                                .msg_iov = (struct iovec *)parts,
+                                .msg_iovlen = datagram.parts};
+            segment_bytes = datagram.bytes;
+            room = WB_MIN(most_segments, WB_UDP_MAX_BYTES / segment_bytes) - 1;
+        }
+    }
+    return count;
+}
+
+static void send_many(wb_rtps_port *self, int fd, const wb_address *to, const wb_rtps_burst *burst)
+{
+    const size_t count = group(self, to, burst);
+    for (size_t done = 0; done < count;) {
+        const int sent = sendmmsg(fd, self->messages + done, (unsigned)(count - done), 0);
+        done += sent > 0 ? (size_t)sent : !note_send_failure(self);
+    }
+}
+
+static void send_burst(void *context, const wb_rtps_burst *burst)
+{
+    wb_rtps_port *self = context;
+    int fd = self->connected_fd;
+    const wb_address *to = NULL;
+    if (burst->to->port != self->connected_port) {
+        fd = self->fd;
+        set_port(&self->peer, burst->to->port);
+        to = &self->peer;
+    }
+    if (burst->count > 1 && self->offload != WB_OFFLOAD_OFF) {
+        send_many(self, fd, to, burst);
+        return;
+    }
+    const struct iovec *parts = burst->parts;
+    for (size_t at = 0; at < burst->count; parts += burst->datagrams[at++].parts) {
+        if (!loses(self)) {
+            send_one(self, fd, to, parts, burst->datagrams[at].parts);
+        }
+    }
+}
+
+wb_rtps_sink wb_rtps_port_sink(wb_rtps_port *port)
+{
+    return (wb_rtps_sink){send_burst, port};
+}
+
+/* Gives the flags of the receiving call. */
+static int prepare_wait(wb_rtps_port *self, int64_t timeout_ns, int64_t due_in_ns)
+{
+    if (timeout_ns <= 0 || due_in_ns <= 0) {
+        return MSG_DONTWAIT;
+    }
+    const int64_t sleep_ns =
+        WB_MIN(timeout_ns, due_in_ns) < SLEEP_NS + LONGEST_TICK_NS ? NAP_NS : SLEEP_NS;
+    if (timeout_ns < NAP_NS + LONGEST_TICK_NS) {
+        wb_socket_wait(self->fd, POLLIN, WB_MIN(timeout_ns, due_in_ns));
+        return MSG_DONTWAIT;
+    }
+    if (sleep_ns != self->sleep_ns) {
+        const struct timeval timeout = {.tv_usec = sleep_ns / WB_US};
+        setsockopt(self->fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
+        self->sleep_ns = sleep_ns;
+    }
+    return 0;
+}
+
+static ssize_t receive_coalesced(wb_rtps_port *self, int flags, size_t *segment_bytes)
+{
+    segment_note note;
+    struct msghdr message = {.msg_iov = &(struct iovec){self->incoming, sizeof self->incoming},
+                             .msg_iovlen = 1,
+                             .msg_control = &note,
+                             .msg_controllen = sizeof note};
+    const ssize_t length = recvmsg(self->fd, &message, flags);
+    if (length > 0 && message.msg_controllen > 0 && note.header.cmsg_type == UDP_GRO) {
+        int bytes;
+        memcpy(&bytes, CMSG_DATA(&note.header), sizeof bytes);
+        *segment_bytes = (size_t)bytes;
+    }
+    return length;
+}
+
+wb_status wb_rtps_port_read(wb_rtps_port *port, int64_t timeout_ns, int64_t due_in_ns,
+                            wb_rtps_packet *packet)
+{
+    if (WB_UNLIKELY(port->send_errno != 0)) {
+        errno = port->send_errno;
+        return wb_fail_errno(port->config.error, WB_FAILED, "cannot send to %s%s",
+                             wb_address_format(&port->peer).text,
+                             port->offload == WB_OFFLOAD_GSO ? " with GSO (see --opt offload)"
+                                                             : "");
+    }
+    const int flags = prepare_wait(port, timeout_ns, due_in_ns);
+    packet->segment_bytes = sizeof port->incoming;
+    const ssize_t length = port->offload == WB_OFFLOAD_GSO
+                               ? receive_coalesced(port, flags, &packet->segment_bytes)
+                               : recv(port->fd, port->incoming, sizeof port->incoming, flags);
+    if (length < 0) {
+        return wb_socket_would_block()
+                   ? WB_AGAIN
+                   : wb_fail_errno(port->config.error, WB_FAILED, "cannot receive");
+    }
+    packet->bytes = port->incoming;
+    packet->length = (size_t)length;
+    return WB_OK;
+}
+
+const wb_address *wb_rtps_port_address(const wb_rtps_port *port)
+{
+    return &port->config.local;
+}
+
+size_t wb_rtps_port_buffer_bytes(const wb_rtps_port *port)
+{
+    return wb_socket_buffer_bytes(port->fd, SO_RCVBUF);
+}
+
+void wb_rtps_port_describe(const wb_rtps_port *port, const wb_describer *describer)
+{
+    static const char *const names[] = {
+        [WB_OFFLOAD_GSO] = "gso+gro", [WB_OFFLOAD_MMSG] = "mmsg", [WB_OFFLOAD_OFF] = "off"};
+    void *context = describer->context;
+    describer->text(context, "offload", names[port->offload]);
+    describer->number(context, "receive_buffer_bytes", (int64_t)wb_rtps_port_buffer_bytes(port));
+    describer->counter(context, "kernel_drops", wb_socket_drops(port->fd));
+    if (port->config.loss > 0) {
+        describer->counter(context, "injected_drops", port->injected_drops);
+    }
+}

@@ -1,0 +1,55 @@
+/* The UDP sockets of a participant. Runs of equal datagrams leave as one packet (GSO) and may
+ * arrive as one (GRO). */
+#ifndef WB_TRANSPORT_RTPS_PORT_H
+#define WB_TRANSPORT_RTPS_PORT_H
+
+#include "protocol/rtps/outbox.h"
+#include "transport/socket/datagram.h"
+
+typedef struct wb_rtps_port_config {
+    wb_address local;
+    size_t buffer_bytes;
+    wb_offload offload;
+    double loss; /* the share of outgoing datagrams to drop on purpose */
+    uint64_t seed;
+    wb_error *error;
+} wb_rtps_port_config;
+
+/* What one read gave: datagrams of `segment_bytes`, of which the last may be shorter. */
+typedef struct wb_rtps_packet {
+    const uint8_t *bytes;
+    size_t length;
+    size_t segment_bytes;
+} wb_rtps_packet;
+
+typedef struct wb_rtps_port wb_rtps_port;
+
+/* WB_BAD_INPUT when the address is taken or is not this host's. */
+wb_status wb_rtps_port_open(const wb_rtps_port_config *config, wb_rtps_port **opened);
+/* NULL is allowed. */
+void wb_rtps_port_close(wb_rtps_port *port);
+
+/* Settles the offload, now that the path is known. Without `bulk`, datagrams come one at a time
+ * and none is needed. WB_UNSUPPORTED when GSO was demanded and cannot be had. */
+wb_status wb_rtps_port_aim(wb_rtps_port *port, const wb_address *peer, size_t datagram_bytes,
+                           bool bulk);
+
+/* Data will go there, so it gets the connected socket, which saves a route look-up per send. */
+void wb_rtps_port_favour(wb_rtps_port *port, const wb_rtps_locator *locator);
+
+/* Its sends wait for room in this host's queue, but never for the peer. */
+wb_rtps_sink wb_rtps_port_sink(wb_rtps_port *port);
+
+/* Lends the next packet until the next read. It waits for at most `timeout_ns`, and not much more
+ * than `due_in_ns`; WB_AGAIN may come earlier. It also reports a send that failed for good. */
+wb_status wb_rtps_port_read(wb_rtps_port *port, int64_t timeout_ns, int64_t due_in_ns,
+                            wb_rtps_packet *packet);
+
+const wb_address *wb_rtps_port_address(const wb_rtps_port *port);
+/* The receive buffer that was granted. */
+size_t wb_rtps_port_buffer_bytes(const wb_rtps_port *port);
+void wb_rtps_port_describe(const wb_rtps_port *port, const wb_describer *describer);
+
+wb_rtps_locator wb_rtps_locator_of(const wb_address *address);
+
+#endif
