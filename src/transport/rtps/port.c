@@ -52,18 +52,12 @@ wb_rtps_locator wb_rtps_locator_of(const wb_address *address)
     return locator;
 }
 
-static void set_port(wb_address *address, uint32_t port)
-{
-    *(address->any.sa_family == AF_INET6 ? &address->v6.sin6_port : &address->v4.sin_port) =
-        htons((uint16_t)port);
-}
-
 static wb_status open_sockets(wb_rtps_port *self)
 {
     wb_rtps_port_config *config = &self->config;
     WB_TRY(wb_socket_open_bound(&config->local, SOCK_DGRAM, &self->fd, config->error));
     wb_address any_port = config->local;
-    set_port(&any_port, 0);
+    wb_address_set_port(&any_port, 0);
     WB_TRY(wb_socket_open_bound(&any_port, SOCK_DGRAM, &self->connected_fd, config->error));
     wb_socket_ask_buffer(self->fd, SO_RCVBUF, config->buffer_bytes);
     wb_socket_ask_buffer(self->fd, SO_SNDBUF, config->buffer_bytes);
@@ -142,7 +136,7 @@ wb_status wb_rtps_port_aim(wb_rtps_port *port, const wb_address *peer, size_t da
 
 void wb_rtps_port_favour(wb_rtps_port *port, const wb_rtps_locator *locator)
 {
-    set_port(&port->peer, locator->port);
+    wb_address_set_port(&port->peer, (uint16_t)locator->port);
     if (locator->port != port->connected_port &&
         connect(port->connected_fd, &port->peer.any, port->peer.length) == 0) {
         port->connected_port = locator->port;
@@ -247,7 +241,7 @@ static void send_burst(void *context, const wb_rtps_burst *burst)
     const wb_address *to = NULL;
     if (burst->to->port != self->connected_port) {
         fd = self->fd;
-        set_port(&self->peer, burst->to->port);
+        wb_address_set_port(&self->peer, (uint16_t)burst->to->port);
         to = &self->peer;
     }
     if (burst->count > 1 && self->offload != WB_OFFLOAD_OFF) {

@@ -58,6 +58,7 @@ wb_status wb_rtps_settings_read(const wb_option_value values[WB_RTPS_OPTIONS],
         .heartbeat_ns = (int64_t)(values[WB_RTPS_OPTION_HEARTBEAT].number * WB_US),
         .loss = values[WB_RTPS_OPTION_LOSS].number,
         .seed = (uint64_t)values[WB_RTPS_OPTION_SEED].number,
+        .ipv6 = values[WB_RTPS_OPTION_IP].number > 0,
         .buffer_bytes = (size_t)values[WB_RTPS_OPTION_BUFFER].number,
         .offload = (wb_offload)values[WB_RTPS_OPTION_OFFLOAD].number};
 

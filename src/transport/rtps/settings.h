@@ -29,6 +29,7 @@ typedef struct wb_rtps_settings {
     int64_t heartbeat_ns;
     double loss;
     uint64_t seed;
+    bool ipv6;
     size_t buffer_bytes;
     wb_offload offload;
 } wb_rtps_settings;

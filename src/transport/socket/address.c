@@ -116,6 +116,12 @@ uint16_t wb_address_port(const wb_address *address)
     return ntohs(address->any.sa_family == AF_INET6 ? address->v6.sin6_port : address->v4.sin_port);
 }
 
+void wb_address_set_port(wb_address *address, uint16_t port)
+{
+    *(address->any.sa_family == AF_INET6 ? &address->v6.sin6_port : &address->v4.sin_port) =
+        htons(port);
+}
+
 bool wb_address_is_wildcard(const wb_address *address)
 {
     return address->any.sa_family == AF_INET6 ? IN6_IS_ADDR_UNSPECIFIED(&address->v6.sin6_addr)

@@ -44,6 +44,7 @@ wb_address_text wb_address_format(const wb_address *address);
 
 /* These take IP addresses only. */
 uint16_t wb_address_port(const wb_address *address);
+void wb_address_set_port(wb_address *address, uint16_t port);
 bool wb_address_is_wildcard(const wb_address *address);
 bool wb_address_is_loopback(const wb_address *address);
 bool wb_address_same_host(const wb_address *one, const wb_address *other);
