@@ -38,9 +38,9 @@ const struct argp wb_measuring_flags = {
                                      {"out", OUT, "FILE", 0, "also write it to this file", 0},
                                      {0}},
     .parser = parse_flag,
-    .children = (const struct argp_child[]){{.argp = &wb_selection_flags},
-                                            {.argp = &wb_placement_flags},
-                                            {.argp = &wb_launch_flags},
+    .children = (const struct argp_child[]){{.argp = &wb_selection_flags, .group = 1},
+                                            {.argp = &wb_placement_flags, .group = 2},
+                                            {.argp = &wb_launch_flags, .group = 3},
                                             {0}}};
 
 wb_status wb_measuring_start(wb_measuring *self, wb_error *error)

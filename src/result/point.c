@@ -54,6 +54,11 @@ void wb_point_close(wb_point *point, const char *status, const char *format, ...
     }
 }
 
+void wb_point_mark_unjoined(wb_point *point)
+{
+    wb_json_set_bool(point->base, "joined", false);
+}
+
 void wb_point_add_settings(wb_point *point, const json_t *settings)
 {
     json_object_update_missing(json_object_get(point->base, "settings"), (json_t *)settings);
@@ -132,8 +137,8 @@ static double delivered_per_sec(const wb_reports *reports)
 static void add_figures(wb_point *point, const wb_reports *reports, json_t *round)
 {
     if (point->timed_batch == 0) {
-        point->timed_batch = (uint32_t)wb_clamp(wb_json_count(reports->initiator, "timed_batch"), 1,
-                                                UINT32_MAX);
+        point->timed_batch =
+            (uint32_t)wb_clamp(wb_json_count(reports->initiator, "timed_batch"), 1, UINT32_MAX);
         wb_json_set_text(point->base, "timed", wb_json_text(reports->initiator, "timed"));
     }
     const medians latency = gather(point, reports, "latency", &point->latency);

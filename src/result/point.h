@@ -21,6 +21,9 @@ size_t wb_point_round_count(const wb_point *point);
 /* Closes it with the status "skipped", "invalid" or "failed". The first reason stands. */
 void wb_point_close(wb_point *point, const char *status, const char *format, ...) WB_PRINTF(3, 4);
 
+/* Notes that its two ends never found each other. */
+void wb_point_mark_unjoined(wb_point *point);
+
 /* Adds these to its `settings`. A key that is there already keeps its value. */
 void wb_point_add_settings(wb_point *point, const json_t *settings);
 

@@ -51,8 +51,8 @@ wb_error wb_reports_explain(const wb_reports *reports, wb_bench bench)
     } else if (drops > 0 && buffer_bytes > 0) {
         wb_error_set(&reason,
                      "%s of %s messages were lost, and the kernel dropped %s datagrams at the "
-                     "receiver; the receive buffer is %s (at most twice net.core.rmem_max, which "
-                     "`sudo wirebench tune on` raises), and a smaller --window avoids the loss",
+                     "receiver; its buffer is %s. Use a smaller --window, or a larger buffer "
+                     "(`sudo wirebench tune on` raises the limit, net.core.rmem_max)",
                      lost.text, sent.text, wb_format_count(drops).text,
                      wb_format_bytes(buffer_bytes).text);
     } else if (trouble[0] != '\0') {

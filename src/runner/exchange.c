@@ -56,6 +56,7 @@ static wb_status conduct(wb_agents *agents, wb_job *job, wb_outcome *outcome, wb
     job->role = WB_RESPONDER;
     wb_agents_start_worker(agents, WB_RESPONDER, wb_job_describe(job));
     WB_TRY(join_ends(agents, outcome, error));
+    outcome->joined = true;
     wb_agents_send(agents, WB_INITIATOR, wb_message_new("go"));
     wb_agents_send(agents, WB_RESPONDER, wb_message_new("go"));
     WB_TRY(take_report(agents, WB_INITIATOR, outcome, error));

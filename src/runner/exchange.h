@@ -10,6 +10,7 @@ typedef struct wb_outcome {
     json_t *reports[2]; /* by wb_role; the responder's is NULL for a job done alone */
     wb_medium medium;   /* as the responder found it */
     char address[WB_ADDRESS_MAX];
+    bool joined; /* both ends were ready */
 } wb_outcome;
 
 /* Gives the job a fresh run id and has fresh workers do it. On return they are gone, unless the

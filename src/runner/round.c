@@ -145,6 +145,9 @@ wb_status wb_session_measure(wb_session *session, wb_point *point, wb_error *err
         wb_error_prefix(error, "%s", wb_spec_id(wb_point_spec(point)).text);
         return status;
     }
+    if (status == WB_FAILED && !job.alone && !outcome.joined) {
+        wb_point_mark_unjoined(point);
+    }
     if (status != WB_OK) {
         wb_point_close(point, status == WB_UNSUPPORTED ? "skipped" : "failed", "%s", error->text);
     }

@@ -154,6 +154,7 @@ wb_status wb_worker_serve(wb_error *error)
         return wb_fail(error, WB_BAD_INPUT, "only an agent starts a worker");
     }
     close(WB_WORKER_WATCH_FD);
+    prctl(PR_SET_NAME, "wirebench");
     worker *self = calloc(1, sizeof *self);
     if (self == NULL) {
         return wb_fail_memory(error);

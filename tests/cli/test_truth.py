@@ -61,7 +61,7 @@ def test_loss_from_a_tiny_buffer_is_explained_and_the_window_prevents_it():
              "--cpus", "0,0")
     (point,) = wirebench_json(*words, "--window", "off", expect=3)["results"]
     assert point["status"] == "invalid" and point["counters"]["kernel_drops"] >= point["lost"] > 0
-    assert point["settings"]["receive_buffer_bytes"] == 8192 and "8.00 KiB" in point["reason"]
+    assert point["settings"]["receive_buffer_bytes"] == 4096 and "4.00 KiB" in point["reason"]
     (point,) = wirebench_json(*words)["results"]
     assert (point["status"], point["received"]) == ("ok", 5000)
 

@@ -66,13 +66,25 @@ static wb_status connect_end(void *opened, const char *address)
                                                                                : fail(self->config);
 }
 
+/* `send` has no marks, so there it all counts but the first messages. */
+static bool is_timed(const endpoint *self)
+{
+    return self->phase == TIMED_PHASE || self->config->pattern == WB_PATTERN_SEND;
+}
+
+static long first_counted(const endpoint *self)
+{
+    return self->config->pattern == WB_PATTERN_SEND ? 2 * STRUCK_MESSAGE : 1;
+}
+
 static void count_sent(endpoint *self, bool is_data)
 {
     self->phase += is_data && self->in_phase == 0;
     self->in_phase = is_data ? self->in_phase + 1 : 0;
     struct rusage usage;
-    if (is_data && self->phase == TIMED_PHASE && getrusage(RUSAGE_SELF, &usage) == 0) {
-        self->first_faults = self->in_phase == 1 ? usage.ru_minflt : self->first_faults;
+    if (is_data && is_timed(self) && getrusage(RUSAGE_SELF, &usage) == 0) {
+        self->first_faults =
+            self->in_phase <= first_counted(self) ? usage.ru_minflt : self->first_faults;
         self->faults = usage.ru_minflt - self->first_faults;
     }
 }
@@ -81,7 +93,7 @@ static wb_status send_message(void *opened, const void *bytes, size_t length)
 {
     endpoint *self = opened;
     const bool is_data = length > WB_MIN_PAYLOAD_BYTES;
-    const bool struck = is_data && self->phase == TIMED_PHASE && self->in_phase == STRUCK_MESSAGE;
+    const bool struck = is_data && is_timed(self) && self->in_phase == STRUCK_MESSAGE;
     const bool dropped = has(self, "dead", WB_INITIATOR) ||
                          (is_data && has(self, "drop_data", WB_INITIATOR)) ||
                          (struck && has(self, "drop_one", WB_INITIATOR));
