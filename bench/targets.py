@@ -70,7 +70,7 @@ def shared_memory() -> list[Group]:
 
 def sockets() -> list[Group]:
     sockperf, udp = Figure(SockperfRoundTrip()), round_trip("udp")
-    note = "Both poll. sockperf does less: it reads only its header, and times with the TSC."
+    note = "Both poll. sockperf does less: it checks no payload, and reads the TSC for a clock."
     return [Group([
         Row("udp_rtt 64 B", "sockperf pp", at_most(1), "ns", [Case(udp, sockperf)], note),
         Row("roundtrip-1us 64 B", "sockperf pp", at_most(1), "ns",

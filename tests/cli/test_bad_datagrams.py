@@ -5,6 +5,7 @@ import contextlib
 import fcntl
 import json
 import os
+import re
 import select
 import shlex
 import struct
@@ -81,6 +82,12 @@ def tunnel_end(address):
         yield inside, device.fileno()
 
 
+def counted(point, fault):
+    """A Pulse frame that fails its own checks never reaches the harness."""
+    own = point["transport"] == "pulse" and fault in ("stray", "corrupt")
+    return point["counters"]["bad_frames" if own else fault]
+
+
 def measure(fault, transport, bench, expect=0):
     with tunnel_end(LINK_ADDRESSES[0]) as (near, ours), \
             tunnel_end(LINK_ADDRESSES[1]) as (far, theirs):
@@ -107,14 +114,14 @@ def test_extra_and_swapped_datagrams_are_counted_and_change_no_count(fault, benc
     point, _ = measure(fault, transport, bench)
     assert (point["status"], point["sent"], point["received"]) == ("ok", COUNT, COUNT)
     assert point.get("n", COUNT) == COUNT
-    assert point["counters"].get(fault, 0) >= COUNT // EVERY - 1, point["counters"]
+    assert counted(point, fault) >= COUNT // EVERY - 1, point["counters"]
 
 
 @pytest.mark.parametrize("transport", ["udp", "pulse", "rtps"])
 @pytest.mark.parametrize("bench", ["rtt", "stream"])
 def test_one_flipped_bit_makes_the_point_invalid(bench, transport):
     point, errors = measure("corrupt", transport, bench, expect=3)
-    assert point["status"] == "invalid" and point["counters"]["corrupt"] > 0
+    assert point["status"] == "invalid" and counted(point, "corrupt") > 0
     assert point["sent"] == point["received"] + point["lost"] and point["lost"] > 0
     assert "p50_ns" not in point and "messages_per_sec" not in point
-    assert "corrupt" in errors or "damaged" in errors
+    assert re.search("corrupt|damaged|bad.frames", errors), errors
