@@ -7,7 +7,14 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { OPTION_RELIABILITY, OPTION_HISTORY, OPTION_DEPTH, OPTION_PATH, OPTION_BUFFER };
+enum {
+    OPTION_RELIABILITY,
+    OPTION_HISTORY,
+    OPTION_DEPTH,
+    OPTION_PATH,
+    OPTION_BUFFER,
+    OPTION_DATAGRAM
+};
 enum { MAX_WINDOW = 4096 };
 
 const wb_option link_options[LINK_OPTIONS] = {
@@ -18,8 +25,10 @@ const wb_option link_options[LINK_OPTIONS] = {
     [OPTION_DEPTH] = {"depth", WB_OPTION_NUMBER, "16", NULL, "samples that keep_last keeps"},
     [OPTION_PATH] = {"path", WB_OPTION_CHOICE, "udp", "udp|shm",
                      "what carries the samples; discovery is always over UDP"},
-    [OPTION_BUFFER] = {"receive_buffer", WB_OPTION_SIZE, "16MiB", NULL,
-                       "socket buffer to ask for; net.core.rmem_max caps it"}};
+    [OPTION_BUFFER] = {"buffer", WB_OPTION_SIZE, "4MiB", NULL,
+                       "socket buffer to ask for; net.core.rmem_max caps it"},
+    [OPTION_DATAGRAM] = {"datagram", WB_OPTION_SIZE, "65500B", NULL,
+                         "the largest UDP datagram; 1472 avoids IP fragments on Ethernet"}};
 
 static wb_status read_options(link_plan *plan)
 {
@@ -31,8 +40,13 @@ static wb_status read_options(link_plan *plan)
                            MAX_WINDOW);
     }
     if (buffer_bytes < 64 * 1024 || buffer_bytes > 512.0 * PLUGIN_MIB) {
-        return plugin_fail(config, WB_BAD_INPUT, "receive_buffer is from 64KiB to 512MiB");
+        return plugin_fail(config, WB_BAD_INPUT, "buffer is from 64KiB to 512MiB");
     }
+    const double datagram_bytes = config->options[OPTION_DATAGRAM].number;
+    if (datagram_bytes < 1400 || datagram_bytes > 65500) {
+        return plugin_fail(config, WB_BAD_INPUT, "datagram is from 1400B to 65500B");
+    }
+    plan->datagram_bytes = (int)datagram_bytes;
     plan->reliable = config->options[OPTION_RELIABILITY].number == 0;
     plan->keeps_all = config->options[OPTION_HISTORY].number == 0;
     plan->depth = (int32_t)depth;
@@ -147,5 +161,6 @@ void link_describe(const link_plan *plan, bool reliable, int32_t depth, uint32_t
     describer->number(describer->context, "window_messages", window);
     if (!plan->over_shm) {
         describer->number(describer->context, "receive_buffer_bytes", plan->granted_bytes);
+        describer->number(describer->context, "datagram_bytes", plan->datagram_bytes);
     }
 }

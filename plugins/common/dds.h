@@ -19,7 +19,7 @@ extern "C" {
 #define LINK_NO_SEND_REASON                                                                        \
     "with both ends on one CPU, the reader's thread would run inside the timed write"
 
-enum { LINK_OPTIONS = 5, LINK_NAME_MAX = 128 };
+enum { LINK_OPTIONS = 6, LINK_NAME_MAX = 128 };
 /* The encapsulation, then seq, keyval and the length of the baggage. */
 enum { LINK_HEADER_BYTES = 16 };
 
@@ -36,6 +36,7 @@ typedef struct link_plan {
     bool keeps_all;
     int32_t depth; /* unless it keeps all */
     bool over_shm;
+    int datagram_bytes;
     int buffer_bytes;  /* to ask for */
     int granted_bytes; /* what a socket then gets to receive in, as the kernel counts */
     link_address own;

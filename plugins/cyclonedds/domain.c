@@ -2,14 +2,22 @@
 
 #include <stdio.h>
 
+/* What Cyclone puts in a datagram beside one fragment. */
+enum { HEADERS_BYTES = 128 };
+
 dds_entity_t cyclone_create_domain(const link_plan *plan)
 {
+    /* As much as the reader's socket holds. By default the limit starts at 30 kB and adapts, so a
+     * short round would measure the climb. */
+    const int unacknowledged_bytes = plan->granted_bytes / 2;
     /* A port is Base plus its offset. */
     char xml[2048];
     snprintf(xml, sizeof xml,
              "<General>"
              "<Interfaces><NetworkInterface address=\"%s\"/></Interfaces>"
              "<AllowMulticast>false</AllowMulticast>"
+             "<MaxMessageSize>%dB</MaxMessageSize><MaxRexmitMessageSize>%dB</MaxRexmitMessageSize>"
+             "<FragmentSize>%dB</FragmentSize>"
              "</General>"
              "<Discovery>"
              "<ParticipantIndex>0</ParticipantIndex>"
@@ -21,10 +29,13 @@ dds_entity_t cyclone_create_domain(const link_plan *plan)
              "<Internal>"
              "<SocketReceiveBufferSize max=\"%dB\"/>"
              "<WriteBatch>%s</WriteBatch>"
+             "<Watermarks><WhcHigh>%dB</WhcHigh><WhcHighInit>%dB</WhcHighInit></Watermarks>"
              "</Internal>"
              "%s",
-             plan->own.host, plan->own.port - 1, plan->data_port - 1, plan->peer.host,
-             plan->peer.port, plan->buffer_bytes, plan->config->batch > 1 ? "true" : "false",
+             plan->own.host, plan->datagram_bytes, plan->datagram_bytes,
+             (plan->datagram_bytes - HEADERS_BYTES) & ~3, plan->own.port - 1, plan->data_port - 1,
+             plan->peer.host, plan->peer.port, plan->buffer_bytes,
+             plan->config->batch > 1 ? "true" : "false", unacknowledged_bytes, unacknowledged_bytes,
              plan->over_shm
                  ? "<SharedMemory><Enable>true</Enable><LogLevel>error</LogLevel></SharedMemory>"
                  : "");

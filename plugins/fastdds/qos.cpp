@@ -85,6 +85,7 @@ fast::DomainParticipantQos fast_participant_qos(const link_plan &plan)
     fast::DomainParticipantQos qos;
     auto udp = std::make_shared<eprosima::fastdds::rtps::UDPv4TransportDescriptor>();
     udp->interfaceWhiteList.emplace_back(plan.own.host);
+    udp->maxMessageSize = static_cast<uint32_t>(plan.datagram_bytes);
     udp->receiveBufferSize = static_cast<uint32_t>(plan.buffer_bytes);
     udp->sendBufferSize = static_cast<uint32_t>(plan.buffer_bytes);
     qos.transport().use_builtin_transports = false;
@@ -95,8 +96,9 @@ fast::DomainParticipantQos fast_participant_qos(const link_plan &plan)
         locator(LOCATOR_KIND_UDPv4, plan.own.host, plan.own.port));
     wire.builtin.initialPeersList.push_back(
         locator(LOCATOR_KIND_UDPv4, plan.peer.host, plan.peer.port));
-    wire.builtin.discovery_config.initial_announcements.count = 50;
-    wire.builtin.discovery_config.initial_announcements.period = Duration_t(0, 20 * ms);
+    /* Whichever end starts last is heard at once. More would only fall into the timed part. */
+    wire.builtin.discovery_config.initial_announcements.count = 2;
+    wire.builtin.discovery_config.initial_announcements.period = Duration_t(0, 2 * ms);
     wire.default_unicast_locator_list.push_back(
         locator(LOCATOR_KIND_UDPv4, plan.own.host, plan.data_port));
     if (!plan.over_shm) {

@@ -1,11 +1,11 @@
 """The vendor plugins and the example, against the real libraries."""
 
-import os
+import contextlib
 import shutil
 import signal
-from pathlib import Path
 
 import pytest
+from sandbox import sandbox
 from support import (AXIS, BUILD, SOURCE, TEST_PLUGINS, WIREBENCH, namespace, points, run, started,
                      wait_until, wirebench, wirebench_json)
 
@@ -21,32 +21,27 @@ def inside():
 
 
 @pytest.fixture
-def host(inside, tmp_path):
+def host():
     """Words that run a command on a host with a /tmp and a /dev/shm of its own, and a function
     that lists the files and processes there."""
     # The build may itself be under /tmp, so it is mounted again where it was.
-    script = ('exec 3<"$0" && mount -t tmpfs none /tmp && mount -t tmpfs none /dev/shm && '
-              'mkdir -p "$0" && mount --no-canonicalize --bind /proc/self/fd/3 "$0" && '
-              'echo ready && exec cat')
-    with started(*inside, "unshare", "--mount", "sh", "-c", script, BUILD, stdin=-1) as holder:
-        assert holder.stdout.readline() == "ready\n", holder.stderr.read()
-        root = Path(f"/proc/{holder.pid}")
-        mounts = os.readlink(root / "ns/mnt")
+    script = ('exec 3<"$0" && mount -t tmpfs none /tmp && mkdir -p "$0" && '
+              'mount --no-canonicalize --bind /proc/self/fd/3 "$0"')
+    with sandbox() as box:
+        box.run("sh", "-c", script, BUILD)
 
         def contents():
-            found = {entry.name for folder in ("tmp", "dev/shm")
-                     for entry in (root / "root" / folder).iterdir()}
-            for process in Path("/proc").glob("[0-9]*"):
-                try:
-                    if os.readlink(process / "ns/mnt") == mounts:
-                        found.add(f"{process.name} {(process / 'comm').read_text().strip()}")
-                except OSError:
-                    continue
-            return found - before
+            files = {entry.name for folder in ("/tmp", "/dev/shm")
+                     for entry in box.path(folder).iterdir()}
+            return files - set(BUILD.parts) | {f"{one.pid} {one.name}" for one in box.processes()}
 
-        before = set()
-        before = contents()
-        yield ("nsenter", "--target", holder.pid, "--mount", "--net"), contents
+        yield box.enter, contents
+
+
+def assert_becomes(contents, expected):
+    with contextlib.suppress(AssertionError):
+        wait_until(lambda: contents() == expected, "the sweepers")
+    assert contents() == expected
 
 
 @pytest.mark.parametrize("words", [
@@ -56,12 +51,12 @@ def host(inside, tmp_path):
     ["fastdds", "--opt", "path=shm"],
     ["cyclonedds", "fastdds", "--opt", "reliability=best_effort", "--only", "order"],
     ["cyclonedds", "fastdds", "--opt", "history=keep_last", "--only", "stall"],
-    ["cyclonedds", "fastdds", "--opt", "receive_buffer=208k", "--only", "sizes"],
+    ["cyclonedds", "fastdds", "--opt", "buffer=208k", "--only", "sizes"],
 ], ids=" ".join)
 def test_a_plugin_keeps_the_contract_and_leaves_nothing(host, words):
     prefix, contents = host
     assert wirebench_json("check", *words, prefix=prefix)["verdict"] == "pass"
-    wait_until(lambda: not contents(), "the host to be clean")
+    assert_becomes(contents, set())
 
 
 @pytest.mark.parametrize("name", VENDORS)
@@ -132,7 +127,7 @@ def test_a_killed_run_leaves_no_daemon_segment_or_file(host, words, trace):
         wait_until(lambda: any(trace in entry for entry in contents())
                    and sum(entry.endswith(" sh") for entry in contents()) >= 2, "both ends")
         process.send_signal(signal.SIGKILL)
-    wait_until(lambda: not contents(), "the host to be clean")
+    assert_becomes(contents, set())
 
 
 def test_a_running_roudi_is_used_and_left_running(host):
@@ -142,7 +137,7 @@ def test_a_running_roudi_is_used_and_left_running(host):
         its_own = contents()
         wirebench("run", "--transport", "iceoryx", "--bench", "stream", "--size", "32B,4MiB",
                   *BRIEF, prefix=prefix)
-        wait_until(lambda: contents() == its_own, "only RouDi's own files to be left")
+        assert_becomes(contents, its_own)
 
 
 def test_a_roudi_that_cannot_start_is_explained(host):
@@ -150,7 +145,7 @@ def test_a_roudi_that_cannot_start_is_explained(host):
     run(*prefix, "mount", "--bind", "/dev/null", shutil.which("iox-roudi"))
     done = wirebench("check", "iceoryx", prefix=prefix, expect=1)
     assert "iox-roudi: Permission denied); it needs the package iceoryx" in done.stdout
-    wait_until(lambda: not contents(), "the host to be clean")
+    assert_becomes(contents, set())
 
 
 def test_two_runs_at_once_do_not_disturb_each_other(host):
