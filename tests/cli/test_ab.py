@@ -48,7 +48,7 @@ def test_too_few_pairs_are_inconclusive(limit, most):
 
 def test_a_point_that_fails_on_the_new_side_does_not_pass():
     broken = shlex.join(["env", "ASAN_OPTIONS=detect_leaks=0", "strace", "-f", "-o", "/dev/null",
-                         "-e", "inject=bind:error=EACCES", str(WIREBENCH)])
+                         "-e", "inject=bind:signal=KILL", str(WIREBENCH)])
     for result in ab(PLAIN, broken, expect=1)["results"]:
         assert result["ratio"] is None and "failed on the new side" in result["reason"]
 
@@ -74,7 +74,7 @@ def test_an_interrupted_comparison_gives_no_verdict_and_leaves_nothing(tmp_path_
     scratch = tmp_path_factory.mktemp("ab")
     with started(WIREBENCH, "ab", "--old", PLAIN, "--new", PLAIN, *SELECT, "--duration", "10s",
                  env={"TMPDIR": str(scratch)}) as process:
-        wait_until(lambda: len(list(scratch.iterdir())) == 2, "both sides")
+        wait_until(lambda: list(scratch.iterdir()), "a round")
         process.send_signal(signal.SIGINT)
         assert process.communicate(timeout=60)[0] == "" and process.returncode == 3
     assert not list(scratch.iterdir())
