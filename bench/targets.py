@@ -116,7 +116,7 @@ def rtps_round_trips() -> list[Group]:
     ], 9), Group([
         Row("rtps_rtt 64 B --wait block", "ddsperf ping", at_most(0.80), "ns",
             [Case(round_trip("rtps", "block"), Figure(DdsperfRoundTrip("listener")))],
-            f"{MORE_WORK} It answers in its listener, its fastest mode. Its median is doubled."),
+            f"{MORE_WORK} It answers in a listener, by default. Its median is doubled."),
     ], FEW), Group([
         Row("cyclonedds_rtt 64 B --wait block", "ddsperf ping waitset", Target(0.85, 1.15), "ns",
             [Case(round_trip("cyclonedds", "block"), Figure(DdsperfRoundTrip("waitset")))],

@@ -2,7 +2,7 @@
 
 find_program(WB_PYTHON python3 HINTS /usr/bin)
 find_program(WB_CMARK cmark-gfm)
-if(NOT WB_PYTHON OR NOT WB_CMARK OR CMAKE_CROSSCOMPILING OR WB_SANITIZE OR NOT WB_MANUAL)
+if(NOT WB_PYTHON OR NOT WB_CMARK OR CMAKE_CROSSCOMPILING OR WB_SANITIZE)
   install(CODE [[message(WARNING "No manual pages and no shell completion: "
                          "they need python3, cmark-gfm and a native build without sanitisers")]])
   return()

@@ -72,9 +72,9 @@ def page(help: Help, summary: str, others: list[Help], docs: Path, version: str)
     if help.commands:
         lines += [".SH COMMANDS", *entry_lines(help.commands)]
     lines += [".SH OPTIONS", *entry_lines(help.flags)]
-    own_page = docs / f"{help.words[-1]}.md"
-    if name in TOPICS or own_page.exists():
-        lines += [".SH NOTES", topic(docs / f"{TOPICS[name]}.md" if name in TOPICS else own_page)]
+    notes = docs / f"{TOPICS.get(name, help.words[-1])}.md"
+    if notes.exists():
+        lines += [".SH NOTES", topic(notes)]
     lines += [".SH SEE ALSO",
               ",\n".join(rf"\fB{roff(name_of(other))}\fR(1)" for other in others if other != help),
               ".PP", r"The whole manual is in \fIshare/doc/wirebench\fR of the installation."]

@@ -82,10 +82,13 @@ def tunnel_end(address):
         yield inside, device.fileno()
 
 
+# What a protocol refuses by its own checks never reaches the harness, and has its own counter.
+OWN_COUNTERS = {("pulse", "stray"): "bad_frames", ("pulse", "corrupt"): "bad_frames",
+                ("rtps", "duplicated"): "duplicates_dropped"}
+
+
 def counted(point, fault):
-    """A Pulse frame that fails its own checks never reaches the harness."""
-    own = point["transport"] == "pulse" and fault in ("stray", "corrupt")
-    return point["counters"]["bad_frames" if own else fault]
+    return point["counters"].get(OWN_COUNTERS.get((point["transport"], fault), fault), 0)
 
 
 def measure(fault, transport, bench, expect=0):

@@ -121,9 +121,10 @@ def test_one_cpu_measures_what_it_can_and_says_why_not_the_rest(stage):
     assert statuses(done) == {"ok"}
 
 
-def test_without_ipv6_only_a_request_for_it_fails(stage):
+def test_without_ipv6_only_a_request_for_it_is_skipped(stage):
     stage.box.run("sysctl", "-w", "net.ipv6.conf.all.disable_ipv6=1")
     done = stage.wirebench("run", "--transport", BUILT_IN, "--bench", "rtt", *BRIEF, "--json")
     assert statuses(done) == {"ok"}
-    done = stage.wirebench("run", "--transport", "udp", *BRIEF, "--opt", "ip=6", expect=3)
-    assert "IPv6" in done.stderr
+    done = stage.wirebench("run", "--transport", "udp", *BRIEF, "--opt", "ip=6", "--json",
+                           expect=(0, 2))
+    assert statuses(done) == {"skipped"} and "no IPv6" in done.stdout
