@@ -47,7 +47,7 @@ static podium rank(wb_entry *const *entries, size_t count)
     return top;
 }
 
-static bool is_tie(podium top)
+static bool is_within_noise(podium top)
 {
     return top.next != NULL &&
            WB_MAX(top.best->cost.high_ns, top.best->cost.ns) >=
@@ -64,8 +64,8 @@ static void add_podium(json_t *table, podium top)
     json_t *next =
         wb_add_cell(row, "%s", top.next != NULL ? wb_series_name(top.next->series) : WB_NO_FIGURE);
     if (top.next != NULL) {
-        wb_set(next, "aside", "%s",
-               is_tie(top) ? "tied" : wb_name_ratio(top.next->cost.ns / top.best->cost.ns).text);
+        wb_set(next, "aside", "%s%s", wb_name_ratio(top.next->cost.ns / top.best->cost.ns).text,
+               is_within_noise(top) ? ", within noise" : "");
     }
 }
 
@@ -84,8 +84,8 @@ static void add_headline(json_t *section, podium top)
     if (wb_entry_floor_ratio(best) > 0) {
         wb_add(words, "%s its floor", wb_name_ratio(wb_entry_floor_ratio(best)).text);
     }
-    if (is_tie(top)) {
-        wb_add(words, "tied with %s", wb_series_name(top.next->series));
+    if (is_within_noise(top)) {
+        wb_add(words, "within noise of %s", wb_series_name(top.next->series));
     }
     wb_append(wb_list(card, "notes"), wb_join(words, ", "));
 }
@@ -172,11 +172,12 @@ static void add_rankings(json_t *section, const wb_catalogue *catalogue)
         }
     }
     if (json_array_size(json_object_get(section, "blocks")) > 0) {
-        wb_set(wb_add_block(section, "aside", WB_LAYOUT_HALF), "text",
-               "A floor is the bare system call, copy or cache-line exchange that does the same "
-               "work; 1.00× means that the transport adds nothing to it. “Next” gives the "
-               "runner-up’s time over the winner’s, or “tied” where their intervals overlap. "
-               "Round trips are whole, never halved.");
+        wb_set(
+            wb_add_block(section, "aside", WB_LAYOUT_HALF), "text",
+            "A floor is the bare system call, copy or cache-line exchange that does the same work. "
+            "At 1.00× a transport adds nothing to it; less is noise, or a saving such as batching "
+            "that the floor lacks. “Next” gives the runner-up’s time over the winner’s, “within "
+            "noise” where their intervals overlap. Round trips are whole, never halved.");
     }
 }
 

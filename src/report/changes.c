@@ -144,6 +144,12 @@ static void add_verdicts(json_t *section, json_t *summary, const char *name, con
     wb_set(heading, "text",
            "Points: %s. Times are per message, so a rise is worse, for throughput too.%s",
            json_string_value(tally), explain_method(wb_json_text(verdicts, "method")));
+    const char *old_commit = wb_json_text(json_object_get(verdicts, "old_build"), "commit");
+    const char *new_commit = wb_json_text(json_object_get(verdicts, "new_build"), "commit");
+    if (old_commit[0] != '\0' && new_commit[0] != '\0') {
+        wb_add(wb_list(heading, "notes"), "Old is commit %s, and new is %s.", old_commit,
+               new_commit);
+    }
     if (summary != NULL) {
         json_t *line = wb_add_block(summary, "text", WB_LAYOUT_WIDE);
         json_object_set(line, "title", json_object_get(heading, "title"));

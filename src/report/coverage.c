@@ -33,10 +33,13 @@ static void add_timed(json_t *section, const wb_catalogue *catalogue)
         const wb_entry *entry = catalogue->entries[at];
         const json_t *point = entry->point;
         if (entry->ok && wb_json_text(point, "timed")[0] != '\0') {
-            wb_list(row_for(rows,
-                            json_pack("[sss]", wb_json_text(point, "bench"),
-                                      wb_json_text(point, "timed"), wb_json_text(point, "floor"))),
-                    wb_transport_of(point));
+            const char *timed = wb_json_text(point, "timed");
+            /* The size of a timed batch varies with the payload, and stands with the point. */
+            const char *batch = strstr(timed, "; in batches of ");
+            json_t *words = json_pack("[ss%s]", wb_json_text(point, "bench"), timed,
+                                      batch != NULL ? (size_t)(batch - timed) : strlen(timed),
+                                      wb_json_text(point, "floor"));
+            wb_list(row_for(rows, words), wb_transport_of(point));
         }
     }
     json_t *table = wb_add_table(section, WB_LAYOUT_WIDE, "Bench|Transports|Timed|Floor");

@@ -48,7 +48,7 @@ def test_the_summary_names_the_fastest_valid_transport_at_each_size(tmp_path):
         stream("udp", 32, 5e5), stream("shm", 32, 2e7))))
     assert table_under(page, "Summary", "Round trip") == [
         ["32 B", "shm", "300 ns", "1.25×", "udp (20.0×)"],
-        ["128 B", "udp", "6.00 µs", "1.25×", "tcp (tied)"]]
+        ["128 B", "udp", "6.00 µs", "1.25×", "tcp (1.01×, within noise)"]]
     assert table_under(page, "Summary", "Throughput") == [
         ["32 B", "shm", "20.0 M/s", "2.00×", "udp (40.0×)"]]
     assert "Not ranked: shm at 128 B (invalid)." in text_of(page)

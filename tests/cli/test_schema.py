@@ -2,13 +2,14 @@
 
 import json
 import re
+import shlex
 
 import pytest
 from jsonschema import Draft202012Validator, ValidationError
 
 from documents import document, latency, save, stream
-from support import (ROUNDTRIP, SOURCE, namespace, run, started, wait_until, wirebench,
-                     wirebench_json)
+from support import (ROUNDTRIP, SANITISED, SOURCE, WIREBENCH, namespace, run, started, wait_until,
+                     wirebench, wirebench_json)
 
 SCHEMA = json.loads((SOURCE / "schema" / "result.schema.json").read_text())
 
@@ -69,6 +70,46 @@ def test_run_output_fits(words):
 def test_sweep_output_fits():
     validate(wirebench_json("sweep", *BRIEFLY, "--transport", "uds_fs", "--size", 32,
                             "--p99-under", "1ms"))
+
+
+def test_ab_output_fits():
+    program = shlex.quote(str(WIREBENCH))
+    validate(wirebench_json("ab", "--old", program, "--new", program, "--bench", "send",
+                            "--transport", "uds_fs", "--size", 32, "--threshold", 500,
+                            expect=(0, 1, 4)), "comparison")
+
+
+@pytest.mark.skipif(SANITISED, reason="a sanitised build saves no baseline")
+def test_a_baseline_and_a_run_judged_against_it_fit(tmp_path):
+    words = ["run", *BRIEFLY, "--bench", "send", "--transport", "uds_fs", "--size", 32,
+             "--baseline-dir", tmp_path]
+    wirebench(*words, "--save-baseline", "main")
+    validate(json.loads(next(tmp_path.rglob("*.json")).read_text()))
+    judged = wirebench_json(*words, "--baseline", "main", expect=(0, 1, 4))
+    assert judged["comparison"]["results"]
+    validate(judged)
+
+
+def test_interop_output_fits():
+    with namespace() as inside:
+        validate(wirebench_json("interop", "--size", 128, "--rounds", 1, prefix=inside))
+
+
+CYCLONE_ON_LOOPBACK = """<General><Interfaces><NetworkInterface name="lo"/></Interfaces>
+<AllowMulticast>false</AllowMulticast></General><Discovery><ParticipantIndex>auto</ParticipantIndex>
+<Peers><Peer address="127.0.0.1"/></Peers></Discovery>"""
+
+
+@pytest.mark.parametrize("mode, peer", [
+    ("ping", ["pong"]), ("pub", ["sub"]), ("sub", ["pub", "1kHz"])])
+def test_ddsperf_output_fits(mode, peer):
+    with namespace() as inside:
+        alone = wirebench_json("ddsperf", mode, "--timeout", "100ms", prefix=inside, expect=3)
+        with started(*inside, "ddsperf", "-D", 60, *peer,
+                     env={"CYCLONEDDS_URI": CYCLONE_ON_LOOPBACK}):
+            joined = wirebench_json("ddsperf", mode, "--count", 20, prefix=inside)
+    validate(alone, "ddsperf")
+    validate(joined, "ddsperf")
 
 
 def test_list_output_fits():

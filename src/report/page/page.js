@@ -173,7 +173,7 @@ function marksPlugin(rules, inRows) {
 function datasetsFor(line, owner, spec) {
   const {colour, shape: [pointStyle, rotation]} = styleOf(line);
   const inRows = spec.y.unit === "row";
-  const crowded = inRows && line.points.length > spec.y.labels.length;
+  const crowded = inRows && spec.lines.flatMap(each => each.points).length > spec.y.labels.length;
   const radius = (crowded ? 2.4 : inRows ? 4 : 3) * (pointStyle === "circle" ? 1 : 1.3);
   const isMarked = point => spec.x.unit !== "nines" || NINES.some(x => Math.abs(point?.x - x) < 1e-3);
   const figures = {
