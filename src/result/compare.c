@@ -27,24 +27,43 @@ static scatter scatter_around(double low, double middle, double high)
                      high > 0 ? fmax(0, log(high / middle)) : 0};
 }
 
-static scatter scatter_of(const json_t *point)
+static double figure_of(const json_t *point, bool over_floor)
+{
+    const wb_cost cost = wb_cost_of(point);
+    if (!over_floor) {
+        return cost.ns;
+    }
+    return cost.floor_ns > 0 ? cost.ns / cost.floor_ns : 0;
+}
+
+/* Infinite when the rounds cannot tell. */
+static scatter scatter_of(const json_t *point, bool over_floor)
 {
     const json_t *rounds = json_object_get(point, "rounds");
-    double costs[WB_MAX_ROUNDS];
+    const double figure = figure_of(point, over_floor);
+    double values[WB_MAX_ROUNDS];
     size_t count = 0;
     for (size_t at = 0; at < WB_MIN(json_array_size(rounds), WB_MAX_ROUNDS); at++) {
-        costs[count] = wb_cost_of(json_array_get(rounds, at)).ns;
-        count += costs[count] > 0;
+        values[count] = figure_of(json_array_get(rounds, at), over_floor);
+        count += values[count] > 0;
     }
-    if (count == 1) {
-        return (scatter){INFINITY, INFINITY};
-    }
-    if (count == 0) {
+    if (count == 0 && !over_floor) {
         const wb_cost cost = wb_cost_of(point);
         return scatter_around(cost.low_ns, cost.ns, cost.high_ns);
     }
-    const wb_estimate estimate = wb_estimate_median(costs, count, SCATTER_CONFIDENCE);
-    return scatter_around(estimate.low, estimate.median, estimate.high);
+    if (count < 2 || figure <= 0) {
+        return (scatter){INFINITY, INFINITY};
+    }
+    /* The figure pools all samples, and fast rounds hold more of them, so it can lie far from the
+     * middle round. One that lies outside all rounds is given their relative scatter. */
+    const wb_estimate estimate = wb_estimate_median(values, count, SCATTER_CONFIDENCE);
+    const bool inside = figure >= values[0] && figure <= values[count - 1];
+    return scatter_around(estimate.low, inside ? figure : estimate.median, estimate.high);
+}
+
+static double width_of(scatter was, scatter is)
+{
+    return was.below + was.above + is.below + is.above;
 }
 
 /* 0 unless both sides are ok and have a floor. */
@@ -87,8 +106,16 @@ static doubt doubt_of(const comparison *work, const json_t *old_point, const jso
                    .scatter_up = 1,
                    .scatter_down = 1};
     if (!is_one_measurement(old_point, new_point)) {
-        const scatter was = scatter_of(old_point);
-        const scatter is = scatter_of(new_point);
+        scatter was = scatter_of(old_point, false);
+        scatter is = scatter_of(new_point, false);
+        /* Where the rounds rise and fall with their floors, that much is the host's movement, which
+         * is counted already. */
+        const scatter was_over_floor = scatter_of(old_point, true);
+        const scatter is_over_floor = scatter_of(new_point, true);
+        if (width_of(was_over_floor, is_over_floor) < width_of(was, is) / 2) {
+            was = was_over_floor;
+            is = is_over_floor;
+        }
         /* The two runs err independently. */
         found.scatter_up = exp(hypot(is.below, was.above));
         found.scatter_down = exp(hypot(is.above, was.below));

@@ -85,6 +85,21 @@ def test_the_other_floors_speak_for_a_point_whose_own_held_still(judge):
     assert points(judge(document(*old), document(*new)))["a"]["verdict"] == "inconclusive"
 
 
+def test_scatter_that_the_floors_share_is_not_counted_twice(judge):
+    def swinging(ns, floor):
+        return point(ns, floor, rounds=[
+            {"p50_ns": ns * factor, "floor_p50_ns": floor * factor} for factor in WIDE])
+
+    assert judge(swinging(1000, 900), swinging(1010, 900))["verdict"] == "pass"
+    assert judge(swinging(1000, 900), swinging(1200, 900))["verdict"] == "regressed"
+    assert judge(swinging(1000, 900), swinging(1200, 1080))["verdict"] == "inconclusive"
+
+
+def test_a_figure_that_its_two_fast_rounds_dominate_raises_no_alarm(judge):
+    lucky = point(1000, spread=(0.93, 0.96, 1.64, 1.83, 1.84, 1.85, 1.94))
+    assert judge(lucky, point(1750))["verdict"] == "inconclusive"
+
+
 def test_a_stored_interval_stands_in_for_missing_rounds(judge):
     old = point(1000, spread=())
     assert judge(old, point(1200, spread=()))["verdict"] == "regressed"
