@@ -195,7 +195,7 @@ static wb_status cyclone_receive(void *opened, wb_message *message, int64_t time
             return status;
         }
     }
-    /* What is no data tells that the writer has left. */
+    /* What is no data only tells of the instance's or the writer's state. */
     if (!self->infos[self->next].valid_data) {
         drop_next(self);
         return WB_AGAIN;

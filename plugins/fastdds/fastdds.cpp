@@ -26,6 +26,7 @@ struct endpoint {
     fast::DataWriter *writer = nullptr;
     fast::DataReader *reader = nullptr;
     fast::InstanceHandle_t instance;
+    bool greeted = false;
     uint32_t written = 0;
     std::vector<uint8_t> received;
 };
@@ -123,14 +124,27 @@ wb_status fast_connect(void *opened, const char *address)
     });
 }
 
+/* Cyclone DDS's reader takes all that its first heartbeat announces as sent before its time, and
+ * drops a sample that is then half received. So something that is no sample goes first, and its
+ * acknowledgement shows that a heartbeat has arrived. */
+bool reader_has_heard_us(endpoint &self)
+{
+    if (!self.greeted) {
+        keyed_seq sample{};
+        self.greeted = self.writer->dispose(&sample, self.instance) == return_code::RETCODE_OK;
+    }
+    return self.greeted && self.writer->wait_for_acknowledgments({0, 0}) == return_code::RETCODE_OK;
+}
+
 wb_status fast_ready(void *opened)
 {
-    const endpoint &self = self_of(opened);
+    endpoint &self = self_of(opened);
     fast::PublicationMatchedStatus readers;
     fast::SubscriptionMatchedStatus writers;
     self.writer->get_publication_matched_status(readers);
     self.reader->get_subscription_matched_status(writers);
-    return readers.current_count > 0 && writers.current_count > 0 ? WB_OK : WB_AGAIN;
+    const bool matched = readers.current_count > 0 && writers.current_count > 0;
+    return matched && (!self.plan.reliable || reader_has_heard_us(self)) ? WB_OK : WB_AGAIN;
 }
 
 wb_status fast_send(void *opened, const void *bytes, size_t length)

@@ -13,9 +13,9 @@ typedef struct wb_end_notes {
     atomic_uint meetings; /* calls of wb_end_meet() so far */
     char address[WB_ADDRESS_MAX];
     uint32_t window_messages;
-    char operation[16]; /* the transport's operation that is running, or "" */
-    char awaited[96];   /* what the check is waiting for */
-    bool finished;
+    char operation[16];   /* the transport's operation that is running, or "" */
+    char awaited[96];     /* what the check is waiting for */
+    atomic_bool finished; /* `status` and `error` are final */
     wb_status status;
     wb_error error;
 } wb_end_notes;

@@ -105,7 +105,11 @@ static _Noreturn void be_end(const trial *self, size_t index, pid_t parent)
         _exit(EXIT_FAILURE);
     }
     self->notes[index].status = play_end(self, index);
-    self->notes[index].finished = true;
+    atomic_store(&self->notes[index].finished, true);
+    /* An end that has failed stays, so that the other does not fail in turn and hide the cause. */
+    while (self->notes[index].status != WB_OK) {
+        pause();
+    }
     _exit(EXIT_SUCCESS);
 }
 
@@ -124,15 +128,8 @@ static const char *operation_of(const trial *self, size_t index)
     return self->process_count == 1 && operation[0] == '\0' ? self->notes[1].operation : operation;
 }
 
-static wb_status judge_exit(const trial *self, size_t index, int how, wb_error *reason)
+static wb_status explain_death(const trial *self, size_t index, int how, wb_error *reason)
 {
-    const wb_end_notes *notes = &self->notes[index];
-    if (notes->finished) {
-        if (notes->status != WB_OK) {
-            wb_error_set(reason, "%.*s", WB_ERROR_MAX - 1, notes->error.text);
-        }
-        return notes->status;
-    }
     const char *operation = operation_of(self, index);
     char place[32] = "";
     if (operation[0] != '\0') {
@@ -175,11 +172,17 @@ static wb_status await_ends(trial *self, wb_error *reason)
     const int64_t deadline_ns = wb_now_ns() + self->request->timeout_ns;
     for (size_t running = self->process_count; running > 0; wb_sleep_ns(WB_MS)) {
         for (size_t index = 0; index < self->process_count; index++) {
+            const wb_end_notes *notes = &self->notes[index];
             int how;
             if (self->processes[index] != 0 && waitpid(self->processes[index], &how, WNOHANG) > 0) {
                 self->processes[index] = 0;
                 running--;
-                WB_TRY(judge_exit(self, index, how, reason));
+                if (!notes->finished) {
+                    return explain_death(self, index, how, reason);
+                }
+            }
+            if (notes->finished && notes->status != WB_OK) {
+                return wb_fail(reason, notes->status, "%.*s", WB_ERROR_MAX - 1, notes->error.text);
             }
         }
         if (running > 0 && (wb_now_ns() > deadline_ns || is_interrupted(self->request))) {
@@ -210,6 +213,20 @@ static wb_status start_ends(trial *self, wb_error *reason)
     return WB_OK;
 }
 
+/* An end that was already dying is the cause of whatever the other end reported. */
+static wb_status stop_ends(const trial *self, wb_status status, wb_error *reason)
+{
+    for (size_t index = 0; index < self->process_count; index++) {
+        const pid_t process = self->processes[index];
+        int how;
+        if (process != 0 && kill(process, SIGKILL) == 0 && waitpid(process, &how, 0) > 0 &&
+            !self->notes[index].finished && !(WIFSIGNALED(how) && WTERMSIG(how) == SIGKILL)) {
+            status = explain_death(self, index, how, reason);
+        }
+    }
+    return status;
+}
+
 static wb_status run_check(const wb_contract_request *request, const wb_check *check,
                            wb_error *reason)
 {
@@ -228,12 +245,7 @@ static wb_status run_check(const wb_contract_request *request, const wb_check *c
     if (status == WB_OK) {
         status = await_ends(&self, reason);
     }
-    for (size_t index = 0; index < self.process_count; index++) {
-        if (self.processes[index] != 0) {
-            kill(self.processes[index], SIGKILL);
-            waitpid(self.processes[index], NULL, 0);
-        }
-    }
+    status = stop_ends(&self, status, reason);
     if (self.notes != MAP_FAILED) {
         munmap(self.notes, shared_bytes);
     }
