@@ -23,6 +23,9 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET jansson hwloc libisal zlib)
 # The build tree has the layout of an installation, so the program finds its plugins in both.
 set(WB_PLUGIN_DIR lib/wirebench)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+# Whatever the umask of the installer, every user can read the installation.
+set(CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE
+    GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER core_sources EXCLUDE REGEX "/src/cli/[^/]*$")
