@@ -1,5 +1,4 @@
 /* `wirebench ab`: judges one build against another, in alternating rounds. */
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/units.h"
 #include "cli/commands.h"
@@ -9,11 +8,9 @@
 #include "runner/alternate.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-/* Short, so that both rounds of a pair see the host in the same state. */
-#define ROUND_NS (2 * WB_MS)
-
-enum { OLD = 0x100, NEW, BUDGET, JSON, OUT };
+enum { OLD = 0x100, NEW, BUDGET, SETTLE, JSON, OUT };
 
 static const char *const side_flags[WB_SIDES] = {"--old", "--new"};
 
@@ -22,6 +19,7 @@ typedef struct request {
     wb_selection selection;
     wb_placement_request placement;
     wb_alternation how;
+    json_t *unsettled;
     const char *out;
     bool json;
 } request;
@@ -44,7 +42,16 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
         wb_cli_check_flag(state, "--budget", wb_parse_duration(text, &asked->how.budget_ns, &error),
                           &error);
         return 0;
+    case SETTLE:
+        json_decref(asked->unsettled);
+        wb_cli_check_flag(state, "--settle", wb_document_read(text, &asked->unsettled, &error),
+                          &error);
+        return 0;
     case OUT:
+        if (strcmp(text, "-") == 0) {
+            asked->json = true;
+            return 0;
+        }
         wb_cli_check_flag(state, "--out", wb_file_check_writable(text, &error), &error);
         asked->out = text;
         return 0;
@@ -65,7 +72,10 @@ static const struct argp_option flags[] = {
     {"old", OLD, "COMMAND", 0, "starts the wirebench to compare against", 0},
     {"new", NEW, "COMMAND", 0, "starts the wirebench to judge", 0},
     {"budget", BUDGET, "DURATION", 0,
-     "stop measuring after this long (default 1.25s for each point, and at least 50s)", 0},
+     "stop measuring after this long (default: 50s, or more for many points)", 0},
+    {"settle", SETTLE, "FILE", 0,
+     "in place of a selection, the points that this result of `run --baseline` left inconclusive",
+     0},
     {"json", JSON, NULL, 0, "print the verdicts as JSON", 0},
     {"out", OUT, "FILE", 0, "also write that JSON to FILE", 0},
     {0}};
@@ -77,6 +87,7 @@ static const struct argp parser = {
         "Judges one build against another, in short alternating rounds, so that the host's noise "
         "cancels.\v"
         "A COMMAND is split into words, with no shell: 'env LD_LIBRARY_PATH=old wirebench'. "
+        "With nothing selected it measures the send points. "
         "Here --count and --duration are those of one round, and --rounds is the most pairs "
         "that a point gets.\n\n"
         "Exits 0 for a pass, 1 for a regression, 4 when it cannot decide.",
@@ -84,16 +95,6 @@ static const struct argp parser = {
                                             {.argp = &wb_selection_flags},
                                             {.argp = &wb_placement_flags},
                                             {0}}};
-
-static void plan_single_rounds(request *asked)
-{
-    wb_selection *selection = &asked->selection;
-    asked->how.max_pairs = selection->rounds;
-    selection->rounds = 1;
-    if (selection->count == 0 && selection->duration_ns == 0) {
-        selection->duration_ns = ROUND_NS;
-    }
-}
 
 static wb_status open_side(const request *asked, int index, wb_session_config *config,
                            wb_side *side, wb_error *error)
@@ -103,7 +104,9 @@ static wb_status open_side(const request *asked, int index, wb_session_config *c
                                   .interrupted = wb_cli_catch_interrupts()};
     wb_status status = wb_session_open(config, &side->session, error);
     if (status == WB_OK) {
-        status = wb_plan_select(&side->plan, side->session, &asked->selection, error);
+        status = asked->unsettled != NULL
+                     ? wb_side_settle(side, asked->unsettled, &asked->selection, error)
+                     : wb_side_select(side, &asked->selection, error);
     }
     if (status != WB_OK) {
         wb_error_prefix(error, "%s", side_flags[index]);
@@ -124,8 +127,7 @@ static wb_status measure(const request *asked, json_t **verdicts, wb_error *erro
         wb_cli_progress_clear();
     }
     for (int side = 0; side < WB_SIDES; side++) {
-        wb_plan_free(&sides[side].plan);
-        wb_session_close(sides[side].session);
+        wb_side_close(&sides[side]);
     }
     return status;
 }
@@ -134,11 +136,12 @@ int wb_command_ab(int argc, char **argv)
 {
     request asked = {.how = {.seed = arc4random(), .progress = &wb_cli_progress}};
     wb_cli_parse(&parser, argc, argv, &asked);
-    plan_single_rounds(&asked);
+    asked.how.max_pairs = asked.selection.rounds;
 
     json_t *verdicts = NULL;
     wb_error error;
     wb_status status = measure(&asked, &verdicts, &error);
+    json_decref(asked.unsettled);
     if (status != WB_OK) {
         return wb_cli_fail(status, &error);
     }

@@ -8,7 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define BUDGET_PER_POINT_NS (1250 * WB_MS)
+#define ONE_PROCESS_SHARE_NS (1250 * WB_MS)
+#define TWO_ENDS_SHARE_NS (5 * WB_SECOND)
 #define LEAST_BUDGET_NS (50 * WB_SECOND)
 
 /* One point on both sides. A side that lacks it has NULL. */
@@ -95,12 +96,20 @@ static void show_progress(const contest *game, const match *next)
     }
 }
 
+static int64_t default_budget(const contest *game)
+{
+    int64_t shares_ns = 0;
+    for (size_t at = 0; at < game->waiting_count; at++) {
+        const wb_spec *spec = wb_point_spec(game->matches[game->waiting[at]].points[WB_NEW]);
+        shares_ns += wb_side_has_two_ends(spec) ? TWO_ENDS_SHARE_NS : ONE_PROCESS_SHARE_NS;
+    }
+    return WB_MAX(shares_ns, LEAST_BUDGET_NS);
+}
+
 static wb_status play(contest *game, wb_error *error)
 {
-    const int64_t share = (int64_t)game->rule.points * BUDGET_PER_POINT_NS;
     const int64_t deadline =
-        wb_now_ns() +
-        (game->how->budget_ns > 0 ? game->how->budget_ns : WB_MAX(share, LEAST_BUDGET_NS));
+        wb_now_ns() + (game->how->budget_ns > 0 ? game->how->budget_ns : default_budget(game));
     for (; game->waiting_count > 0; list_waiting(game)) {
         for (size_t at = 0; at < game->waiting_count; at++) {
             if (wb_now_ns() >= deadline) {

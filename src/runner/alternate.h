@@ -3,13 +3,7 @@
 #define WB_RUNNER_ALTERNATE_H
 
 #include "runner/run.h"
-
-enum { WB_OLD, WB_NEW, WB_SIDES };
-
-typedef struct wb_side {
-    wb_session *session;
-    wb_plan plan; /* each spec describes one round */
-} wb_side;
+#include "runner/sides.h"
 
 typedef struct wb_alternation {
     double threshold_percent;

@@ -53,6 +53,24 @@ def test_a_point_that_fails_on_the_new_side_does_not_pass():
         assert result["ratio"] is None and "failed on the new side" in result["reason"]
 
 
+def test_with_nothing_selected_it_measures_the_send_points():
+    verdicts = wirebench_json("ab", "--old", PLAIN, "--new", PLAIN, "--budget", "1us", expect=4)
+    assert {"udp_send/32B", "shm_send/4MiB"} <= set(points(verdicts))
+    assert all("_send/" in name for name in points(verdicts))
+
+
+def test_settle_takes_the_inconclusive_points_of_a_result(tmp_path):
+    path = tmp_path / "result.json"
+    result = wirebench_json("run", "--bench", "send,rtt", "--transport", "udp", "--size", 32,
+                            "--wait", "block", "--quick", "--out", path)
+    words = ("ab", "--old", PLAIN, "--new", PLAIN, "--settle", path, "--threshold", 1e5)
+    assert "inconclusive point" in wirebench(*words, expect=2).stderr
+    result["comparison"] = {"results": [{"id": "udp_send/32B", "verdict": "pass"},
+                                        {"id": "udp_rtt/32B", "verdict": "inconclusive"}]}
+    path.write_text(json.dumps(result))
+    assert list(points(wirebench_json(*words))) == ["udp_rtt/32B"]
+
+
 def test_a_command_is_split_into_words_but_never_given_to_a_shell(tmp_path):
     copy = shutil.copy(WIREBENCH, tmp_path / "my $HOME bench")
     assert ab(f'env A=$(touch\\ made) "{copy}"', PLAIN, cwd=tmp_path)["verdict"] == "pass"

@@ -1,20 +1,20 @@
 """scripts/gate in scratch repositories: on the real sources, and on a stand-in whose exit codes
 are scripted, for the outcomes that a real host does not give on demand."""
 
+import json
 import os
 import shutil
 
 import pytest
 
-from support import SOURCE, run
+from support import SOURCE, run, wirebench_json
 
 STAND_IN = """#!/bin/bash
-echo "$1" >>calls
-[[ $1 == ab ]] || { echo "udp_send/32B  1 us  2 us  2.0  -  inconclusive  noise"; exit "$RUN"; }
+[[ $* == *--settle* ]] && echo settle >>calls || echo "$1" >>calls
+[[ $1 == ab ]] || exit "$RUN"
 eval "$3" --commit >old-commit
-echo "${AB_POINT:-udp_send/32B}  1 us  1 us  1.0  -  pass"
 codes=($AB)
-exit "${codes[$(grep -c ab calls) - 1]}"
+exit "${codes[$(grep -vc run calls) - 1]}"
 """
 STAND_IN_MAKEFILE = """all:
 \tmkdir -p "$(BUILD)/bin"
@@ -69,12 +69,18 @@ def test_a_harmless_commit_passes_and_a_slow_one_fails(tmp_path):
              "--size", 128, "--threshold", 200)
     quick = {"CMAKE_FLAGS": "-DWB_PLUGINS=OFF -DWB_LTO=OFF -DCMAKE_C_FLAGS_RELEASE=-O0"}
 
+    # A baseline from elsewhere is inconclusive, which `ab` has to settle.
+    stored = wirebench_json("run", "--bench", "send", "--transport", "udp", "--size", 128)
+    stored["host"]["name"] = "elsewhere"
+    (repository.folder / "baselines").mkdir()
+    (repository.folder / f"baselines/{os.uname().nodename}.json").write_text(json.dumps(stored))
+
     source = repository.folder / "src/transport/socket/datagram.c"
     text = source.read_text() + "/* Harmless. */\n"
     source.write_text(text)
     repository.commit("Add a comment")
     assert "gate: passed" in repository.gate(*words, expect=0, **quick).stderr
-    assert "regressed" not in summary.read_text()
+    assert "regressed" not in summary.read_text() and "left inconclusive" in summary.read_text()
 
     body = text.index("{", text.index("wb_status wb_datagram_send(")) + 1
     source.write_text(
@@ -98,21 +104,18 @@ def scripted(tmp_path):
     return repository
 
 
-@pytest.mark.parametrize("baseline, ab, expected", [
-    (None, "0", 0), (None, "1", 1), (None, "3", 3), (None, "4 0", 0), (None, "4 1", 1),
-    (None, "4 4", 4), (0, "0", 0), (0, "1", 1), (1, "0", 1), (4, "0", 0), (4, "1", 1), (2, "", 2)])
-def test_ab_settles_the_baseline_and_is_repeated_once(scripted, baseline, ab, expected):
+@pytest.mark.parametrize("baseline, ab, calls, expected", [
+    (None, "0", "ab", 0), (None, "1", "ab", 1), (None, "3", "ab", 3), (None, "4 0", "ab ab", 0),
+    (None, "4 1", "ab ab", 1), (None, "4 4", "ab ab", 4), (0, "0", "run ab", 0),
+    (0, "1", "run ab", 1), (1, "0", "run ab", 1), (2, "", "run", 2),
+    (4, "0 0", "run ab settle", 0), (4, "0 1", "run ab settle", 1),
+    (4, "0 4 4", "run ab settle settle", 4)])
+def test_ab_settles_the_baseline_and_is_repeated_once(scripted, baseline, ab, calls, expected):
     if baseline is not None:
         (scripted.folder / "baselines").mkdir()
         (scripted.folder / f"baselines/{os.uname().nodename}.json").touch()
     scripted.gate(expect=expected, RUN=str(baseline), AB=ab)
-    assert scripted.read("calls").split() == ["run"] * (baseline is not None) + ["ab"] * len(
-        ab.split())
-
-
-def test_an_inconclusive_point_that_ab_did_not_measure_fails(scripted):
-    done = scripted.gate("--baseline", "lab", expect=4, RUN="4", AB="0", AB_POINT="shm_send/32B")
-    assert "not measured by ab: udp_send/32B" in done.stderr
+    assert scripted.read("calls").split() == calls.split()
 
 
 def test_the_yardstick_is_the_latest_tag_that_is_not_the_tree_itself(scripted):
