@@ -23,9 +23,6 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET jansson hwloc libisal zlib)
 # The build tree has the layout of an installation, so the program finds its plugins in both.
 set(WB_PLUGIN_DIR lib/wirebench)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-# Whatever the umask of the installer, every user can read the installation.
-set(CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE
-    GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER core_sources EXCLUDE REGEX "/src/cli/[^/]*$")
@@ -43,12 +40,10 @@ target_link_libraries(wirebench_cli PUBLIC wirebench_core)
 
 add_executable(wirebench src/cli/main_wirebench.c)
 target_link_libraries(wirebench PRIVATE -Wl,--whole-archive wirebench_cli wirebench_core -Wl,--no-whole-archive)
-if(EXISTS ${PROJECT_SOURCE_DIR}/src/cli/main_roundtrip.c)
 add_executable(roundtrip-1us src/cli/main_roundtrip.c)
 target_link_libraries(roundtrip-1us PRIVATE wirebench_cli)
-endif()
 
-if(WB_PLUGINS AND EXISTS ${PROJECT_SOURCE_DIR}/plugins/CMakeLists.txt)
+if(WB_PLUGINS)
   add_subdirectory(plugins)
 endif()
 if(WB_TESTS)

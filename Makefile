@@ -46,7 +46,7 @@ lint:
 
 install:
 	$(call build,package)
-	@cmake --install "$(BUILD)" --prefix "$(PREFIX)"
+	@umask 022 && cmake --install "$(BUILD)" --prefix "$(PREFIX)"
 
 package:
 	$(call build,plugins package)

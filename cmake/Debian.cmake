@@ -7,15 +7,19 @@ endif()
 file(GLOB pages ${usr}/share/man/man1/*.1)
 execute_process(COMMAND gzip -9n ${pages} COMMAND_ERROR_IS_FATAL ANY)
 file(RENAME ${usr}/share/zsh/site-functions ${usr}/share/zsh/vendor-completions)
+# Folders are made under the packager's umask.
+execute_process(COMMAND chmod -R u=rwX,go=rX ${usr} COMMAND_ERROR_IS_FATAL ANY)
 
 # CPack's own scan would make the core depend on every vendor's library. Here the programs give
 # Depends, and the plugins only Recommends.
 file(GLOB programs ${usr}/bin/*)
 file(GLOB plugins ${usr}/${CPACK_WB_PLUGIN_DIR}/*.so)
 file(WRITE ${CPACK_TOPLEVEL_DIRECTORY}/debian/control "")
+file(MAKE_DIRECTORY ${CPACK_TEMPORARY_DIRECTORY}/DEBIAN) # shows dpkg-shlibdeps the package's root
 execute_process(COMMAND dpkg-shlibdeps -O -dDepends ${programs} -dRecommends ${plugins}
                 WORKING_DIRECTORY ${CPACK_TOPLEVEL_DIRECTORY}
                 OUTPUT_VARIABLE relations COMMAND_ERROR_IS_FATAL ANY)
+file(REMOVE_RECURSE ${CPACK_TEMPORARY_DIRECTORY}/DEBIAN)
 if(relations MATCHES "shlibs:Depends=([^\n]*)")
   set(CPACK_DEBIAN_PACKAGE_DEPENDS "${CMAKE_MATCH_1}")
 endif()
