@@ -203,6 +203,7 @@ static void samples_are_put_in_order_and_duplicates_dropped(void **state)
         expect(self, sequence, 8);
     }
     assert_int_equal(self->reader.outcomes[WB_RTPS_DUPLICATE], 2);
+    assert_int_equal(self->reader.reordered, 2);
 }
 
 static void unknown_submessages_inline_qos_and_an_open_length_are_understood(void **state)

@@ -308,6 +308,7 @@ wb_rtps_counters wb_rtps_participant_counters(const wb_rtps_participant *partici
     for (size_t at = FIRST_USERS; at < participant->reader_count; at++) {
         const uint64_t *outcomes = participant->readers[at].outcomes;
         counters.corrupt += outcomes[WB_RTPS_CONTRADICTS];
+        counters.reordered += participant->readers[at].reordered;
         counters.duplicates += outcomes[WB_RTPS_DUPLICATE];
         counters.overflows += outcomes[WB_RTPS_NO_ROOM];
         counters.oversized += outcomes[WB_RTPS_OVERSIZED];

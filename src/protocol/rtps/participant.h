@@ -30,9 +30,10 @@ typedef struct wb_rtps_topic {
 } wb_rtps_topic;
 
 typedef struct wb_rtps_counters {
-    uint64_t stray;      /* datagrams that are not RTPS, or from no peer */
-    uint64_t corrupt;    /* malformed datagrams and discovery data; contradictory fragments */
-    uint64_t repairs;    /* from here on, the samples or fragments of the user's endpoints */
+    uint64_t stray;   /* datagrams that are not RTPS, or from no peer */
+    uint64_t corrupt; /* malformed datagrams and discovery data; contradictory fragments */
+    uint64_t repairs; /* from here on, the samples or fragments of the user's endpoints */
+    uint64_t reordered;
     uint64_t duplicates; /* dropped, as are the next */
     uint64_t overflows;
     uint64_t oversized;

@@ -81,6 +81,25 @@ void wb_rtps_reader_unmatch(wb_rtps_reader *reader, const wb_rtps_prefix *prefix
     }
 }
 
+static void take_data(wb_rtps_reader *reader, wb_rtps_writer_proxy *writer,
+                      const wb_rtps_submessage *data)
+{
+    const wb_rtps_outcome outcome = wb_rtps_assembly_add(&writer->assembly, data);
+    reader->outcomes[outcome]++;
+    if (WB_UNLIKELY(outcome != WB_RTPS_TAKEN)) {
+        writer->overflowed |= outcome == WB_RTPS_NO_ROOM && writer->assembly.ready != NULL;
+        return;
+    }
+    const uint32_t fragment = data->kind == WB_RTPS_DATA_FRAG ? data->first_fragment : 0;
+    if (data->sequence < writer->furthest ||
+        (data->sequence == writer->furthest && fragment < writer->furthest_fragment)) {
+        reader->reordered++;
+    } else {
+        writer->furthest = data->sequence;
+        writer->furthest_fragment = fragment;
+    }
+}
+
 static void take_gap(wb_rtps_assembly *assembly, const wb_rtps_submessage *gap)
 {
     wb_rtps_assembly_give_up(assembly, gap->sequence, gap->set.base);
@@ -131,9 +150,7 @@ bool wb_rtps_reader_receive(wb_rtps_reader *reader, const wb_rtps_submessage *su
         return false;
     }
     if (submessage->kind == WB_RTPS_DATA || submessage->kind == WB_RTPS_DATA_FRAG) {
-        const wb_rtps_outcome outcome = wb_rtps_assembly_add(&writer->assembly, submessage);
-        reader->outcomes[outcome]++;
-        writer->overflowed |= outcome == WB_RTPS_NO_ROOM && writer->assembly.ready != NULL;
+        take_data(reader, writer, submessage);
     } else if (!writer->assembly.reliable) {
         return true;
     } else if (submessage->kind == WB_RTPS_GAP) {

@@ -23,6 +23,8 @@ typedef struct wb_rtps_writer_proxy {
     int64_t announced;          /* the last sample that the writer has, */
     int64_t partial;            /* and a later one of which it has only */
     uint32_t partial_fragments; /* this many fragments */
+    int64_t furthest;           /* the highest sample that has come, */
+    uint32_t furthest_fragment; /* and its highest fragment */
     uint32_t heartbeat_count;
     uint32_t answer_count;
     int64_t asked_ns; /* when an answer became due, or WB_RTPS_NEVER */
@@ -36,6 +38,7 @@ typedef struct wb_rtps_reader {
     uint32_t turn; /* the writer whose sample is, or was last, on loan */
     wb_rtps_writer_proxy *writers[WB_RTPS_MAX_WRITERS];
     uint64_t outcomes[WB_RTPS_OUTCOMES]; /* of DATA and DATA_FRAG submessages */
+    uint64_t reordered; /* those that were taken after a later one, as repairs are too */
 } wb_rtps_reader;
 
 void wb_rtps_reader_init(wb_rtps_reader *reader, uint32_t entity,

@@ -183,7 +183,7 @@ static void send_new(wb_rtps_writer *writer, bool announce, int64_t now_ns)
 
 void wb_rtps_writer_flush(wb_rtps_writer *writer, int64_t now_ns)
 {
-    if (writer->unsent < writer->history.next) {
+    if (wb_rtps_writer_holds_back(writer)) {
         send_new(writer, false, now_ns);
     }
 }

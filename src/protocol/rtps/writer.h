@@ -85,6 +85,11 @@ uint32_t wb_rtps_writer_audience(const wb_rtps_writer *writer);
 /* The first sample that is held back or that some reliable reader has not acknowledged. */
 int64_t wb_rtps_writer_unacked(const wb_rtps_writer *writer);
 
+static inline bool wb_rtps_writer_holds_back(const wb_rtps_writer *writer)
+{
+    return writer->unsent < writer->history.next;
+}
+
 static inline bool wb_rtps_writer_settled(const wb_rtps_writer *writer)
 {
     return wb_rtps_writer_unacked(writer) == writer->history.next;

@@ -148,17 +148,20 @@ bool wb_rtps_node_write(wb_rtps_node *node, const void *octets, size_t length)
     uint8_t head[WB_KEYED_SEQ_HEAD_BYTES];
     const wb_rtps_payload payload =
         wb_keyed_seq_encode(&(wb_keyed_seq){node->written, 0, octets, length}, head);
-    const int64_t now_ns = wb_now_ns();
-    /* An odd nanosecond would ask ddsperf for a pong. */
-    const uint64_t stamp = wb_rtps_stamp((node->epoch_ns + now_ns) & ~INT64_C(1));
-    const bool taken = wb_rtps_writer_write(node->writer, &payload, stamp, now_ns);
+    if (!wb_rtps_writer_holds_back(node->writer)) {
+        node->batch_ns = wb_now_ns();
+        /* An odd nanosecond would ask ddsperf for a pong. */
+        node->batch_stamp = wb_rtps_stamp((node->epoch_ns + node->batch_ns) & ~INT64_C(1));
+    }
+    const bool taken =
+        wb_rtps_writer_write(node->writer, &payload, node->batch_stamp, node->batch_ns);
     node->written += taken;
     return taken;
 }
 
 void wb_rtps_node_flush(wb_rtps_node *node)
 {
-    if (node->writer->unsent < node->writer->history.next) {
+    if (wb_rtps_writer_holds_back(node->writer)) {
         wb_rtps_writer_flush(node->writer, wb_now_ns());
     }
 }
@@ -201,6 +204,7 @@ void wb_rtps_node_describe(const wb_rtps_node *node, const wb_describer *describ
     describer->counter(context, "repairs", counters.repairs);
     describer->counter(context, "stray", counters.stray);
     describer->counter(context, "corrupt", counters.corrupt);
+    describer->counter(context, "reordered", counters.reordered);
     describer->counter(context, "duplicates_dropped", counters.duplicates);
     describer->counter(context, "overflows", counters.overflows);
     describer->counter(context, "oversized", counters.oversized);

@@ -35,6 +35,8 @@ typedef struct wb_rtps_node {
     wb_rtps_writer *writer;
     wb_rtps_reader *reader;
     int64_t epoch_ns; /* the Unix time at which the steady clock read 0 */
+    int64_t batch_ns; /* the samples of a batch share the time of its first */
+    uint64_t batch_stamp;
     uint32_t written;
 } wb_rtps_node;
 

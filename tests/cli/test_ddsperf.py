@@ -1,0 +1,136 @@
+"""`wirebench ddsperf` against the stock ddsperf, in namespaces of their own."""
+
+import json
+import re
+import signal
+
+import pytest
+
+from support import (AXIS, LINK_ADDRESSES, SOURCE, WIREBENCH, linked_namespaces, namespace, run,
+                     started, wait_until, wirebench, wirebench_json)
+
+# The very setting that the manual gives.
+ON_LOOPBACK = re.search(r"CYCLONEDDS_URI='(.*?)'", (SOURCE / "docs" / "rtps.md").read_text(),
+                        re.DOTALL)[1]
+PATIENT = ("--timeout", "30s")
+
+
+@pytest.fixture
+def inside():
+    with namespace() as prefix:
+        yield prefix
+
+
+def stock(inside, *words, uri=ON_LOOPBACK):
+    return started(*inside, "ddsperf", "-D", 100, *words, env={"CYCLONEDDS_URI": uri})
+
+
+def ours(inside, *words, **options):
+    return wirebench_json("ddsperf", *words, *PATIENT, prefix=inside, **options)
+
+
+def counted(subscriber, at_least):
+    """The size, total and loss in the first report of `ddsperf sub` that has that total."""
+    for line in subscriber.stdout:
+        found = re.search(r"size (\d+) total (\d+) lost (\d+)", line)
+        if found and int(found[2]) >= at_least:
+            return tuple(map(int, found.groups()))
+    pytest.fail("ddsperf never counted that many")
+
+
+def bound(inside, port):
+    return f":{port} " in run(*inside, "ss", "-uan").stdout
+
+
+def count_for(size):
+    return max(4, min(2000, (8 << 20) // size))
+
+
+@pytest.mark.parametrize("size, flags", [
+    *((size, ()) for size in [12, 1341, *AXIS]),
+    (64, ("--batch", 64)),
+    (1 << 20, ("--opt", "datagram=14720", "--opt", "offload=off")),
+    (16 << 10, ("--opt", "loss=0.05"))])
+def test_ddsperf_sub_counts_all_that_we_publish(inside, size, flags):
+    count = 20 if "loss=0.05" in flags else count_for(size)
+    with stock(inside, "sub") as subscriber:
+        result = ours(inside, "pub", "--size", size, "--count", count, *flags)
+        assert (result["sent"], result["received"], result["lost"]) == (count, count, 0)
+        assert counted(subscriber, count) == (size, count, 0)
+
+
+@pytest.mark.parametrize("size", [32, 1001, 16 << 10, 256 << 10, 4 << 20])
+def test_we_receive_what_ddsperf_publishes(inside, size):
+    with stock(inside, "pub", "size", size):
+        result = ours(inside, "sub", "--count", count_for(size))
+    assert (result["received"], result["lost"]) == (count_for(size), 0)
+    assert result["payload_bytes"] == size and result["counters"]["corrupt"] == 0
+
+
+@pytest.mark.parametrize("size", [12, 64, 64 << 10, 4 << 20])
+def test_ddsperf_pong_answers_us(inside, size):
+    with stock(inside, "pong"):
+        result = ours(inside, "ping", "--size", size, "--count", 5)
+    assert (result["n"], result["lost"]) == (5, 0) and result["p50_ns"] > 0
+
+
+def test_best_effort_and_another_domain_work_too(inside):
+    with stock(inside, "-u", "-i", 7, "pong"):
+        result = ours(inside, "ping", "--domain", 7, "--opt", "reliability=best_effort",
+                      "--count", 20)
+    assert result["received"] == 20
+
+
+def test_ddsperf_may_be_on_another_host():
+    near_address, far_address = LINK_ADDRESSES
+    uri = ON_LOOPBACK.replace('"lo"', '"wire"').replace("127.0.0.1", near_address)
+    with linked_namespaces() as (near, far), stock(far, "sub", uri=uri) as subscriber:
+        ours(near, "pub", "--size", "64k", "--count", 10, "--local-addr", near_address,
+             "--peer-addr", far_address)
+        assert counted(subscriber, 10) == (64 << 10, 10, 0)
+
+
+@pytest.mark.parametrize("flags", [(), ("--opt", "ip=6")])
+def test_our_publisher_waits_for_our_subscriber(inside, flags):
+    with started(*inside, WIREBENCH, "ddsperf", "pub", "--count", 500, "--size", "5k", *flags,
+                 *PATIENT):
+        wait_until(lambda: bound(inside, 7410), "the publisher")
+        result = ours(inside, "sub", "--count", 500, *flags)
+    assert (result["received"], result["payload_bytes"]) == (500, 5 << 10)
+
+
+def test_a_subscriber_that_leaves_has_not_acknowledged_the_rest(inside):
+    with started(*inside, WIREBENCH, "ddsperf", "sub", "--count", 10, *PATIENT):
+        result = ours(inside, "pub", "--duration", "100s", expect=3)
+    assert result["status"] == "failed" and "subscriber left" in result["reason"]
+    assert "messages_per_sec" not in result
+
+
+def test_a_sample_over_the_limit_is_refused_by_name(inside):
+    with stock(inside, "pub", "100Hz", "size", 100_000):
+        result = ours(inside, "sub", "--size", "64k", expect=3)
+    assert "over 64KiB; raise --size" in result["reason"] and result["received"] == 0
+
+
+def test_with_nobody_there_it_says_where_it_looked_and_what_to_start(inside):
+    done = wirebench("ddsperf", "ping", "--domain", 1, "--timeout", "100ms", prefix=inside,
+                     expect=3)
+    assert "127.0.0.1:7660" in done.stderr and "ddsperf -i 1 pong" in done.stderr
+
+
+def test_an_interrupt_ends_the_wait_for_a_match(inside):
+    with started(*inside, WIREBENCH, "ddsperf", "sub", "--timeout", "100s", "--json") as process:
+        wait_until(lambda: bound(inside, 7410), "the subscriber")
+        process.send_signal(signal.SIGINT)
+        assert "interrupted" in json.loads(process.communicate(timeout=30)[0])["reason"]
+        assert process.returncode == 3
+
+
+@pytest.mark.parametrize("words, cause", [
+    ((), "pub, sub or ping"), (("pong",), "pong"), (("pub", "--size", 11), "from 12B to 64MiB"),
+    (("pub", "--size", "65MiB"), "from 12B to 64MiB"), (("pub", "--domain", 233), "232"),
+    (("pub", "--count", 1, "--duration", 1), "not both"), (("ping", "--batch", 2), "pub only"),
+    (("pub", "--opt", "speed=1"), "no option 'speed'"),
+    (("pub", "--peer-addr", "127.0.0.1"), "together")])
+def test_bad_usage_is_named(inside, words, cause):
+    assert cause in wirebench("ddsperf", *words, prefix=inside, expect=2).stderr
