@@ -62,6 +62,7 @@ find_library(FASTDDS_LIBRARY fastrtps)
 if(CMAKE_CXX_COMPILER AND FASTDDS_HEADERS AND FASTDDS_LIBRARY)
   enable_language(CXX)
   set(CMAKE_CXX_STANDARD 17)
+  set(CMAKE_CXX_EXTENSIONS OFF)
   add_plugin(fastdds SOURCES fastdds/fastdds.cpp fastdds/qos.cpp HEADERS ${FASTDDS_HEADERS}
              LIBRARIES ${FASTDDS_LIBRARY} Threads::Threads)
 else()

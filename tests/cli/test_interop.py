@@ -41,12 +41,14 @@ def test_a_stream_crosses_between_stacks(inside, writer, reader):
     results = wirebench_json("run", "--bench", "stream", "--transport", writer, "--peer-transport",
                              reader, "--size", "128,64k", "--rounds", 1, "--count", 1000,
                              prefix=inside)["results"]
-    assert [(point["peer_transport"], point["received"]) for point in results] == [(reader, 1000)] * 2
+    delivered = [(point["peer_transport"], point["received"]) for point in results]
+    assert delivered == [(reader, 1000)] * 2
 
 
 def test_a_pair_whose_qos_do_not_fit_is_shown_as_not_matched(inside):
-    done = wirebench("interop", "--transport", "cyclonedds", "--peer-transport", "fastdds", "--size",
-                     128, "--opt", "cyclonedds.reliability=best_effort", prefix=inside, expect=3)
+    done = wirebench("interop", "--transport", "cyclonedds", "--peer-transport", "fastdds",
+                     "--size", 128, "--opt", "cyclonedds.reliability=best_effort", prefix=inside,
+                     expect=3)
     assert re.search(r"^cyclonedds +NOT MATCHED$", done.stdout, re.MULTILINE)
 
 
