@@ -17,6 +17,17 @@ static inline void wb_cpu_relax(void)
 #endif
 }
 
+/* Asks for a cache line that is about to be written. It never faults. */
+static inline void wb_prefetch_for_write(const void *line)
+{
+#if defined(__x86_64__)
+    /* The builtin gives this only under -mprfchw. A core that lacks it does nothing. */
+    __asm__("prefetchw (%0)" : : "r"(line));
+#else
+    __builtin_prefetch(line, 1);
+#endif
+}
+
 /* Gives the CPU away as `wait` does after `misses` empty polls in a row. Spinning never does.
  * Backoff spins, then yields, then sleeps for 1 us, doubling to about 1 ms but never beyond
  * `limit_ns`. Blocking, where there is nothing to block on, sleeps like that from the start. */

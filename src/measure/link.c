@@ -30,6 +30,8 @@ static inline bool idle(const wb_link *link, wb_waiting *waiting)
 {
     const uint32_t misses = waiting->misses++;
     if (link->wait == WB_WAIT_SPIN && (misses + 1) % SPINS_PER_CLOCK_READING != 0) {
+        /* Without it, a core that has run ahead on stale loads pays dearly when the data comes. */
+        wb_cpu_relax();
         return true;
     }
     int64_t left_ns;

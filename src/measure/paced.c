@@ -99,7 +99,7 @@ static wb_status pass_time(pacer *self, int64_t free_ns, uint32_t *misses)
         *misses = 0;
         return status;
     }
-    if (link->wait != WB_WAIT_BLOCK && link->wait != WB_WAIT_SPIN) {
+    if (link->wait != WB_WAIT_BLOCK) {
         wb_wait_idle(link->wait, (*misses)++, limit_ns);
     }
     return WB_OK;
