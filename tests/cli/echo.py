@@ -1,0 +1,53 @@
+"""Far ends for roundtrip-1us: its own pong, and an echo that misbehaves to order."""
+
+import contextlib
+import json
+import socket
+import threading
+
+from support import ROUNDTRIP, run, started
+
+
+def ping(address, *words, prefix=(), **options):
+    return run(*prefix, ROUNDTRIP, "--role", "ping", "--remote", address, *words, **options)
+
+
+def ping_json(address, *words, **options):
+    return json.loads(ping(address, "--warmup", 0, "--json", *words, **options).stdout)
+
+
+@contextlib.contextmanager
+def pong(*words, address="127.0.0.1:0", prefix=()):
+    """Gives the process, with the address that it listens on as `address`."""
+    with started(*prefix, ROUNDTRIP, "--role", "pong", "--addr", address, "--max-runtime", 120,
+                 *words) as process:
+        line = next(line for line in process.stderr if "listening on" in line)
+        process.address = line.split()[-1]
+        yield process
+
+
+@contextlib.contextmanager
+def echo(answer=lambda index, packet: [packet]):
+    """Sends back the datagrams that `answer` gives for each packet. Gives its address."""
+    done = threading.Event()
+
+    def serve(server):
+        index = 0
+        while not done.is_set():
+            with contextlib.suppress(TimeoutError):
+                packet, sender = server.recvfrom(65536)
+                for reply in answer(index, packet):
+                    server.sendto(reply, sender)
+                index += 1
+
+    with socket.socket(type=socket.SOCK_DGRAM) as server:
+        server.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4 << 20)
+        server.bind(("127.0.0.1", 0))
+        server.settimeout(0.02)
+        thread = threading.Thread(target=serve, args=(server,))
+        thread.start()
+        try:
+            yield "%s:%d" % server.getsockname()
+        finally:
+            done.set()
+            thread.join()

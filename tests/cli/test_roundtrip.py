@@ -1,0 +1,253 @@
+"""roundtrip-1us, against its own pong and against echoes that misbehave."""
+
+import json
+import os
+import signal
+import struct
+import threading
+import time
+
+import pytest
+from echo import echo, ping, ping_json, pong
+from support import (LINK_ADDRESSES, ROUNDTRIP, SANITISED, linked_namespaces, namespace, run,
+                     started, wait_until)
+
+LOOSE_GATE = ("--max-p99", "30s", "--max-p999", "30s", "--max-p9999", "30s")
+
+
+def waiting(seconds):
+    return lambda index, packet: time.sleep(seconds) or [packet]
+
+
+@pytest.mark.parametrize("address", ["127.0.0.1:0", "[::1]:0"])
+def test_the_table_has_every_figure_and_the_pong_saw_every_ping(address):
+    with pong(address=address) as far:
+        rows = ping(far.address, "--warmup", 20, "--samples", 200).stdout.splitlines()[1:]
+        far.send_signal(signal.SIGTERM)
+        assert far.wait(30) == 0 and "echoed 220 packets" in far.stderr.read()
+    assert [row.split()[0] for row in rows] == (
+        "n min p50 p90 p99 p99.9 p99.99 p99.999 max lost".split())
+    assert (rows[0].split()[1], rows[-1].split()[1]) == ("200", "0")
+    assert "fewer than ten" in rows[4] and "fewer than ten" not in rows[3]
+
+
+def test_the_packet_is_sequence_and_time_then_fill():
+    seen = []
+    before = time.monotonic_ns()
+    with echo(lambda index, packet: seen.append(packet) or [packet]) as address:
+        ping_json(address, "--samples", 3, "--payload", "1k")
+    headers = [struct.unpack_from("<QQ", packet) for packet in seen]
+    assert [sequence for sequence, _ in headers] == [0, 1, 2]
+    assert all(before < sent < time.monotonic_ns() for _, sent in headers)
+    assert all(len(packet) == 1024 and any(packet[16:]) for packet in seen)
+
+
+def test_an_echo_that_waits_a_millisecond_is_never_halved():
+    with echo(waiting(0.001)) as address:
+        point = ping_json(address, "--samples", 50)
+    assert point["status"] == "ok" and point["p50_ns"] >= 1_000_000
+
+
+@pytest.mark.parametrize("pacing", [(), ("--rate", 1000)])
+def test_one_dropped_ping_is_counted_and_the_run_goes_on(pacing):
+    with echo(lambda index, packet: [packet] * (index != 5)) as address:
+        point = ping_json(address, "--samples", 50, *LOOSE_GATE, *pacing, expect=3)
+    assert (point["sent"], point["received"], point["lost"], point["n"]) == (50, 49, 1, 49)
+    assert point["status"] == "invalid" and point["p50_ns"] > 0 and not point["gate"]["passed"]
+
+
+def test_a_late_reply_is_not_taken_for_the_next_ping():
+    seen = []
+
+    def answer(index, packet):
+        seen.append(packet)
+        return {1: [], 2: [seen[1], packet]}.get(index, [packet]) if index else [packet]
+
+    with echo(answer) as address:
+        point = ping_json(address, "--samples", 5, expect=3)
+    assert (point["n"], point["lost"], point["counters"]["late"]) == (4, 1, 1)
+
+
+@pytest.mark.parametrize("counter, spoil", [
+    ("stray", lambda packet: b""),
+    ("stray", lambda packet: b"\xff" * 8 + packet[8:]),
+    ("corrupt", lambda packet: packet[:-1]),
+    ("corrupt", lambda packet: packet + b"x"),
+    ("corrupt", lambda packet: packet[:-1] + bytes([packet[-1] ^ 1])),
+    ("corrupt", lambda packet: packet[:8] + bytes(8) + packet[16:]),
+], ids=["empty", "unknown", "cut", "longer", "flipped", "misdated"])
+def test_a_bad_datagram_is_counted_and_is_no_sample(counter, spoil):
+    def answer(index, packet):
+        yield spoil(packet)
+        time.sleep(0.002)
+        yield packet
+
+    with echo(answer) as address:
+        point = ping_json(address, "--samples", 10)
+    assert (point["n"], point["counters"][counter]) == (10, 10) and point["min_ns"] >= 1_990_000
+
+
+def test_a_duplicate_is_counted_once():
+    with echo(lambda index, packet: [packet] * (2 if index < 9 else 1)) as address:
+        point = ping_json(address, "--samples", 10)
+    assert (point["n"], point["counters"]["duplicated"]) == (10, 9)
+
+
+def test_a_port_where_nobody_listens_is_named_and_spares_the_earlier_log(tmp_path):
+    log = tmp_path / "earlier.hlog"
+    log.write_text("earlier")
+    with namespace() as inside:
+        done = ping("127.0.0.1:7400", "--hgrm", log, prefix=inside, expect=3, timeout=30)
+    assert "nobody listens at 127.0.0.1:7400" in done.stderr and log.read_text() == "earlier"
+
+
+def test_a_silent_port_is_named():
+    with echo(lambda index, packet: []) as address:
+        assert f"no answer from {address}" in ping(address, expect=3, timeout=30).stderr
+
+
+def test_a_pong_that_starts_late_is_waited_for():
+    with namespace() as inside, started(
+            *inside, ROUNDTRIP, "--role", "ping", "--remote", "127.0.0.1:7400", "--warmup", 0,
+            "--samples", 20, "--json") as near:
+        wait_until(lambda: "7400" in run(*inside, "ss", "-uan").stdout, "the ping")
+        with pong(address="127.0.0.1:7400", prefix=inside):
+            point = json.loads(near.communicate(timeout=30)[0])
+    assert (point["status"], point["sent"], point["lost"]) == ("ok", 20, 0)
+
+
+@pytest.mark.parametrize("interrupt", [True, False], ids=["interrupted", "far end gone"])
+def test_a_run_that_is_cut_short_keeps_its_figures(interrupt):
+    busy = threading.Event()
+
+    def answer(index, packet):
+        if index == 20:
+            busy.set()
+        return [packet]
+
+    far = echo(answer)
+    with started(ROUNDTRIP, "--role", "ping", "--remote", far.__enter__(), "--warmup", 0,
+                 "--samples", "1e9", "--json") as near:
+        was_busy = busy.wait(30)
+        if interrupt:
+            near.send_signal(signal.SIGINT)
+            near.wait(30)
+        far.__exit__(None, None, None)
+        point = json.loads(near.communicate(timeout=30)[0])
+    assert was_busy and near.returncode == 3 and point["n"] >= 20
+    assert point["interrupted"] if interrupt else "has gone" in point["reason"]
+
+
+def test_max_runtime_ends_both_roles():
+    with echo() as address:
+        done = ping(address, "--warmup", 0, "--samples", "1e9", "--max-runtime", "300ms")
+    assert "--max-runtime ended the run" in done.stderr
+    with pong("--max-runtime", "50ms") as far:
+        assert far.wait(30) == 0
+
+
+def test_a_stall_shows_in_every_ping_that_it_delays(tmp_path):
+    table = tmp_path / "table"
+    with echo(lambda index, packet: time.sleep(0.1 * (index == 50)) or [packet]) as address:
+        point = ping_json(address, "--rate", 1000, "--samples", 300, "--cyclictest", table)
+    rows = [line.split() for line in table.read_text().splitlines() if line[0] != "#"]
+    assert point["n"] - sum(int(count) for us, count in rows if int(us) < 5000) >= 90
+    assert point["max_ns"] >= 100e6 and point["achieved_hz"] <= 1000
+
+
+def test_paced_pings_keep_leaving_while_no_reply_comes():
+    held = []
+
+    def answer(index, packet):
+        held.append(packet)
+        return reversed(held) if index == 49 else []
+
+    with echo(answer) as address:
+        point = ping_json(address, "--rate", "1kHz", "--samples", 50, "--timeout", 30)
+    assert (point["n"], point["counters"]["reordered"]) == (50, 49)
+
+
+def test_an_unreachable_rate_is_shown_and_flagged():
+    with pong() as far:
+        done = ping(far.address, "--warmup", 0, "--rate", "1GHz", "--samples", 100, "--json")
+    point = json.loads(done.stdout)
+    assert point["requested_hz"] == 1e9 and point["achieved_hz"] < 1e8 and point["rate_shortfall"]
+    assert point["max_ns"] >= point["lateness_max_ns"] > 0 and "short of" in done.stderr
+
+
+@pytest.mark.parametrize("size", [16, 61440])
+def test_a_pong_with_another_payload_echoes_whole_packets(size):
+    with pong("--payload", 64) as far:
+        assert ping_json(far.address, "--samples", 20, "--payload", size)["n"] == 20
+
+
+@pytest.mark.parametrize("wildcard", ["0.0.0.0", "[::]"])
+def test_a_pong_on_all_addresses_answers_from_the_one_that_was_asked(wildcard):
+    with namespace() as inside, pong(address=f"{wildcard}:7400", prefix=inside):
+        assert ping_json("127.0.0.2:7400", "--samples", 20, prefix=inside)["n"] == 20
+
+
+def test_a_pong_with_a_remote_answers_only_that_across_a_link():
+    remote, address = (f"{host}:7400" for host in LINK_ADDRESSES)
+    with linked_namespaces() as (near, far), pong("--remote", remote, address=address, prefix=far):
+        point = ping_json(address, "--bind", remote, "--samples", 20, "--payload", "4k",
+                          prefix=near)
+        assert point["n"] == 20
+        assert ping_json(address, "--max-runtime", "200ms", prefix=near, expect=3)["n"] == 0
+
+
+def test_ends_on_one_cpu_finish_and_say_so():
+    one_cpu = ("taskset", "-c", min(os.sched_getaffinity(0)))
+    with pong(prefix=one_cpu) as far:
+        done = ping(far.address, "--warmup", 0, "--samples", 200, prefix=one_cpu)
+    assert "shared one CPU" in done.stderr
+
+
+def test_the_gate_has_its_stated_limits_and_each_can_be_set():
+    with echo(waiting(0.001)) as address:
+        gate = ping_json(address, "--samples", 10, "--ci-gate", expect=1)["gate"]
+        assert [limit["under_ns"] for limit in gate["limits"]] == [5000, 20000, 100000]
+        assert ping_json(address, "--samples", 10, *LOOSE_GATE)["gate"]["passed"]
+        for flag, label in zip(LOOSE_GATE[::2], ("p99", "p99.9", "p99.99")):
+            done = ping(address, "--warmup", 0, "--samples", 10, *LOOSE_GATE, flag, "1ms", expect=1)
+            assert done.stderr.count("FAILED") == 1 and f"FAILED: {label} is" in done.stderr
+
+
+def test_the_largest_run_stays_under_16_mib():
+    with pong() as far:
+        done = ping(far.address, "--warmup", 0, "--samples", "1e12", "--rate", 1000, "--json",
+                    "--max-runtime", "300ms", prefix=("/usr/bin/time", "-f", "%M"))
+    assert int(done.stderr.split()[-1]) < (128 if SANITISED else 16) * 1024
+
+
+@pytest.mark.parametrize("words, cause", [
+    (("--payload", 15), "16 B"),
+    (("--payload", "64KiB"), "60 KiB datagram cap"),
+    (("--samples", 0), "--samples"),
+    (("--rate", "fast"), "--rate"),
+    (("--timeout", "2m"), "over a minute"),
+    (("--remote", "127.0.0.1"), "no port"),
+    (("--remote", "127.0.0.1:0"), "port 0"),
+    (("--bind", "[::1]:0"), "no IPv4 address"),
+    (("--role", "pong"), "needs --addr"),
+    (("--role", "pong", "--addr", "127.0.0.1:0", "--ci-gate"), "--ci-gate is for --role ping"),
+    (("--hgrm", "absent/log"), "cannot write absent/log"),
+    (("--hgrm", "same", "--percentiles", "same"), "two formats"),
+])
+def test_bad_usage_exits_2_before_any_ping(tmp_path, words, cause):
+    seen = []
+    with echo(lambda index, packet: seen.append(packet) or [packet]) as address:
+        assert cause in ping(address, *words, expect=2, cwd=tmp_path).stderr
+    assert not seen
+
+
+def test_a_busy_port_is_named():
+    with echo() as address:
+        done = run(ROUNDTRIP, "--role", "pong", "--addr", address, expect=2)
+    assert f"cannot bind {address}: it is already in use" in done.stderr
+
+
+def test_a_ping_refuses_to_time_its_own_packets():
+    with namespace() as inside:
+        done = ping("127.0.0.1:7400", "--bind", "0.0.0.0:7400", prefix=inside, expect=2)
+    assert "own address" in done.stderr

@@ -1,0 +1,111 @@
+"""wirebench smoke."""
+
+import json
+import os
+import signal
+
+import pytest
+from support import SANITISED, WIREBENCH, namespace, run, started, wait_until, wirebench
+from support import wirebench_json
+
+ONE_CPU = ("taskset", "-c", min(os.sched_getaffinity(0)))
+
+
+def filter_input(inside, rule):
+    run(*inside, "nft", "-f", "-", input="table ip test { chain in { "
+        f"type filter hook input priority 0; {rule}; }}; }}\n")
+
+
+def test_a_burst_gives_consistent_figures():
+    result = wirebench_json("smoke", "--backpressure")
+    assert (result["pulses_sent"], result["pulses_received"]) == (10000, 10000)
+    assert result["valid"] and result["payload_bytes"] == 64 and result["send_elapsed_ns"] > 0
+    assert result["throughput_pulses_per_sec"] == pytest.approx(1e13 / result["recv_elapsed_ns"])
+    assert 0 < result["p50_ns"] <= result["p99_ns"] <= result["p999_ns"]
+
+
+def test_it_reports_the_buffer_that_was_granted_even_to_root():
+    result = wirebench_json("smoke", "--count", 1)
+    limit = result["host"]["socket_limits"]["rmem_max"]
+    assert result["receive_buffer_bytes"] == min(limit, 32 << 20)
+    assert result["valid"] and result["recv_elapsed_ns"] > 0 and not result["backpressure"]
+
+
+@pytest.mark.parametrize("words, offload, calls", [
+    ((), "off", ["sendto"] * 100),
+    (("--batch", 64), "gso+gro", ["sendmmsg"] * 2),
+    (("--batch", 64, "--offload", "mmsg"), "mmsg", ["sendmmsg"] * 2),
+])
+def test_the_system_calls_are_those_that_it_names(tmp_path, words, offload, calls):
+    trace = tmp_path / "trace"
+    result = wirebench_json("smoke", "--count", 100, *words, env={"ASAN_OPTIONS": "detect_leaks=0"},
+                            prefix=("strace", "-o", trace, "-e", "trace=sendto,sendmmsg"))
+    assert result["valid"] and result["offload"] == offload
+    lines = [line for line in trace.read_text().splitlines() if "PMSW" in line]
+    assert [line.partition("(")[0] for line in lines] == calls
+    assert ("UDP" in lines[0]) == (offload == "gso+gro")
+
+
+def test_overflow_is_no_result_and_names_the_drops_and_the_remedy():
+    done = wirebench("smoke", "--count", 1280, "--batch", 64, "--offload", "mmsg", "--buffer", "4k",
+                     "--json", prefix=ONE_CPU)
+    result = json.loads(done.stdout)
+    assert not result["valid"] and result["receive_buffer_bytes"] == 4096
+    assert result["kernel_drops"] == 1280 - result["pulses_received"] > 0
+    assert result["recv_elapsed_ns"] < 5e9, "the closing wait is left out"
+    for part in ("not a result", f"dropped {result['kernel_drops']:,}", "--backpressure"):
+        assert part in done.stderr
+
+
+@pytest.mark.parametrize("prefix", [(), ONE_CPU], ids=["any CPUs", "one CPU"])
+@pytest.mark.parametrize("batch", [1, 64])
+def test_backpressure_loses_nothing_through_a_tiny_buffer(prefix, batch):
+    result = wirebench_json("smoke", "--count", 500, "--batch", batch, "--buffer", "16k",
+                            "--backpressure", "--strict", prefix=prefix)
+    assert result["pulses_received"] == 500 and result["kernel_drops"] == 0
+
+
+def test_strict_exits_3_with_timely_json_when_all_is_dropped():
+    with namespace() as inside:
+        filter_input(inside, "meta l4proto udp drop")
+        result = wirebench_json("smoke", "--count", 50, "--strict", prefix=inside, expect=3,
+                                timeout=30)
+    assert (result["pulses_sent"], result["pulses_received"], result["valid"]) == (50, 0, False)
+    assert result["throughput_pulses_per_sec"] == 0
+
+
+def test_a_damaged_frame_is_counted_and_is_no_sample():
+    with namespace() as inside:
+        # Byte 5 of a frame starts its sequence number, and byte 120 is a zero in its Pulse.
+        filter_input(inside, f"meta l4proto udp @th,{(8 + 5) * 8},8 7 @th,{(8 + 120) * 8},16 set 1")
+        result = wirebench_json("smoke", "--count", 50, prefix=inside)
+    assert (result["pulses_received"], result["rejected"], result["valid"]) == (49, 1, False)
+
+
+def test_backpressure_fails_when_nothing_is_acknowledged():
+    with namespace() as inside:
+        filter_input(inside, "udp length 20 drop")
+        done = wirebench("smoke", "--backpressure", "--buffer", "16k", prefix=inside, expect=3,
+                         timeout=30)
+    assert "acknowledged no Pulse for 5.00 s" in done.stderr
+
+
+def test_an_interrupt_ends_it_as_no_result():
+    with started(WIREBENCH, "smoke", "--count", "1e12", "--backpressure", "--json") as process:
+        wait_until(lambda: len(os.listdir(f"/proc/{process.pid}/task")) > 1, "the receiver")
+        process.send_signal(signal.SIGINT)
+        out, err = process.communicate(timeout=30)
+    assert process.returncode == 3 and not json.loads(out)["valid"] and "interrupted" in err
+
+
+def test_a_long_burst_stays_under_16_mib():
+    done = wirebench("smoke", "--count", "1M", "--batch", 64, "--backpressure",
+                     prefix=("/usr/bin/time", "-f", "%M"))
+    assert "received    1,000,000" in done.stdout
+    assert int(done.stderr.split()[-1]) < (128 if SANITISED else 16) * 1024
+
+
+@pytest.mark.parametrize("flag, value", [("--count", 0), ("--batch", 5000), ("--buffer", "big"),
+                                         ("--offload", "yes")])
+def test_a_bad_flag_is_named(flag, value):
+    assert flag in wirebench("smoke", flag, value, expect=2).stderr
