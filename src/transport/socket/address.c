@@ -58,7 +58,7 @@ wb_status wb_address_resolve(const char *host, uint16_t port, int family, wb_add
                        gai_strerror(result));
     }
     const struct addrinfo *chosen = found;
-    for (const struct addrinfo *next = found; next != NULL; next = next->ai_next) {
+    for (const struct addrinfo *next = found->ai_next; next != NULL; next = next->ai_next) {
         if (chosen->ai_family != AF_INET && next->ai_family == AF_INET) {
             chosen = next;
         }
