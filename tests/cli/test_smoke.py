@@ -5,8 +5,8 @@ import os
 import signal
 
 import pytest
-from support import SANITISED, WIREBENCH, namespace, run, started, wait_until, wirebench
-from support import wirebench_json
+from support import (SANITISED, WIREBENCH, namespace, run, started, wait_until, wirebench,
+                     wirebench_json)
 
 ONE_CPU = ("taskset", "-c", min(os.sched_getaffinity(0)))
 
@@ -47,8 +47,9 @@ def test_the_system_calls_are_those_that_it_names(tmp_path, words, offload, call
 
 
 def test_overflow_is_no_result_and_names_the_drops_and_the_remedy():
+    # Under SCHED_BATCH the receiver cannot take the one CPU from the sender when it wakes.
     done = wirebench("smoke", "--count", 1280, "--batch", 64, "--offload", "mmsg", "--buffer", "4k",
-                     "--json", prefix=ONE_CPU)
+                     "--json", prefix=(*ONE_CPU, "chrt", "--batch", 0))
     result = json.loads(done.stdout)
     assert not result["valid"] and result["receive_buffer_bytes"] == 4096
     assert result["kernel_drops"] == 1280 - result["pulses_received"] > 0
