@@ -82,9 +82,13 @@ def test_a_harmless_commit_passes_and_a_slow_one_fails(tmp_path):
     assert "gate: passed" in repository.gate(*words, expect=0, **quick).stderr
     assert "regressed" not in summary.read_text() and "left inconclusive" in summary.read_text()
 
+    unoptimised = run(repository.folder / "build/gate/tree/bin/wirebench", "run", "--save-baseline",
+                      "lab", cwd=tmp_path, expect=2)
+    assert "unoptimised, so it cannot save a baseline" in unoptimised.stderr
+
     body = text.index("{", text.index("wb_status wb_datagram_send(")) + 1
     source.write_text(
-        text[:body] + "for (volatile int spin = 0; spin < 100000; spin++) {}" + text[body:])
+        text[:body] + "for (volatile int spin = 0; spin < 500000; spin++) {}" + text[body:])
     repository.commit("Dawdle")
     done = repository.gate(*words, expect=1, **quick)
     assert [row.split()[0] for row in done.stdout.splitlines()

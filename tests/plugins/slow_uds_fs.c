@@ -50,6 +50,7 @@ __attribute__((constructor)) static void find_real_calls(void)
     *(void **)&real_connect = dlsym(RTLD_NEXT, "connect");
 }
 
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
 int connect(int fd, const struct sockaddr *address, socklen_t length)
 {
     if (address->sa_family == AF_UNIX && ((const struct sockaddr_un *)address)->sun_path[0] != 0) {
@@ -68,6 +69,7 @@ static double middle_of(const double three[3])
     return three[2] < low ? low : (three[2] > high ? high : three[2]);
 }
 
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
 ssize_t send(int fd, const void *bytes, size_t length, int flags)
 {
     static uint64_t calls;
