@@ -51,6 +51,11 @@ void network_run(network *net, int64_t span_ns);
 /* Fails the test unless that happens within a virtual minute. */
 void network_await_audience(network *net, const wb_rtps_writer *writer, uint32_t readers);
 
+static inline bool all_acknowledged(const wb_rtps_writer *writer)
+{
+    return wb_rtps_writer_unacked(writer) == writer->history.next;
+}
+
 /* Samples whose bytes follow from their number. Lengths are multiples of four. */
 bool write_numbered(wb_rtps_writer *writer, uint64_t number, size_t length, int64_t now_ns);
 void assert_numbered(const wb_rtps_sample *sample, uint64_t number, size_t length);

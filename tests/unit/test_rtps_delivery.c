@@ -42,7 +42,7 @@ static void set_up(scene *self, const wb_rtps_topic *topic, wb_rtps_writer_confi
 static void settle(scene *self)
 {
     const int64_t deadline_ns = self->net.now_ns + PATIENCE_NS;
-    while (!wb_rtps_writer_settled(self->writer)) {
+    while (!all_acknowledged(self->writer)) {
         assert_true(self->net.now_ns < deadline_ns);
         network_tick(&self->net);
     }

@@ -91,10 +91,28 @@ TEST(a_silent_reader_holds_a_writer_back_only_until_its_lease_ends)
     assert_true(write_numbered(writer, 0, 64, net.now_ns));
     net.now_ns += WB_RTPS_LEASE_NS - 20 * WB_MS;
     network_tick(&net);
-    assert_false(wb_rtps_writer_settled(writer));
+    assert_false(all_acknowledged(writer));
     network_run(&net, 30 * WB_MS);
     assert_int_equal(writer->reader_count, 0);
-    assert_true(wb_rtps_writer_settled(writer));
+    assert_true(all_acknowledged(writer));
+    network_free(&net);
+}
+
+TEST(two_that_know_each_other_announce_only_to_renew_their_leases)
+{
+    network net = {0};
+    wb_rtps_participant *pair[2] = {network_join(&net, 0, 0), network_join(&net, 1, 0)};
+    for (size_t at = 0; at < 2; at++) {
+        wb_rtps_participant_seek(pair[at], &(wb_rtps_scope){network_locator(1 - at), 1});
+    }
+    network_run(&net, 10 * WB_MS);
+    const uint64_t before = net.datagrams;
+    for (int second = 0; second < 120; second++) {
+        net.now_ns += WB_SECOND;
+        network_run(&net, 2 * NETWORK_TICK_NS);
+        assert_int_equal(wb_rtps_participant_peer_count(pair[0]), 1);
+    }
+    assert_int_equal(net.datagrams - before, 2 * 12);
     network_free(&net);
 }
 
@@ -209,6 +227,7 @@ int main(void)
         cmocka_unit_test(a_participant_of_another_domain_is_a_stray),
         cmocka_unit_test(a_participant_outside_the_scope_is_not_admitted_though_it_has_the_topic),
         cmocka_unit_test(a_silent_reader_holds_a_writer_back_only_until_its_lease_ends),
+        cmocka_unit_test(two_that_know_each_other_announce_only_to_renew_their_leases),
         cmocka_unit_test(a_participant_that_leaves_is_forgotten_at_once),
         cmocka_unit_test(participant_data_reads_back_and_every_cut_of_it_is_refused),
         cmocka_unit_test(an_announcement_cannot_point_us_at_another_host),

@@ -266,6 +266,7 @@ void wb_rtps_participant_receive(wb_rtps_participant *participant, const uint8_t
         if (submessage.writer == WB_RTPS_SPDP_WRITER && submessage.kind == WB_RTPS_DATA) {
             take_announcement(participant, &submessage, now_ns);
         } else if (peer != NULL) {
+            peer->knows_us = true;
             route(participant, peer, &submessage, now_ns);
         } else {
             from_stranger = true;

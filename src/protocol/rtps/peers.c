@@ -6,6 +6,7 @@
 /* Announcements start quickly, as the peer may be a moment late, and slow down to this. */
 #define FIRST_PAUSE_NS (2 * WB_MS)
 #define LONGEST_PAUSE_NS (500 * WB_MS)
+#define RENEWAL_NS (WB_RTPS_LEASE_NS / 6)
 
 enum { ANNOUNCEMENT_SEQUENCE = 1, FAREWELL_SEQUENCE = 2, DISPOSED_AND_UNREGISTERED = 3 };
 
@@ -122,11 +123,25 @@ wb_rtps_news wb_rtps_peers_receive(wb_rtps_peers *peers, const wb_rtps_submessag
     return WB_RTPS_JOINED;
 }
 
+/* Once every port has a peer that knows us, only the lease needs announcements. Any more would show
+ * in the tail of a measurement. */
+static bool must_announce(const wb_rtps_peers *peers, int64_t now_ns)
+{
+    size_t informed = 0;
+    for (size_t at = 0; at < peers->count; at++) {
+        informed += peers->known[at].knows_us;
+    }
+    return informed < peers->scope.ports || now_ns - peers->announced_ns >= RENEWAL_NS;
+}
+
 int64_t wb_rtps_peers_advance(wb_rtps_peers *peers, int64_t now_ns)
 {
     if (now_ns >= peers->announce_ns) {
-        for (uint32_t index = 0; index < peers->scope.ports; index++) {
-            announce(peers, peers->scope.first.port + 2 * index);
+        if (must_announce(peers, now_ns)) {
+            for (uint32_t index = 0; index < peers->scope.ports; index++) {
+                announce(peers, peers->scope.first.port + 2 * index);
+            }
+            peers->announced_ns = now_ns;
         }
         peers->announce_ns = now_ns + peers->pause_ns;
         peers->pause_ns = WB_MIN(4 * peers->pause_ns, LONGEST_PAUSE_NS);

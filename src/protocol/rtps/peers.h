@@ -24,6 +24,7 @@ typedef struct wb_rtps_peer {
     wb_rtps_locator data;
     int64_t lease_ns;
     int64_t heard_ns;
+    bool knows_us; /* it has sent more than announcements */
 } wb_rtps_peer;
 
 typedef struct wb_rtps_peers {
@@ -34,6 +35,7 @@ typedef struct wb_rtps_peers {
     wb_rtps_peer known[WB_RTPS_MAX_PEERS];
     int64_t pause_ns;
     int64_t announce_ns;
+    int64_t announced_ns;
     size_t announcement_bytes;
     uint8_t announcement[WB_RTPS_DESCRIPTION_BYTES];
 } wb_rtps_peers;

@@ -202,8 +202,10 @@ bool wb_rtps_writer_write(wb_rtps_writer *writer, const wb_rtps_payload *payload
         }
         return false;
     }
-    /* Holding back no more than the depth means that keep-last never loses an unsent sample. */
-    if (history->next - writer->unsent >= WB_MIN(writer->config.batch, history->depth)) {
+    /* A batch is at most a part of the history, so that the rest can be in flight meanwhile, and so
+     * that keep-last never loses an unsent sample. */
+    const int64_t held = history->next - writer->unsent;
+    if (held >= writer->config.batch || held * HEARTBEATS_PER_HISTORY >= history->depth) {
         send_new(writer, false, now_ns);
     }
     return true;

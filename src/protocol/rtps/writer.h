@@ -90,9 +90,4 @@ static inline bool wb_rtps_writer_holds_back(const wb_rtps_writer *writer)
     return writer->unsent < writer->history.next;
 }
 
-static inline bool wb_rtps_writer_settled(const wb_rtps_writer *writer)
-{
-    return wb_rtps_writer_unacked(writer) == writer->history.next;
-}
-
 #endif

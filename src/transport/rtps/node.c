@@ -189,7 +189,12 @@ wb_status wb_rtps_node_pump(wb_rtps_node *node, int64_t timeout_ns)
             at += length;
         } while (at < packet.length);
     }
-    wb_rtps_participant_advance(node->participant, status == WB_AGAIN, now_ns);
+    /* In an exchange the reply goes first, and any acknowledgement while it is on its way. */
+    node->put_off = status == WB_OK && !node->put_off && node->config.in.one_at_a_time &&
+                    wb_rtps_reader_peek(node->reader) != NULL;
+    if (!node->put_off) {
+        wb_rtps_participant_advance(node->participant, status == WB_AGAIN, now_ns);
+    }
     return status;
 }
 

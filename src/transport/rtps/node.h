@@ -38,6 +38,7 @@ typedef struct wb_rtps_node {
     int64_t batch_ns; /* the samples of a batch share the time of its first */
     uint64_t batch_stamp;
     uint32_t written;
+    bool put_off; /* the last pump left what was due to the next */
 } wb_rtps_node;
 
 /* A prefix that no other participant has. */
