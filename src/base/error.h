@@ -7,6 +7,7 @@
 
 #define WB_PRINTF(string, first) __attribute__((format(printf, string, first)))
 #define WB_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define WB_ALWAYS_INLINE __attribute__((always_inline)) inline
 #define WB_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define WB_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 

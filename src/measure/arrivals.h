@@ -17,8 +17,8 @@ typedef struct wb_arrivals {
 void wb_arrivals_start(wb_arrivals *arrivals, uint64_t first);
 
 /* Whether this is the next message, whole and intact. If so, it is counted. */
-static inline bool wb_arrivals_take_next(wb_arrivals *arrivals, const wb_link *link,
-                                         wb_message message)
+static WB_ALWAYS_INLINE bool wb_arrivals_take_next(wb_arrivals *arrivals, const wb_link *link,
+                                                   wb_message message)
 {
     if (WB_UNLIKELY(!wb_link_is_intact(link, message) ||
                     wb_payload_sequence(message.bytes) != arrivals->next)) {

@@ -3,6 +3,7 @@
 #include "base/doorbell.h"
 #include "base/payload.h"
 #include "base/shared.h"
+#include "base/wait.h"
 #include "measure/floor.h"
 
 #include <stdlib.h>
@@ -10,6 +11,9 @@
 #define LEAST_BYTES WB_MIB
 #define ALIGNED_FROM_BYTES ((size_t)512)
 #define ROOM_WAIT_NS 10000000
+/* A reader that lags, and lines asked for early: what makes any ring fast is part of the floor. */
+#define LAG_NS 4000
+#define AHEAD_BYTES (2 * WB_KIB)
 
 enum { LENGTH_BITS = 24, LEAST_SLOTS = 4, PUBLICATIONS_PER_LAP = 8 };
 
@@ -35,13 +39,14 @@ typedef struct endpoint {
     size_t lead;   /* from a slot's word to its message */
     size_t stride;
     size_t slot_count;
+    size_t ahead; /* from a slot to the line that is worth fetching; 0 for none */
     bool blocking;
     const wb_config *config;
 } endpoint;
 
 static size_t segment_bytes(const endpoint *self)
 {
-    return sizeof(segment) + self->slot_count * self->stride;
+    return sizeof(segment) + self->slot_count * self->stride + self->ahead;
 }
 
 static wb_status open_end(const wb_config *config, bool one_slot, void **opened,
@@ -57,6 +62,7 @@ static wb_status open_end(const wb_config *config, bool one_slot, void **opened,
     self->blocking = config->wait == WB_WAIT_BLOCK;
     self->lead = length < ALIGNED_FROM_BYTES ? sizeof(uint64_t) : WB_CACHE_LINE;
     self->stride = wb_round_up(self->lead + length, packed ? sizeof(uint64_t) : WB_CACHE_LINE);
+    self->ahead = packed ? AHEAD_BYTES : 0;
     self->slot_count = one_slot ? 1 : WB_MAX(LEAST_BYTES / self->stride, LEAST_SLOTS);
     if (wb_shared_create(segment_bytes(self), &self->in.memory, address, config->error) != WB_OK) {
         free(self);
@@ -131,6 +137,9 @@ static inline wb_status commit_slot(void *opened)
                           (self->out.count + 1) << LENGTH_BITS | self->length,
                           memory_order_release);
     advance(self, &self->out);
+    if (self->ahead > 0) {
+        wb_prefetch_for_write(self->out.slot + self->ahead);
+    }
     if (WB_UNLIKELY(self->blocking)) {
         wb_doorbell_ring(&self->out.segment->data);
     }
@@ -158,9 +167,11 @@ static wb_status receive_message(void *opened, wb_message *message, int64_t time
 {
     const endpoint *self = opened;
     if (peek(self, message)) {
+        __builtin_prefetch(self->in.slot + self->ahead);
         return WB_OK;
     }
     if (timeout_ns == 0) {
+        __builtin_prefetch(self->in.slot + (self->stride > WB_CACHE_LINE ? WB_CACHE_LINE : 0));
         return WB_AGAIN;
     }
     wb_doorbell_arm(&self->in.segment->data);
@@ -181,6 +192,12 @@ static void release_slot(void *opened)
             wb_doorbell_ring(&self->in.segment->room);
         }
     }
+}
+
+static void slots_traits(void *opened, wb_traits *traits)
+{
+    (void)opened;
+    traits->lag_ns = LAG_NS;
 }
 
 static void close_end(void *opened)
@@ -208,6 +225,7 @@ const wb_transport wb_floor_slots = {
     .summary = "memcpy through shared slots of one size, with the sequence number in the slot",
     .medium = WB_MEDIUM_MEMORY,
     .open = open_slots,
+    .traits = slots_traits,
     .connect = connect_end,
     .send = send_message,
     .claim = claim_slot,

@@ -55,7 +55,8 @@ static inline bool wb_link_beat(const wb_link *link)
 wb_status wb_link_stopped(const wb_link *link);
 
 /* Copies in a whole message with this header, or says WB_AGAIN. */
-static inline wb_status wb_link_offer(const wb_link *link, uint64_t sequence, int64_t time_ns)
+static WB_ALWAYS_INLINE wb_status wb_link_offer(const wb_link *link, uint64_t sequence,
+                                                int64_t time_ns)
 {
     if (link->ops.claim == NULL) {
         wb_payload_stamp(link->message, sequence, time_ns);
@@ -78,7 +79,8 @@ wb_status wb_link_put_slowly(const wb_link *link, uint64_t sequence, int64_t tim
 wb_status wb_link_send_slowly(const wb_link *link, const void *bytes, size_t length);
 wb_status wb_link_flush_slowly(const wb_link *link);
 
-static inline wb_status wb_link_put(const wb_link *link, uint64_t sequence, int64_t time_ns)
+static WB_ALWAYS_INLINE wb_status wb_link_put(const wb_link *link, uint64_t sequence,
+                                              int64_t time_ns)
 {
     const wb_status status = wb_link_offer(link, sequence, time_ns);
     return WB_UNLIKELY(status == WB_AGAIN) ? wb_link_put_slowly(link, sequence, time_ns) : status;
@@ -108,7 +110,7 @@ static inline void wb_link_release(const wb_link *link)
 }
 
 /* Reads all of a message, and says whether it has the length and fill of the link's. */
-static inline bool wb_link_is_intact(const wb_link *link, wb_message message)
+static WB_ALWAYS_INLINE bool wb_link_is_intact(const wb_link *link, wb_message message)
 {
     return message.length == link->payload_bytes &&
            wb_payload_intact(link->message, message.bytes, message.length);

@@ -1,11 +1,12 @@
 /* The responder's round: it echoes or counts, and answers marks. */
+#include "base/wait.h"
 #include "measure/arrivals.h"
 #include "measure/ends.h"
 #include "measure/marks.h"
 
 #define FOR_EVER_NS (INT64_MAX / 2)
 
-enum { CREDITS_PER_WINDOW = 4 };
+enum { CREDITS_PER_WINDOW = 4, MESSAGES_PER_BEAT = 64 };
 
 typedef struct responder {
     wb_link *link;
@@ -13,6 +14,7 @@ typedef struct responder {
     uint64_t credit_at; /* the sequence number that earns the next credit */
     uint64_t started;   /* number of the mark that began this phase */
     bool one_way;
+    int64_t lag_ns;
     wb_cpu_meter meter;
     wb_arrivals arrivals;
 } responder;
@@ -98,15 +100,44 @@ static inline wb_status count_one(responder *self, wb_message message)
     return WB_OK;
 }
 
-static wb_status count_all(responder *self)
+/* The usual case, in as few instructions as can be: messages that come in order and need nothing
+ * but checking and counting. Gives the first one that is otherwise, or WB_AGAIN. */
+static wb_status count_plain_ones(responder *self, wb_message *message)
 {
     const wb_link *link = self->link;
+    void *const endpoint = link->endpoint;
     const int64_t timeout_ns = link->wait == WB_WAIT_BLOCK ? WB_LONGEST_SLEEP_NS : 0;
-    while (!wb_link_beat(link)) {
+    uint64_t next = self->arrivals.next;
+    const uint64_t last =
+        self->one_way ? next : WB_MIN(self->credit_at - 1, next + MESSAGES_PER_BEAT);
+    wb_status status;
+    while ((status = link->ops.receive(endpoint, message, timeout_ns)) == WB_OK && next < last &&
+           wb_link_is_intact(link, *message) && wb_payload_sequence(message->bytes) == next) {
+        wb_link_release(link);
+        next++;
+    }
+    link->tally->received += next - self->arrivals.next;
+    self->arrivals.next = next;
+    return status;
+}
+
+static void keep_away(int64_t span_ns)
+{
+    for (const int64_t end = wb_now_ns() + span_ns; wb_now_ns() < end;) {
+        wb_cpu_relax();
+    }
+}
+
+static wb_status count_all(responder *self)
+{
+    while (!wb_link_beat(self->link)) {
         wb_message message;
-        wb_status status = link->ops.receive(link->endpoint, &message, timeout_ns);
-        if (WB_UNLIKELY(status == WB_AGAIN)) {
-            status = await_message(link, &message);
+        wb_status status = count_plain_ones(self, &message);
+        if (status == WB_AGAIN) {
+            if (self->lag_ns > 0) {
+                keep_away(self->lag_ns);
+            }
+            status = await_message(self->link, &message);
         }
         WB_TRY(status);
         WB_TRY(count_one(self, message));
@@ -119,6 +150,9 @@ wb_status wb_measure_respond(wb_link *link, const wb_spec *spec, bool one_way)
     responder self = {.link = link, .one_way = one_way, .credit_at = UINT64_MAX};
     if (spec->window != WB_WINDOW_OFF) {
         self.window = spec->window > 0 ? spec->window : link->traits.window_messages;
+    }
+    if (spec->wait == WB_WAIT_SPIN && spec->rate_hz == 0 && self.window == 0) {
+        self.lag_ns = link->traits.lag_ns;
     }
     self.meter = wb_cpu_meter_start();
     const wb_status status = spec->bench == WB_BENCH_RTT ? echo_all(&self) : count_all(&self);

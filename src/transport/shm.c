@@ -11,6 +11,10 @@
 
 #define LEAST_CAPACITY WB_MIB
 #define ROOM_WAIT_NS (10 * WB_MS)
+/* A stream of short records is bound by the trips of cache lines between cores. So the reader lags,
+ * and both sides ask for their lines early. The hardware does that well enough for long records. */
+#define STREAM_LAG_NS 4000
+#define STREAM_AHEAD_BYTES (2 * WB_KIB)
 
 /* The start of a segment. The ring follows. */
 typedef struct bells {
@@ -22,6 +26,8 @@ typedef struct endpoint {
     wb_ring_producer producer;
     wb_ring_consumer consumer;
     bool blocking;
+    size_t stream_ahead; /* from a record to the line that is worth fetching now; 0 for none */
+    size_t poll_ahead;
     bells *in;
     bells *out;
     const wb_config *config;
@@ -54,6 +60,13 @@ static wb_status shm_open_end(const wb_config *config, void **opened, char addre
     }
     self->config = config;
     self->blocking = config->wait == WB_WAIT_BLOCK;
+    if (config->pattern == WB_PATTERN_STREAM) {
+        self->stream_ahead =
+            config->max_payload_bytes < WB_RING_ALIGNED_LENGTH ? STREAM_AHEAD_BYTES : 0;
+    } else if (wb_ring_end(0, config->max_payload_bytes, 1) > WB_CACHE_LINE) {
+        /* The second line then travels together with the first, instead of after it. */
+        self->poll_ahead = WB_CACHE_LINE;
+    }
     self->in = self->own.bytes;
     self->consumer = wb_ring_consume((wb_ring *)(self->in + 1), shape);
     if (config->pattern == WB_PATTERN_SEND) {
@@ -112,6 +125,9 @@ static inline wb_status shm_commit(void *opened)
 {
     endpoint *self = opened;
     wb_ring_commit(&self->producer);
+    if (self->stream_ahead > 0) {
+        wb_ring_prepare_write(&self->producer, self->stream_ahead);
+    }
     if (WB_UNLIKELY(self->blocking)) {
         wb_doorbell_ring(&self->out->data);
     }
@@ -149,6 +165,8 @@ static wb_status shm_receive(void *opened, wb_message *message, int64_t timeout_
     endpoint *self = opened;
     const wb_status status = wb_ring_peek(&self->consumer, message);
     if (WB_LIKELY(status == WB_OK || (status == WB_AGAIN && timeout_ns == 0))) {
+        wb_ring_prepare_read(&self->consumer,
+                             status == WB_OK ? self->stream_ahead : self->poll_ahead);
         return status;
     }
     return receive_slowly(self, status, message, timeout_ns);
@@ -160,6 +178,12 @@ static void shm_release(void *opened)
     if (wb_ring_release(&self->consumer) && self->blocking) {
         wb_doorbell_ring(&self->in->room);
     }
+}
+
+static void shm_traits(void *opened, wb_traits *traits)
+{
+    (void)opened;
+    traits->lag_ns = STREAM_LAG_NS;
 }
 
 static void shm_describe(void *opened, const wb_describer *describer)
@@ -193,6 +217,7 @@ const wb_transport wb_shm_transport = {
     .commit = shm_commit,
     .receive = shm_receive,
     .release = shm_release,
+    .traits = shm_traits,
     .describe = shm_describe,
     .close = shm_close,
 };

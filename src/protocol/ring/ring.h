@@ -12,6 +12,7 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "base/wait.h"
 
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -141,6 +142,22 @@ static inline wb_status wb_ring_peek(wb_ring_consumer *consumer, wb_message *rec
     at->pending = wb_ring_end(at->offset, length, at->shape.alignment);
     *record = (wb_message){at->ring->records + wb_ring_body(at->offset, length), length};
     return WB_OK;
+}
+
+/* Hints, which change nothing but speed. Each names the cache line `distance` bytes on. */
+static inline void wb_ring_prepare_write(const wb_ring_producer *producer, size_t distance)
+{
+    /* Never a line that the consumer has yet to read. */
+    if (WB_LIKELY(producer->at.offset + distance < producer->room_end)) {
+        wb_prefetch_for_write(producer->at.ring->records + producer->at.offset + distance);
+    }
+}
+
+static inline void wb_ring_prepare_read(const wb_ring_consumer *consumer, size_t distance)
+{
+    if (WB_LIKELY(consumer->at.offset + distance < consumer->at.shape.capacity)) {
+        __builtin_prefetch(consumer->at.ring->records + consumer->at.offset + distance);
+    }
 }
 
 /* Gives the record back. Says whether that showed the producer more room. */

@@ -125,6 +125,9 @@ typedef struct wb_traits {
     /* How many of the largest messages this end can hold unread without losing one. The harness
      * keeps a stream within that. 0, the default, means that send() pushes back by itself. */
     uint32_t window_messages;
+    /* How long the spinning receiver of an unpaced stream keeps away once it has caught up. A ring
+     * is fastest when its reader does not poll the cache line being written. The default is 0. */
+    uint32_t lag_ns;
 } wb_traits;
 
 /* Keys are lower_case, with the unit in the name. All text is copied. */
