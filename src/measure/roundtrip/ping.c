@@ -56,7 +56,8 @@ static int64_t due_time(const phase *part, uint64_t sequence)
 /* What errno means after a send or a receive. */
 static wb_status explain(pinger *self)
 {
-    if (wb_socket_would_block()) {
+    /* EMSGSIZE is a router's news of a smaller MTU. That ping is lost, and later ones fit. */
+    if (wb_socket_would_block() || errno == EMSGSIZE) {
         return WB_AGAIN;
     }
     self->refused = errno == ECONNREFUSED;
