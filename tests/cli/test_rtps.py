@@ -37,7 +37,8 @@ def test_all_nine_sizes_arrive(bench):
     assert all(point["counters"]["corrupt"] == 0 for point in results)
 
 
-@pytest.mark.parametrize("offload, in_force", [("gso", "gso+gro"), ("mmsg", "mmsg"), ("off", "off")])
+@pytest.mark.parametrize("offload, in_force", [
+    ("gso", "gso+gro"), ("mmsg", "mmsg"), ("off", "off")])
 def test_every_offload_carries_batches_and_fragments(offload, in_force):
     for point in measure("--bench", "stream", "--size", "64,1000,64k", "--batch", 64,
                          *options(f"offload={offload}"), count=300):

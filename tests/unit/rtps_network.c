@@ -25,7 +25,7 @@ size_t burst_datagram(const wb_rtps_burst *burst, size_t index, uint8_t *bytes)
         length += parts[at].iov_len;
     }
     assert_int_equal(length, burst->datagrams[index].bytes);
-    return length;
+    return burst->datagrams[index].bytes;
 }
 
 wb_rtps_locator network_locator(size_t node)
