@@ -5,7 +5,7 @@ import pytest
 from browser import chromium
 from documents import (HOSTILE, bare_point, document, encode, full_run, hostile, latency, save,
                        stream, sweep)
-from support import run, wirebench, wirebench_json
+from support import run, wait_until, wirebench, wirebench_json
 
 # For each canvas: how many marks lie in its plot with ink under them, and how many do not.
 DRAWN = """[...document.querySelectorAll("canvas")].map(canvas => {
@@ -107,6 +107,37 @@ def test_every_button_draws_its_view(browser, show):
     browser.evaluate("document.querySelectorAll('button').forEach(button => button.click())")
     assert lines(browser, "sizes", 2)["udp"][0]["y"] == 1032
     assert lines(browser, "percentiles")["udp"][2]["y"] == 2024
+    assert_every_chart_is_drawn(browser)
+
+
+def test_the_legend_singles_out_a_line_and_hides_it_with_its_floor(browser, show):
+    show(result=document(latency("udp", 32, 1000), latency("tcp", 32, 2000)))
+    chart = "Chart.getChart(document.querySelector('canvas'))"
+    place = browser.evaluate(f"""(chart => {{
+        chart.canvas.scrollIntoView({{block: "center"}});
+        const [page, box] = [chart.canvas.getBoundingClientRect(), chart.legend.legendHitBoxes[1]];
+        return {{x: page.left + box.left + 5, y: page.top + box.top + 5}};
+    }})({chart})""")
+
+    def has(each, expected):
+        return lambda: browser.evaluate(
+            f"{chart}.data.datasets.map((dataset, at) => {each})") == expected
+
+    browser.call("Input.dispatchMouseEvent", type="mouseMoved", **place)
+    wait_until(has("dataset.borderColor === dataset.colour", [False, False, True, True]), "fading")
+    for step in ("mousePressed", "mouseReleased"):
+        browser.call("Input.dispatchMouseEvent", type=step, button="left", clickCount=1, **place)
+    wait_until(has(f"{chart}.isDatasetVisible(at)", [True, True, False, False]), "hiding")
+    browser.call("Input.dispatchMouseEvent", type="mouseMoved", x=place["x"], y=place["y"] - 200)
+    tooltip = wait_until(lambda: browser.evaluate(f"{chart}.tooltip.body?.[0]?.lines"), "a tooltip")
+    assert tooltip == ["udp: 1 µs", "interval 990 ns to 1.01 µs", "floor 800 ns"]
+    assert browser.complaints() == []
+
+
+def test_a_log_draws_a_curve_in_its_unit(browser, show, tmp_path):
+    (tmp_path / "app.hlog").write_text(f"0,1,0,{encode({5: 900, 70: 100})}\n")
+    show(tmp_path / "app.hlog", "--log-unit", "us")
+    assert {point["y"] for point in lines(browser, "percentiles")["app.hlog"]} == {5000, 70000}
     assert_every_chart_is_drawn(browser)
 
 

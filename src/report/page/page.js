@@ -57,8 +57,8 @@ function logTicks(min, max, unit) {
     const rough = (max - min) / (MOST - 1);
     const power = 10 ** Math.floor(Math.log10(rough));
     const step = power * [1, 2, 5, 10].find(multiple => multiple * power >= rough);
-    return within(Array.from({length: 2 * MOST}, (_, at) => (Math.floor(min / step) + at - 2) * step)
-      .filter(value => value > 0));
+    const start = Math.max(1, Math.floor(min / step) - 2);
+    return within(Array.from({length: 2 * MOST}, (_, at) => (start + at) * step));
   }
   const first = Math.floor(Math.log10(min)) - 1;
   const decades = Array.from({length: Math.ceil(Math.log10(max)) - first + 1},
@@ -145,7 +145,8 @@ function drawGaps({ctx, scales, chartArea}, datasets) {
       const place = taken.get(point.x) ?? 0;
       taken.set(point.x, place + 1);
       const [x, y] = [scales.x.getPixelForValue(point.x) - 10 * place, chartArea.top - 7];
-      stroke(ctx, dataset.borderColor, 2, [x - 4, y - 4, x + 4, y + 4], [x - 4, y + 4, x + 4, y - 4]);
+      stroke(ctx, dataset.borderColor, 2,
+             [x - 4, y - 4, x + 4, y + 4], [x - 4, y + 4, x + 4, y - 4]);
     }
   }
 }
@@ -154,7 +155,8 @@ function marksPlugin(rules, inRows) {
   return {
     id: "marks",
     beforeDatasetsDraw(chart) {
-      const shown = chart.data.datasets.filter((each, at) => !each.isFloor && chart.isDatasetVisible(at));
+      const shown = chart.data.datasets
+        .filter((each, at) => !each.isFloor && chart.isDatasetVisible(at));
       chart.ctx.save();
       chart.ctx.font = `${Chart.defaults.font.size - 1}px ${Chart.defaults.font.family}`;
       rules.forEach(rule => drawRule(chart, rule));
@@ -175,7 +177,8 @@ function datasetsFor(line, owner, spec) {
   const inRows = spec.y.unit === "row";
   const crowded = inRows && spec.lines.flatMap(each => each.points).length > spec.y.labels.length;
   const radius = (crowded ? 2.4 : inRows ? 4 : 3) * (pointStyle === "circle" ? 1 : 1.3);
-  const isMarked = point => spec.x.unit !== "nines" || NINES.some(x => Math.abs(point?.x - x) < 1e-3);
+  const isMarked = point =>
+    spec.x.unit !== "nines" || NINES.some(x => Math.abs(point?.x - x) < 1e-3);
   const figures = {
     label: line.name, owner, colour, pointStyle, rotation,
     data: line.points.map(point => ({y: null, ...point})),
@@ -206,7 +209,8 @@ function datasetsFor(line, owner, spec) {
 // Fades every line but that of `owner`; none when it is undefined.
 function single(chart, owner) {
   for (const dataset of chart.data.datasets) {
-    dataset.borderColor = dataset.colour + (owner === undefined || dataset.owner === owner ? "" : "22");
+    const faded = owner !== undefined && dataset.owner !== owner;
+    dataset.borderColor = dataset.colour + (faded ? "22" : "");
   }
   chart.update();
 }
@@ -263,7 +267,8 @@ function configFor(chart, view) {
   const inRows = spec.y.unit === "row";
   const lines = view.lines.filter(line => line.points.length > 0);
   const marks = [...lines.flatMap(line => line.points), ...spec.rules];
-  const valuesOf = (...keys) => marks.flatMap(mark => keys.map(key => mark[key])).filter(Number.isFinite);
+  const valuesOf = (...keys) =>
+    marks.flatMap(mark => keys.map(key => mark[key])).filter(Number.isFinite);
   return {
     type: "scatter",
     data: {datasets: lines.flatMap((line, at) => datasetsFor(line, at, spec))},
@@ -325,7 +330,8 @@ function prepareForPaper() {
   const folded = [...document.querySelectorAll("main details:not([open])")];
   folded.forEach(details => { details.open = true; });
   for (const chart of Object.values(Chart.instances)) {
-    chart.resize(chart.canvas.closest(".half") ? 490 : 1000, parseInt(chart.canvas.parentNode.style.height));
+    chart.resize(chart.canvas.closest(".half") ? 490 : 1000,
+                 parseInt(chart.canvas.parentNode.style.height));
   }
   addEventListener("afterprint", () => {
     folded.forEach(details => { details.open = false; });
@@ -339,6 +345,7 @@ Object.assign(Chart.defaults, {
   color: SOFT,
   devicePixelRatio: Math.max(2, devicePixelRatio),
 });
-Object.assign(Chart.defaults.font, {family: getComputedStyle(document.body).fontFamily, size: 11.5});
+Chart.defaults.font.family = getComputedStyle(document.body).fontFamily;
+Chart.defaults.font.size = 11.5;
 document.querySelectorAll(".chart").forEach(setUp);
 addEventListener("beforeprint", prepareForPaper);
