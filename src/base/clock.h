@@ -2,12 +2,9 @@
 #ifndef WB_BASE_CLOCK_H
 #define WB_BASE_CLOCK_H
 
-#include <stdint.h>
-#include <time.h>
+#include "base/numbers.h"
 
-#define WB_US INT64_C(1000)
-#define WB_MS INT64_C(1000000)
-#define WB_SECOND INT64_C(1000000000)
+#include <time.h>
 
 static inline int64_t wb_clock_ns(clockid_t clock)
 {

@@ -3,6 +3,12 @@
 #define WB_BASE_NUMBERS_H
 
 #include <stddef.h>
+#include <stdint.h>
+
+/* In nanoseconds. */
+#define WB_US INT64_C(1000)
+#define WB_MS INT64_C(1000000)
+#define WB_SECOND INT64_C(1000000000)
 
 #define WB_KIB ((size_t)1024)
 #define WB_MIB (WB_KIB * WB_KIB)

@@ -1,5 +1,6 @@
 #include "measure/fragmented.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "measure/send.h"
 #include "protocol/rtps/keyed_seq.h"

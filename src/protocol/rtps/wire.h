@@ -3,7 +3,6 @@
 #define WB_PROTOCOL_RTPS_WIRE_H
 
 #include "base/bytes.h"
-#include "base/clock.h"
 #include "base/error.h"
 #include "base/numbers.h"
 
