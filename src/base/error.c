@@ -10,7 +10,7 @@ static void compose(wb_error *error, const char *format, va_list arguments, cons
 {
     wb_error composed;
     vsnprintf(composed.text, sizeof composed.text, format, arguments);
-    if (cause != NULL) {
+    if (cause[0] != '\0') {
         const size_t used = strlen(composed.text);
         snprintf(composed.text + used, sizeof composed.text - used, ": %s", cause);
     }
@@ -21,7 +21,7 @@ void wb_error_set(wb_error *error, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    compose(error, format, arguments, NULL);
+    compose(error, format, arguments, "");
     va_end(arguments);
 }
 

@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-enum { JSON = 0x600, OUT };
+enum { JSON = 0x600, OUT, CROWDED_PERCENT = 150 };
 
 static error_t parse_flag(int key, char *text, struct argp_state *state)
 {
@@ -58,6 +58,26 @@ wb_status wb_measuring_start(wb_measuring *self, wb_error *error)
     return WB_OK;
 }
 
+/* Two spinning ends use 200%. Well under that, other work had their CPUs. */
+static void warn_if_crowded(const json_t *document)
+{
+    size_t crowded = 0;
+    size_t at;
+    const json_t *point;
+    json_array_foreach (json_object_get(document, "results"), at, point) {
+        const json_t *settings = json_object_get(point, "settings");
+        crowded += wb_point_is(point, "ok") &&
+                   strcmp(wb_json_text(settings, "wait"), "spin") == 0 &&
+                   json_object_get(settings, "cpu_relation") != NULL &&
+                   wb_json_number(point, "cpu_percent") < CROWDED_PERCENT;
+    }
+    if (crowded > 0) {
+        wb_cli_say("warning: at %zu point%s the spinning ends ran for under 75%% of the time (see "
+                   "cpu_percent); other work on their CPUs spoils tails and throughput",
+                   crowded, crowded == 1 ? "" : "s");
+    }
+}
+
 /* Says whether every point that applies gave a result. */
 static bool review(const json_t *document)
 {
@@ -95,6 +115,7 @@ int wb_measuring_finish(wb_measuring *self, wb_status status, const wb_error *er
     if (status == WB_OK && self->complete != NULL) {
         self->complete(self->complete_context, self->document);
     }
+    warn_if_crowded(self->document);
     int exit_code = review(self->document) ? WB_EXIT_OK : WB_EXIT_MEASUREMENT;
     if (status != WB_OK) {
         exit_code = wb_cli_fail(status, error);

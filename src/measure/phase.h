@@ -25,7 +25,8 @@ static inline wb_phase wb_phase_of(wb_budget budget, uint64_t least)
 static inline wb_phase wb_phase_warm_up(wb_budget budget, uint64_t least)
 {
     const int64_t third_ns = budget.count > 0 ? 3 * WB_MS : budget.duration_ns / 3;
-    return wb_phase_of((wb_budget){.duration_ns = WB_MAX(WB_MIN(third_ns, 3 * WB_MS), WB_MS)}, least);
+    return wb_phase_of((wb_budget){.duration_ns = WB_MAX(WB_MIN(third_ns, 3 * WB_MS), WB_MS)},
+                       least);
 }
 
 static inline bool wb_phase_is_over(const wb_phase *phase, uint64_t sent, int64_t elapsed_ns)

@@ -9,6 +9,7 @@
 typedef struct wb_budget {
     uint64_t count;
     int64_t duration_ns;
+    bool floorless; /* a bench that alternates with its floor gives that no turn */
 } wb_budget;
 
 /* What one end saw of a transport, or of its floor. */

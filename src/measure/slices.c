@@ -4,14 +4,14 @@
 
 enum { LEAST_SLICES = 2 };
 
-static wb_status run_phase(const wb_slices *slices, wb_phase phase)
+static wb_status run_phase(const wb_slices *slices, wb_phase phase, int sides)
 {
     wb_tally *const *tallies = slices->tallies;
     wb_tally_restart(tallies[0]);
     wb_tally_restart(tallies[1]);
     while (!wb_phase_is_over(&phase, tallies[0]->sent, tallies[0]->elapsed_ns)) {
         const uint64_t count = WB_MIN(slices->count, phase.most - tallies[0]->sent);
-        for (int side = 0; side < 2; side++) {
+        for (int side = 0; side < sides; side++) {
             const int64_t start = wb_now_ns();
             WB_TRY(slices->slice(slices->contexts[side], count));
             tallies[side]->elapsed_ns += wb_now_ns() - start;
@@ -25,10 +25,10 @@ static wb_status run_phase(const wb_slices *slices, wb_phase phase)
 
 wb_status wb_slices_run(const wb_slices *slices, wb_budget budget)
 {
-    wb_status status =
-        run_phase(slices, wb_phase_warm_up(budget, 1));
+    const int sides = budget.floorless ? 1 : 2;
+    wb_status status = run_phase(slices, wb_phase_warm_up(budget, 1), sides);
     if (status == WB_OK) {
-        status = run_phase(slices, wb_phase_of(budget, LEAST_SLICES * slices->count));
+        status = run_phase(slices, wb_phase_of(budget, LEAST_SLICES * slices->count), sides);
     }
     return status == WB_AGAIN ? WB_OK : status;
 }

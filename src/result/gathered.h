@@ -1,4 +1,5 @@
-/* The inside of a wb_point, shared by the code that gathers rounds and the code that sums them up. */
+/* The inside of a wb_point, shared by the code that gathers rounds and the code that sums them up.
+ */
 #ifndef WB_RESULT_GATHERED_H
 #define WB_RESULT_GATHERED_H
 

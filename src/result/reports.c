@@ -49,7 +49,9 @@ wb_error wb_reports_explain(const wb_reports *reports, wb_bench bench)
         wb_error_set(&reason, "%s of %s messages arrived damaged",
                      wb_format_count((uint64_t)wb_reports_sum(reports, "corrupt")).text, sent.text);
     } else if (counter_sum(reports, "bad_frames") > 0) {
-        wb_error_set(&reason, "%s of %s messages were lost, and %s frames arrived damaged", lost.text, sent.text, wb_format_count(counter_sum(reports, "bad_frames")).text);
+        wb_error_set(&reason, "%s of %s messages were lost, and %s frames arrived damaged",
+                     lost.text, sent.text,
+                     wb_format_count(counter_sum(reports, "bad_frames")).text);
     } else if (drops > 0 && buffer_bytes > 0) {
         wb_error_set(&reason,
                      "%s of %s messages were lost, and the kernel dropped %s datagrams at the "

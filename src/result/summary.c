@@ -30,7 +30,8 @@ static void describe_floor_ratio(const wb_point *point, json_t *out)
         }
     }
     if (count > 0) {
-        wb_json_set_figure(out, "floor_ratio", wb_estimate_median(ratios, count, CONFIDENCE).median);
+        wb_json_set_figure(out, "floor_ratio",
+                           wb_estimate_median(ratios, count, CONFIDENCE).median);
     }
 }
 
@@ -86,7 +87,8 @@ static void describe_resources(const wb_point *point, json_t *out)
 {
     double busy_cpus = 0;
     for (int role = 0; role < 2; role++) {
-        busy_cpus += point->cpu_span_ns[role] > 0 ? point->cpu_ns[role] / point->cpu_span_ns[role] : 0;
+        busy_cpus +=
+            point->cpu_span_ns[role] > 0 ? point->cpu_ns[role] / point->cpu_span_ns[role] : 0;
     }
     if (busy_cpus > 0) {
         wb_json_set_figure(out, "cpu_ns_per_message",

@@ -208,7 +208,8 @@ wb_status wb_agent_serve(wb_error *error)
 {
     const char *temporary = getenv("TMPDIR");
     agent self = {.controller = {.in = STDIN_FILENO, .out = STDOUT_FILENO},
-                  .child.temporary = temporary != NULL && temporary[0] != '\0' ? temporary : "/tmp"};
+                  .child.temporary =
+                      temporary != NULL && temporary[0] != '\0' ? temporary : "/tmp"};
     char address[WB_ADDRESS_MAX];
     WB_TRY(take_signals(&self, error));
     WB_TRY(wb_shared_create(sizeof(wb_watch), &self.child.watch, address, error));

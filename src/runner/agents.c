@@ -117,7 +117,8 @@ static void tick(wb_agents *agents, wb_role awaited)
         if (agent->facts != NULL) {
             wb_agents_send(agents, role, wb_message_new("beat"));
         }
-        const int limit = agent->launched && agent->facts == NULL ? LAUNCH_SECONDS : WB_SILENCE_SECONDS;
+        const int limit =
+            agent->launched && agent->facts == NULL ? LAUNCH_SECONDS : WB_SILENCE_SECONDS;
         if ((agent->working || role == awaited) && ++agent->silent_ticks > limit) {
             lose(agents, role, "has stopped answering");
         }
@@ -162,7 +163,8 @@ static wb_status check_trouble(const wb_agents *agents, wb_role role, wb_error *
     const json_t *fault = json_object_get(mailbox, "error");
     if (fault != NULL) {
         const uint64_t status = wb_json_count(fault, "status");
-        return wb_fail(error, status == WB_BAD_INPUT || status == WB_UNSUPPORTED ? status : WB_FAILED,
+        return wb_fail(error,
+                       status == WB_BAD_INPUT || status == WB_UNSUPPORTED ? status : WB_FAILED,
                        "%s", wb_json_text(fault, "text"));
     }
     if (json_object_get(mailbox, "ended") != NULL) {

@@ -31,7 +31,8 @@ typedef struct wb_agents {
 
 const char *wb_role_name(wb_role role);
 
-/* Runs `words`, which end with NULL, as that end's agent. WB_BAD_INPUT if there is no such program. */
+/* Runs `words`, which end with NULL, as that end's agent. WB_BAD_INPUT if there is no such program.
+ */
 wb_status wb_agents_spawn(wb_agents *agents, wb_role role, char *const *words, wb_error *error);
 
 /* Frees the message. A failure shows at the next wait. */

@@ -10,7 +10,7 @@
 #define WB_MAX_LINE_BYTES (4 * WB_MIB)
 
 enum {
-    WB_PROTOCOL = 1,       /* changes only when an older wirebench could no longer be driven */
+    WB_PROTOCOL = 1,        /* changes only when an older wirebench could no longer be driven */
     WB_SILENCE_SECONDS = 10 /* after which the other side is taken as gone or hung */
 };
 

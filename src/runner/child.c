@@ -16,7 +16,8 @@
 /* A short stop is a stall, which the figures show. */
 enum { STOPPED_TICKS = 4, EXIT_NOT_STARTED = 127 };
 
-static wb_status exec_worker(const wb_child *child, const json_t *start, int socket, wb_error *error)
+static wb_status exec_worker(const wb_child *child, const json_t *start, int socket,
+                             wb_error *error)
 {
     const wb_role role = wb_json_bool(start, "responder") ? WB_RESPONDER : WB_INITIATOR;
     if (json_object_get(start, "describe") == NULL) {

@@ -192,7 +192,8 @@ wb_status wb_fit_check(const wb_session *session, wb_ends_known ends, const wb_s
                        wb_json_text(ends.responder, "reason"));
     }
     if (far && !has_two_ends(ends, spec->bench)) {
-        return wb_fail(error, WB_UNSUPPORTED, "this bench has one process, so it cannot cross hosts");
+        return wb_fail(error, WB_UNSUPPORTED,
+                       "this bench has one process, so it cannot cross hosts");
     }
     WB_TRY(check_pairing(ends, spec, error));
     WB_TRY(check_bench(ends, spec, error));

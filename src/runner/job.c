@@ -11,6 +11,7 @@ json_t *wb_job_describe(const wb_job *job)
     json_object_set_new(message, "point", wb_spec_describe(&job->spec));
     wb_json_set_count(message, "count", job->budget.count);
     wb_json_set_count(message, "duration_ns", (uint64_t)job->budget.duration_ns);
+    wb_json_set_bool(message, "floorless", job->budget.floorless);
     wb_json_set_bool(message, "responder", job->role == WB_RESPONDER);
     wb_json_set_bool(message, "alone", job->alone);
     wb_json_set_bool(message, "floor", job->floor);
@@ -25,7 +26,8 @@ json_t *wb_job_describe(const wb_job *job)
 wb_status wb_job_read(const json_t *message, wb_job *job, wb_error *error)
 {
     *job = (wb_job){.budget = {.count = wb_json_count(message, "count"),
-                               .duration_ns = (int64_t)wb_json_count(message, "duration_ns")},
+                               .duration_ns = (int64_t)wb_json_count(message, "duration_ns"),
+                               .floorless = wb_json_bool(message, "floorless")},
                     .role = wb_json_bool(message, "responder") ? WB_RESPONDER : WB_INITIATOR,
                     .alone = wb_json_bool(message, "alone"),
                     .floor = wb_json_bool(message, "floor"),

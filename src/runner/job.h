@@ -10,10 +10,10 @@ typedef struct wb_job {
     wb_spec spec;
     wb_budget budget;
     wb_role role;
-    bool alone;       /* this worker holds both ends, and measures the floor too */
-    bool floor;       /* measure the floor of `medium`, not the transport */
+    bool alone; /* this worker holds both ends, and measures the floor too */
+    bool floor; /* measure the floor of `medium`, not the transport */
     wb_medium medium;
-    bool one_clock;   /* both ends are on one host */
+    bool one_clock; /* both ends are on one host */
     char run_id[WB_RUN_ID_MAX];
     char hosts[2][WB_HOST_MAX]; /* IP addresses by wb_role; "" for loopback */
 } wb_job;

@@ -57,6 +57,7 @@ static wb_status plan_job(wb_session *session, const wb_point *point, wb_job *jo
                     .alone = spec->bench == WB_BENCH_SEND || spec->bench == WB_BENCH_FRAGMENTED ||
                              strcmp(wb_json_text(transport, "medium"), "none") == 0,
                     .one_clock = !wb_session_spans_hosts(session)};
+    job->budget.floorless = !wb_point_wants_floor(point);
     if (config->local_host != NULL && config->peer_host != NULL) {
         snprintf(job->hosts[WB_INITIATOR], WB_HOST_MAX, "%s", config->local_host);
         snprintf(job->hosts[WB_RESPONDER], WB_HOST_MAX, "%s",

@@ -17,7 +17,8 @@ static json_t *describe_options(const wb_transport *table)
         const wb_option *option = &table->options[at];
         json_t *described = json_object();
         wb_json_set_text(described, "name", option->name);
-        wb_json_set_text(described, "kind", wb_format_choice(WB_OPTION_KIND_NAMES, option->kind).text);
+        wb_json_set_text(described, "kind",
+                         wb_format_choice(WB_OPTION_KIND_NAMES, option->kind).text);
         wb_json_set_text(described, "default", option->default_text);
         set_optional(described, "choices", option->choices);
         set_optional(described, "help", option->help);

@@ -10,6 +10,7 @@
 #include <string.h>
 
 #define LEAST_CAPACITY WB_MIB
+#define REWIND_FROM_BYTES (128 * WB_KIB)
 #define ROOM_WAIT_NS (10 * WB_MS)
 /* A stream of short records is bound by the trips of cache lines between cores. So the reader lags,
  * and both sides ask for their lines early. The hardware does that well enough for long records. */
@@ -117,6 +118,10 @@ static __attribute__((noinline)) wb_status claim_slowly(endpoint *self, wb_statu
 static inline wb_status shm_claim(void *opened, size_t length, void **bytes)
 {
     endpoint *self = opened;
+    /* Not under `send`, whose floor has the footprint of the whole ring. */
+    if (WB_UNLIKELY(length >= REWIND_FROM_BYTES) && self->config->pattern == WB_PATTERN_RTT) {
+        wb_ring_rewind(&self->producer, length);
+    }
     const wb_status status = wb_ring_claim(&self->producer, length, bytes);
     return WB_LIKELY(status == WB_OK) ? WB_OK : claim_slowly(self, status, length, bytes);
 }

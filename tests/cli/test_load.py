@@ -38,8 +38,8 @@ def test_a_paced_sender_is_never_early():
 
 
 def test_one_hertz_is_a_rate():
-    (point,) = wirebench_json("run", "--transport", "udp", "--bench", "rtt", "--size", 32, "--rate", 1,
-                              "--count", 1, "--wait", "block")["results"]
+    (point,) = wirebench_json("run", "--transport", "udp", "--bench", "rtt", "--size", 32,
+                              "--rate", 1, "--count", 1, "--wait", "block")["results"]
     assert point["n"] == 1 and point["settings"]["rounds"] == 1 and point["achieved_hz"] <= 1
 
 
@@ -74,12 +74,14 @@ def test_taskset_is_respected_and_spinning_on_one_cpu_is_refused():
     words = ("run", "--transport", "shm", "--bench", "rtt", "--count", 10, *SMALL)
     confined = ("taskset", "-c", SECOND)
     (point,) = wirebench_json(*words, prefix=confined)["results"]
-    assert point["settings"]["cpus"] == f"{SECOND},{SECOND}" and point["settings"]["wait"] == "block"
+    assert point["settings"]["cpus"] == f"{SECOND},{SECOND}"
+    assert point["settings"]["wait"] == "block"
     assert "one CPU" in wirebench(*words, "--wait", "spin", prefix=confined, expect=2).stderr
 
 
 def test_real_time_spinning_on_every_cpu_is_refused_and_blocking_is_not():
-    words = ("run", "--transport", "shm", "--bench", "rtt", "--count", 10, *SMALL, "--rt-priority", 1)
+    words = ("run", "--transport", "shm", "--bench", "rtt", "--count", 10, *SMALL,
+             "--rt-priority", 1)
     everything = f"0-{os.cpu_count() - 2},{os.cpu_count() - 1}"
     assert "every CPU" in wirebench(*words, "--cpus", everything, expect=2).stderr
     (point,) = wirebench_json(*words, "--wait", "block")["results"]
@@ -87,8 +89,8 @@ def test_real_time_spinning_on_every_cpu_is_refused_and_blocking_is_not():
 
 
 def sweep_slow_echo(*words, **options):
-    return wirebench_json("sweep", "--transport", "awkward", "--opt", "trait=slow_echo", "--rounds", 1,
-                          "--duration", "100ms", *words, env=PLUGINS, **options)
+    return wirebench_json("sweep", "--transport", "awkward", "--opt", "trait=slow_echo",
+                          "--rounds", 1, "--duration", "100ms", *words, env=PLUGINS, **options)
 
 
 def test_a_sweep_finds_saturation_and_measures_up_to_it():

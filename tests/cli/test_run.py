@@ -31,7 +31,7 @@ def test_every_bench_covers_the_axis_or_says_why_not(transport):
             assert point["status"] == "skipped" and "cap" in point["reason"]
             assert "p50_ns" not in point
             continue
-        assert (point["status"], point["sent"], point["received"], point["lost"]) == ("ok", 40, 40, 0)
+        assert [point[key] for key in ("status", "sent", "received", "lost")] == ["ok", 40, 40, 0]
         assert point["floor_p50_ns"] > 0 and point["floor"] and point["timed"]
         if point["bench"] == "stream":
             assert point["bytes_per_sec"] == pytest.approx(
@@ -135,7 +135,8 @@ def test_ctrl_c_keeps_the_finished_points_and_leaves_no_child(tmp_path):
     screen, terminal = pty.openpty()
     out = tmp_path / "result.json"
     with started(WIREBENCH, "run", "--transport", "shm", "--bench", "rtt", "--rounds", 1,
-                 "--duration", "500ms", "--out", out, stderr=terminal, start_new_session=True) as process:
+                 "--duration", "500ms", "--out", out, stderr=terminal,
+                 start_new_session=True) as process:
         shown = b""
         while b"shm_rtt/1KiB" not in shown:
             shown += os.read(screen, 4096)

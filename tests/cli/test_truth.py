@@ -7,8 +7,8 @@ PLUGINS = {"WIREBENCH_PLUGIN_PATH": str(TEST_PLUGINS)}
 
 
 def awkward(trait, bench, *words, **options):
-    (point,) = wirebench_json("run", "--transport", "awkward", "--opt", f"trait={trait}", "--size", 128,
-                              "--bench", bench, "--rounds", 1, *words, env=PLUGINS,
+    (point,) = wirebench_json("run", "--transport", "awkward", "--opt", f"trait={trait}",
+                              "--size", 128, "--bench", bench, "--rounds", 1, *words, env=PLUGINS,
                               **options)["results"]
     return point
 
@@ -43,6 +43,12 @@ def test_a_stall_shows_in_every_message_that_it_delays(bench):
     # Of 500 messages, 100 are due during the stall; the worst 50 wait for 50 ms or more.
     assert point["n"] == 500 and point["p90_ns"] >= 45e6 and point["max_ns"] >= 100e6
     assert point["lateness_max_ns"] >= 95e6
+
+
+def test_spinning_ends_that_did_not_have_their_cpus_are_warned_of():
+    shown = wirebench("run", "--transport", "awkward", "--opt", "trait=slow_echo", "--size", 128,
+                      "--bench", "rtt", "--rounds", 1, "--count", 50, env=PLUGINS)
+    assert "under 75% of the time" in shown.stderr
 
 
 def test_an_unreachable_rate_is_flagged():

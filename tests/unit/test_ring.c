@@ -36,6 +36,9 @@ static size_t length_of(uint64_t number, size_t longest)
 static wb_status put(fixture *self, uint64_t number, size_t length)
 {
     void *bytes;
+    if (number % 3 == 0) {
+        wb_ring_rewind(&self->producer, length);
+    }
     WB_TRY(wb_ring_claim(&self->producer, length, &bytes));
     memset(bytes, (int)(number % 251), length);
     wb_ring_commit(&self->producer);
@@ -101,6 +104,20 @@ TEST(records_of_any_length_come_out_in_order_and_an_empty_ring_always_has_room)
         }
         free(self.ring);
     }
+}
+
+TEST(an_empty_ring_rewinds_and_one_that_holds_a_record_does_not)
+{
+    fixture self = make_ring(1024, 64);
+    assert_ok(put(&self, 1, 1024));
+    const size_t one_record = self.producer.at.offset;
+    wb_ring_rewind(&self.producer, 1024);
+    assert_int_equal(self.producer.at.offset, one_record);
+    assert_ok(take(&self, 1, 1024));
+    assert_ok(put(&self, 3, 1024));
+    assert_int_equal(self.producer.at.offset, one_record);
+    assert_ok(take(&self, 3, 1024));
+    free(self.ring);
 }
 
 TEST(old_bytes_that_look_like_a_header_are_no_record)
@@ -212,6 +229,7 @@ int main(void)
         cmocka_unit_test(a_claim_is_invisible_until_committed_and_lends_the_same_bytes),
         cmocka_unit_test(four_of_the_longest_records_fit_and_a_fifth_must_wait),
         cmocka_unit_test(records_of_any_length_come_out_in_order_and_an_empty_ring_always_has_room),
+        cmocka_unit_test(an_empty_ring_rewinds_and_one_that_holds_a_record_does_not),
         cmocka_unit_test(old_bytes_that_look_like_a_header_are_no_record),
         cmocka_unit_test(a_scribbled_length_is_an_error),
         cmocka_unit_test(two_threads_pass_every_record_intact),

@@ -50,6 +50,27 @@ static void look_for_room(wb_ring_producer *producer)
         free_to > at->lap_start ? (size_t)WB_MIN(free_to - at->lap_start, at->shape.capacity) : 0;
 }
 
+static void wrap(wb_ring_producer *producer)
+{
+    wb_ring_cursor *at = &producer->at;
+    /* Offset 0 always holds a header of the lap before, so it needs no clearing. */
+    atomic_store_explicit(wb_ring_header(at, at->offset), (uint64_t)at->lap << 32 | WB_RING_WRAP,
+                          memory_order_release);
+    start_lap(at);
+    look_for_room(producer);
+}
+
+void wb_ring_rewind(wb_ring_producer *producer, size_t length)
+{
+    const wb_ring_cursor *at = &producer->at;
+    /* Acquire: as in look_for_room(). */
+    if (wb_ring_end(0, length, at->shape.alignment) <= at->offset &&
+        atomic_load_explicit(&at->ring->released, memory_order_acquire) ==
+            at->lap_start + at->offset) {
+        wrap(producer);
+    }
+}
+
 wb_status wb_ring_make_room(wb_ring_producer *producer, size_t length)
 {
     wb_ring_cursor *at = &producer->at;
@@ -59,11 +80,7 @@ wb_status wb_ring_make_room(wb_ring_producer *producer, size_t length)
     look_for_room(producer);
     if (wb_ring_end(at->offset, length, at->shape.alignment) > at->shape.capacity &&
         producer->room_end == at->shape.capacity) {
-        /* Offset 0 always holds a header of the lap before, so it needs no clearing. */
-        atomic_store_explicit(wb_ring_header(at, at->offset),
-                              (uint64_t)at->lap << 32 | WB_RING_WRAP, memory_order_release);
-        start_lap(at);
-        look_for_room(producer);
+        wrap(producer);
     }
     return wb_ring_end(at->offset, length, at->shape.alignment) <= producer->room_end ? WB_OK
                                                                                       : WB_AGAIN;

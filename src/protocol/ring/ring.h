@@ -64,6 +64,10 @@ size_t wb_ring_bytes(wb_ring_shape shape);
 wb_ring_producer wb_ring_produce(wb_ring *ring, wb_ring_shape shape);
 wb_ring_consumer wb_ring_consume(wb_ring *ring, wb_ring_shape shape);
 
+/* Before claiming `length` bytes: goes back to the start if the ring is known to be empty, so that
+ * long records that come one at a time reuse memory which is still in the cache. */
+void wb_ring_rewind(wb_ring_producer *producer, size_t length);
+
 /* The slow halves of the operations below. */
 wb_status wb_ring_make_room(wb_ring_producer *producer, size_t length);
 void wb_ring_end_lap(wb_ring_producer *producer);
