@@ -91,7 +91,7 @@ static wb_status await_start(const wb_config *config, FILE *output)
     }
     line[strcspn(line, "\n")] = '\0';
     return plugin_fail(config, WB_FAILED,
-                       "iox-roudi did not start (%s); it needs the package iceoryx, and 170 MiB "
+                       "iox-roudi did not start (%s); it needs the package iceoryx, and 180 MiB "
                        "free in /dev/shm",
                        line);
 }

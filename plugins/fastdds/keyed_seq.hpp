@@ -45,7 +45,10 @@ public:
         const uint32_t fields[] = {htole32(sample->seq), 0, htole32(length)};
         std::memcpy(out->data, encapsulation, sizeof encapsulation);
         std::memcpy(out->data + sizeof encapsulation, fields, sizeof fields);
-        std::memcpy(out->data + LINK_HEADER_BYTES, sample->message.bytes, length);
+        /* A sample that only names the instance has no bytes. */
+        if (length > 0) {
+            std::memcpy(out->data + LINK_HEADER_BYTES, sample->message.bytes, length);
+        }
         std::memset(out->data + LINK_HEADER_BYTES + length, 0, padding);
         out->encapsulation = CDR_LE;
         return true;

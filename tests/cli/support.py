@@ -18,6 +18,10 @@ TOOLS = BUILD / "tests" / "bin"
 TEST_PLUGINS = BUILD / "tests" / "plugins"
 SANITISED = "SANITISED 1" in (BUILD / "generated" / "build_facts.h").read_text()
 
+# Fast DDS 2.9.1 deletes an object of its own through the wrong type whenever a reader is removed,
+# and this check cannot be suppressed for one library.
+os.environ["ASAN_OPTIONS"] = "new_delete_type_mismatch=0:" + os.environ.get("ASAN_OPTIONS", "")
+
 AXIS = [32, 128, 1 << 10, 4 << 10, 16 << 10, 64 << 10, 256 << 10, 1 << 20, 4 << 20]
 
 

@@ -157,7 +157,7 @@ def test_two_runs_at_once_do_not_disturb_each_other(host):
             assert process.returncode == 0, output
 
 
-@pytest.mark.parametrize("fault, words", [("crash", "Segmentation fault"), ("hang", "")])
+@pytest.mark.parametrize("fault, words", [("crash", "Segmentation fault"), ("hang", "hung")])
 def test_a_broken_plugin_fails_its_own_points_and_the_run_goes_on(fault, words):
     found = points(wirebench_json("run", "--transport", "breach,uds_fs", "--bench", "rtt", "--size",
                                   128, "--wait", "block", *BRIEF, "--opt", f"breach.fault={fault}",
