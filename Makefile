@@ -30,12 +30,14 @@ run: all
 
 test:
 	$(call build,plugins package test,-DWB_TESTS=ON -DWB_BENCH=ON)
-	@ctest --test-dir "$(BUILD)" --output-on-failure --no-tests=error $(if $(ONLY),-R '$(ONLY)')
+	@ctest --test-dir "$(BUILD)" --output-on-failure --no-tests=error -j "$$(nproc)" \
+	  $(if $(ONLY),-R '$(ONLY)')
 
 bench:
 	$(call build,plugins bench,-DWB_BENCH=ON)
 	@$(PYTHON) -B -m bench --build "$(BUILD)" $(if $(ONLY),--only '$(ONLY)') \
-	  $(if $(PAIRS),--pairs $(PAIRS)) $(if $(CPUS),--cpus $(CPUS)) $(if $(MARKDOWN),--markdown '$(MARKDOWN)')
+	  $(if $(PAIRS),--pairs $(PAIRS)) $(if $(CPUS),--cpus $(CPUS)) \
+	  $(if $(MARKDOWN),--markdown '$(MARKDOWN)')
 
 bench-gate:
 	$(call build,bench,-DWB_BENCH=ON)
