@@ -9,8 +9,8 @@
 /* Readers and writers are each one array: the two of SEDP, then the user's. */
 enum { PUBLICATIONS, SUBSCRIPTIONS, FIRST_USERS, SLOTS = FIRST_USERS + WB_RTPS_MAX_ENDPOINTS };
 
-/* Type information makes some vendors' descriptions long. */
-enum { SEDP_READER_DEPTH = 2, SEDP_MAX_SAMPLE_BYTES = 64 * 1024 };
+/* Type information makes some vendors' descriptions long. Each is read as soon as it is ready. */
+enum { SEDP_READER_DEPTH = 1, SEDP_MAX_SAMPLE_BYTES = 32 * 1024 };
 
 static const uint32_t sedp_writers[] = {WB_RTPS_PUBLICATIONS_WRITER, WB_RTPS_SUBSCRIPTIONS_WRITER};
 static const uint32_t sedp_readers[] = {WB_RTPS_PUBLICATIONS_READER, WB_RTPS_SUBSCRIPTIONS_READER};
