@@ -3,7 +3,6 @@
 #include "cli/commands.h"
 #include "cli/measuring.h"
 #include "cli/progress.h"
-#include "runner/station.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -83,7 +82,7 @@ static const json_t *find_point(const json_t *results, const char *initiator, co
 static void print_cell(const json_t *point, int width)
 {
     char cell[128] = "not run";
-    if (strstr(wb_json_text(point, "reason"), WB_NEVER_READY) != NULL) {
+    if (json_is_false(json_object_get(point, "joined"))) {
         snprintf(cell, sizeof cell, "NOT MATCHED");
     } else if (wb_point_is(point, "ok") || wb_point_is(point, "invalid")) {
         snprintf(cell, sizeof cell, "matched %s/%s %s",

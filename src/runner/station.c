@@ -117,7 +117,8 @@ wb_status wb_station_await_ready(wb_station *ends, size_t count)
             return wb_link_stopped(&ends->link);
         }
         if (wb_now_ns() > deadline) {
-            return wb_fail(ends->link.error, WB_FAILED, WB_NEVER_READY " in 10 s");
+            return wb_fail(ends->link.error, WB_FAILED,
+                           "the two ends did not find each other in 10 s");
         }
         wb_sleep_ns(READY_POLL_NS);
     }

@@ -6,8 +6,6 @@
 #include "runner/job.h"
 
 /* What all the ends of a worker share. */
-#define WB_NEVER_READY "the two ends did not find each other"
-
 typedef struct wb_workplace {
     wb_job job;
     const char *scratch_dir;

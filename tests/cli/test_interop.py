@@ -7,6 +7,7 @@ import shutil
 
 import pytest
 from support import WIREBENCH, namespace, run, wirebench, wirebench_json
+from test_schema import validate
 
 STACKS = ["rtps", "cyclonedds", "fastdds"]
 BRIEF = ("--rounds", 1, "--count", 20)
@@ -45,11 +46,14 @@ def test_a_stream_crosses_between_stacks(inside, writer, reader):
     assert delivered == [(reader, 1000)] * 2
 
 
-def test_a_pair_whose_qos_do_not_fit_is_shown_as_not_matched(inside):
+def test_a_pair_whose_qos_do_not_fit_is_shown_as_not_matched(inside, tmp_path):
     done = wirebench("interop", "--transport", "cyclonedds", "--peer-transport", "fastdds",
-                     "--size", 128, "--opt", "cyclonedds.reliability=best_effort", prefix=inside,
-                     expect=3)
+                     "--size", 128, "--opt", "cyclonedds.reliability=best_effort", "--out",
+                     tmp_path / "pair.json", prefix=inside, expect=3)
     assert re.search(r"^cyclonedds +NOT MATCHED$", done.stdout, re.MULTILINE)
+    document = json.loads((tmp_path / "pair.json").read_text())
+    assert document["results"][0]["joined"] is False
+    validate(document)
 
 
 def test_stacks_that_were_not_built_are_left_out_with_a_warning(inside, tmp_path):
