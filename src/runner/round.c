@@ -2,17 +2,29 @@
 #include "runner/exchange.h"
 #include "runner/inside.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
+
+static uint64_t share_of(uint64_t messages, uint64_t rounds, size_t round)
+{
+    return WB_MAX(messages / rounds + (round % rounds < messages % rounds), 1);
+}
 
 static wb_budget budget_of(const wb_spec *spec, size_t round)
 {
     const uint64_t rounds = WB_MAX(spec->rounds, 1);
-    if (spec->count == 0) {
+    if (spec->count > 0) {
+        return (wb_budget){.count = share_of(spec->count, rounds, round)};
+    }
+    if (spec->rate_hz == 0) {
         return (wb_budget){.duration_ns = spec->duration_ns / (int64_t)rounds};
     }
-    const uint64_t count = spec->count / rounds + (round % rounds < spec->count % rounds);
-    return (wb_budget){.count = WB_MAX(count, 1)};
+    /* Equal times would each be rounded to whole messages, which at a low rate loses many. */
+    const double period_ns = 1e9 / spec->rate_hz;
+    const uint64_t messages = (uint64_t)llround((double)spec->duration_ns / period_ns);
+    return (wb_budget){.duration_ns =
+                           llround((double)share_of(messages, rounds, round) * period_ns)};
 }
 
 static const char *cpus_of(const wb_session *session, wb_role role)
