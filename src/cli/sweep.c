@@ -93,16 +93,20 @@ static wb_status measure(request *self, wb_error *error)
                         json_object_get(measuring->document, "sweeps"), error);
 }
 
-static bool misses_limit(const json_t *document)
+static int judge_limit(const json_t *curves)
 {
+    if (json_array_size(curves) == 0) {
+        wb_cli_say("every point was skipped, so the limit was not tested");
+        return WB_EXIT_UNDECIDED;
+    }
     size_t at;
     const json_t *curve;
-    json_array_foreach (json_object_get(document, "sweeps"), at, curve) {
+    json_array_foreach (curves, at, curve) {
         if (json_is_null(json_object_get(curve, "highest_hz"))) {
-            return true;
+            return WB_EXIT_GATE_FAILED;
         }
     }
-    return false;
+    return WB_EXIT_OK;
 }
 
 int wb_command_sweep(int argc, char **argv)
@@ -114,13 +118,13 @@ int wb_command_sweep(int argc, char **argv)
         .doc =
             "Finds a transport's saturation rate, and measures latency from near idle up to it.\v"
             "It sweeps rtt at 128B unless told otherwise, for one second at each rate. Exit 1 "
-            "means that no rate held the limit."};
+            "means that no rate held the limit, and exit 4 that nothing was measured against it."};
     request self = {0};
     wb_cli_parse(&parser, argc, argv, &self);
     wb_error error;
     int exit_code = wb_measuring_finish(&self.measuring, measure(&self, &error), &error);
-    if (exit_code == WB_EXIT_OK && misses_limit(self.measuring.document)) {
-        exit_code = WB_EXIT_GATE_FAILED;
+    if (exit_code == WB_EXIT_OK && self.sweep.limit_key != NULL) {
+        exit_code = judge_limit(json_object_get(self.measuring.document, "sweeps"));
     }
     wb_measuring_print(&self.measuring);
     wb_measuring_free(&self.measuring);

@@ -253,8 +253,9 @@ static void write_sweep(FILE *out, const json_t *curve)
         fprintf(out, "; %s under %s with no loss ", label_of(wb_json_text(limit, "percentile")),
                 time_of(limit, "under_ns").text);
         fprintf(out,
-                json_is_null(json_object_get(curve, "highest_hz")) ? "holds at no rate"
-                                                                   : "holds up to %s Hz",
+                json_is_null(json_object_get(curve, "highest_hz"))
+                    ? "held at no rate"
+                    : "held at %s Hz, the highest such rate measured",
                 wb_format_count(wb_json_count(curve, "highest_hz")).text);
     }
     fputc('\n', out);

@@ -6,6 +6,8 @@
 
 #define CONFIDENCE 0.95
 #define SHORTFALL 0.99
+/* A delay of up to this many periods is jitter, and not a queue. */
+#define JITTER_PERIODS 4
 
 /* Over the rounds that have `key`. */
 static wb_estimate estimate(const wb_point *point, const char *key)
@@ -69,9 +71,31 @@ static void describe_latency(const wb_point *point, json_t *out)
     }
 }
 
+/* How far deliveries fell behind the schedule, in all rounds. Buffers can take a whole round of a
+ * rate that the far end does not hold, so that every message leaves on time. Such a queue grows
+ * steadily, to twice its median, and that tells it from a stall near the end of a round. */
+static double backlog_ns(const wb_point *point)
+{
+    const double period_ns = 1e9 / point->spec.rate_hz;
+    const double least_ns = point->latency != NULL ? (double)wb_histogram_min(point->latency) : 0;
+    double sum_ns = 0;
+    size_t at;
+    const json_t *round;
+    json_array_foreach (point->rounds, at, round) {
+        const double overrun_ns =
+            wb_json_number(round, "elapsed_ns") - wb_json_number(round, "sent") * period_ns;
+        const double queue_ns =
+            WB_MIN(overrun_ns - least_ns, 2 * (wb_json_number(round, "p50_ns") - least_ns));
+        sum_ns += queue_ns > JITTER_PERIODS * period_ns ? queue_ns : 0;
+    }
+    return sum_ns;
+}
+
 static void describe_pacing(const wb_point *point, json_t *out)
 {
-    const double achieved_hz = (double)point->sent * 1e9 / point->pacing_ns;
+    const double scheduled_ns = (double)point->sent * 1e9 / point->spec.rate_hz;
+    const double span_ns = WB_MAX(point->pacing_ns, scheduled_ns + backlog_ns(point));
+    const double achieved_hz = (double)point->sent * 1e9 / span_ns;
     wb_json_set_figure(out, "achieved_hz", achieved_hz);
     wb_json_set_bool(out, "rate_shortfall", achieved_hz < SHORTFALL * point->spec.rate_hz);
     if (point->lateness != NULL) {
@@ -145,7 +169,7 @@ json_t *wb_point_describe(const wb_point *point)
         wb_json_set_count(out, "received", point->received);
         wb_json_set_count(out, "lost", point->sent - point->received);
     }
-    if (point->pacing_ns > 0) {
+    if (point->pacing_ns > 0 && point->spec.rate_hz > 0) {
         describe_pacing(point, out);
     }
     if (ok) {

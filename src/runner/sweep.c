@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Saturation is what the paced loop achieves when every message is overdue. */
+/* Saturation is what the paced loop delivers when every message is overdue. */
 #define UNREACHABLE_HZ 1e9
 #define PROBE_NS (30 * WB_MS)
 
@@ -138,6 +138,18 @@ static wb_status add_unmeasured(curve *self, const json_t *probe)
     return WB_OK;
 }
 
+/* Until the last message has arrived, since buffers take messages faster than the far end does. */
+static double delivered_hz(const json_t *probed)
+{
+    double elapsed_ns = 0;
+    size_t at;
+    const json_t *round;
+    json_array_foreach (json_object_get(probed, "rounds"), at, round) {
+        elapsed_ns += wb_json_number(round, "elapsed_ns");
+    }
+    return wb_json_number(probed, "received") * 1e9 / fmax(elapsed_ns, 1);
+}
+
 static wb_status measure_curve(curve *self, wb_point *probe, json_t *curves)
 {
     const wb_selection *selection = &self->sweep->selection;
@@ -154,7 +166,7 @@ static wb_status measure_curve(curve *self, wb_point *probe, json_t *curves)
     json_t *probed = wb_point_describe(probe);
     wb_status status;
     if (wb_point_is(probed, "ok")) {
-        const double saturation_hz = three_digits(wb_json_number(probed, "achieved_hz"));
+        const double saturation_hz = three_digits(delivered_hz(probed));
         json_t *summary = json_pack("{ss so}", "id", wb_spec_id(&self->spec).text, "saturation_hz",
                                     wb_json_figure(saturation_hz));
         json_array_append_new(curves, summary);

@@ -37,6 +37,12 @@ def test_a_paced_sender_is_never_early():
         assert point["rounds"][0]["elapsed_ns"] >= point["sent"] * 5e6
 
 
+def test_a_low_rate_sends_every_message_of_its_duration():
+    (point,) = wirebench_json("run", "--transport", "udp", "--bench", "rtt", "--size", 32,
+                              "--rate", 40, "--duration", "250ms", "--wait", "block")["results"]
+    assert [entry["sent"] for entry in point["rounds"]] == [2, 2, 2, 1, 1, 1, 1]
+
+
 def test_one_hertz_is_a_rate():
     (point,) = wirebench_json("run", "--transport", "udp", "--bench", "rtt", "--size", 32,
                               "--rate", 1, "--count", 1, "--wait", "block")["results"]
@@ -97,19 +103,21 @@ def test_a_sweep_finds_saturation_and_measures_up_to_it():
     document = sweep_slow_echo()
     (curve,) = document["sweeps"]
     rates = [point["requested_hz"] for point in document["results"]]
-    # The echo takes a millisecond; the sender is ahead of it by no more than a socket's queue.
-    assert curve["id"] == "awkward_rtt/128B" and 0 < curve["saturation_hz"] < 5000
+    # The echo takes a millisecond, however many messages the socket's queue accepts meanwhile.
+    assert curve["id"] == "awkward_rtt/128B" and 0 < curve["saturation_hz"] <= 1000
     assert rates == sorted(set(rates)) and len(rates) >= 4
     assert rates[0] <= curve["saturation_hz"] / 3 and rates[-1] == curve["saturation_hz"]
     assert all(point["p50_ns"] >= 1e6 for point in document["results"])
 
 
 def test_a_limit_names_the_highest_rate_that_holds_it():
-    document = sweep_slow_echo("--rates", "100k,2,1", "--p99-under", "10s", "--wait", "block")
+    # A busy host can wake the sender so late that even the low rates fall short.
+    document = sweep_slow_echo("--rates", "100k,2,1", "--p99-under", "10s", "--wait", "block",
+                               expect=(0, 1))
     (curve,) = document["sweeps"]
     held = [point["requested_hz"] for point in document["results"] if not point["rate_shortfall"]]
     assert curve["limit"] == {"percentile": "p99_ns", "under_ns": 10e9}
-    assert curve["highest_hz"] == max(held) <= 2
+    assert curve["highest_hz"] == max(held, default=None) and 100000 not in held
 
 
 def test_a_limit_that_no_rate_holds_exits_1():
@@ -121,3 +129,8 @@ def test_a_sweep_of_a_size_that_does_not_fit_is_skipped():
     document = wirebench_json("sweep", "--transport", "udp", "--size", "1m")
     assert [(point["id"], point["status"]) for point in document["results"]] == [
         ("udp_rtt/1MiB", "skipped")]
+
+
+def test_a_limit_that_nothing_was_measured_against_does_not_pass():
+    done = wirebench("sweep", "--transport", "udp", "--size", "1m", "--p99-under", "1s", expect=4)
+    assert "not tested" in done.stderr

@@ -1,5 +1,7 @@
 """Figures that must not lie, on links that delay, stall or lose on purpose."""
 
+import os
+
 import pytest
 from support import SANITISED, TEST_PLUGINS, wirebench, wirebench_json
 
@@ -61,10 +63,16 @@ def test_an_unreachable_rate_is_flagged():
     assert "of the requested 100,000 Hz" in shown.stderr and "RATE NOT REACHED" in shown.stdout
 
 
+@pytest.mark.parametrize("trait, bench", [("slow_echo", "rtt"), ("slow_reader", "stream")])
+def test_an_unreachable_rate_is_flagged_when_a_buffer_takes_it_all(trait, bench):
+    point = awkward(trait, bench, "--rate", 4000, "--count", 200)
+    assert point["rate_shortfall"] and point["achieved_hz"] < 3000
+
+
 def test_loss_from_a_tiny_buffer_is_explained_and_the_window_prevents_it():
     words = ("run", "--transport", "udp", "--bench", "stream", "--size", "1k", "--rounds", 1,
              "--opt", "buffer=4k", "--opt", "offload=mmsg", "--batch", 64, "--count", 5000,
-             "--cpus", "0,0")
+             "--cpus", "{0},{0}".format(min(os.sched_getaffinity(0))))
     (point,) = wirebench_json(*words, "--window", "off", expect=3)["results"]
     assert point["status"] == "invalid" and point["counters"]["kernel_drops"] >= point["lost"] > 0
     assert point["settings"]["receive_buffer_bytes"] == 4096 and "4.00 KiB" in point["reason"]
