@@ -203,6 +203,17 @@ def test_ends_on_one_cpu_finish_and_say_so():
     assert "shared one CPU" in done.stderr
 
 
+@pytest.mark.parametrize("wildcard", ["0.0.0.0", "[::]"])
+@pytest.mark.parametrize("host", ["127.0.0.2", LINK_ADDRESSES[0]])
+def test_a_pong_on_all_addresses_offers_its_cpu_to_a_ping_of_its_own_host(tmp_path, wildcard, host):
+    trace = tmp_path / "trace"
+    traced = ("strace", "-D", "-o", trace, "-e", "trace=sendmsg,sched_yield")
+    with namespace() as inside, pong(address=f"{wildcard}:7400", prefix=(*inside, *traced)):
+        run(*inside, "ip", "address", "add", f"{LINK_ADDRESSES[0]}/32", "dev", "lo")
+        ping_json(f"{host}:7400", "--samples", 1, "--timeout", 30, prefix=inside)
+        wait_until(lambda: "sched_yield" in trace.read_text().partition("sendmsg")[2], "a yield")
+
+
 def test_the_gate_has_its_stated_limits_and_each_can_be_set():
     with echo(waiting(0.001)) as address:
         gate = ping_json(address, "--samples", 10, "--ci-gate", expect=1)["gate"]

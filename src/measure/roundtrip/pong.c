@@ -14,12 +14,18 @@
 #define PACKET_BYTES (64 * WB_KIB) /* more than any datagram */
 #define BUFFER_BYTES (4 * WB_MIB)
 
-/* Each returns one packet, and gives its length; -1, with errno, when none came. */
-typedef ssize_t echo_function(wb_pong *self, void *packet, wb_address *sender);
+/* Where the last packet came from, and which of this host's addresses it was sent to. */
+typedef struct route {
+    wb_address sender;
+    wb_address asked;
+} route;
 
-static ssize_t echo_to_remote(wb_pong *self, void *packet, wb_address *sender)
+/* Each returns one packet, and gives its length; -1, with errno, when none came. */
+typedef ssize_t echo_function(wb_pong *self, void *packet, route *last);
+
+static ssize_t echo_to_remote(wb_pong *self, void *packet, route *last)
 {
-    (void)sender;
+    (void)last;
     const ssize_t length = recv(self->fd, packet, PACKET_BYTES, MSG_DONTWAIT);
     if (length >= 0 && send(self->fd, packet, (size_t)length, MSG_DONTWAIT) < 0) {
         self->unanswered++;
@@ -27,8 +33,9 @@ static ssize_t echo_to_remote(wb_pong *self, void *packet, wb_address *sender)
     return length;
 }
 
-static ssize_t echo_to_sender(wb_pong *self, void *packet, wb_address *sender)
+static ssize_t echo_to_sender(wb_pong *self, void *packet, route *last)
 {
+    wb_address *sender = &last->sender;
     sender->length = sizeof sender->v6;
     const ssize_t length =
         recvfrom(self->fd, packet, PACKET_BYTES, MSG_DONTWAIT, &sender->any, &sender->length);
@@ -39,14 +46,29 @@ static ssize_t echo_to_sender(wb_pong *self, void *packet, wb_address *sender)
     return length;
 }
 
+/* Notes the address, and leaves the way back to the routing table. */
+static void take_asked_address(struct cmsghdr *control, wb_address *asked)
+{
+    uint8_t *info = CMSG_DATA(control);
+    if (control->cmsg_level == SOL_IP) {
+        memcpy(&asked->v4.sin_addr, info + offsetof(struct in_pktinfo, ipi_addr),
+               sizeof asked->v4.sin_addr);
+        memset(info + offsetof(struct in_pktinfo, ipi_ifindex), 0, sizeof(int));
+    } else {
+        memcpy(&asked->v6.sin6_addr, info + offsetof(struct in6_pktinfo, ipi6_addr),
+               sizeof asked->v6.sin6_addr);
+        memset(info + offsetof(struct in6_pktinfo, ipi6_ifindex), 0, sizeof(int));
+    }
+}
+
 /* A socket on all addresses must answer from the one that was asked, or the pinger's connected
  * socket refuses the answer. The control message that says which it was also selects it. */
-static ssize_t echo_from_asked_address(wb_pong *self, void *packet, wb_address *sender)
+static ssize_t echo_from_asked_address(wb_pong *self, void *packet, route *last)
 {
     alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(struct in6_pktinfo))];
     struct iovec span = {packet, PACKET_BYTES};
-    struct msghdr message = {.msg_name = &sender->any,
-                             .msg_namelen = sizeof sender->v6,
+    struct msghdr message = {.msg_name = &last->sender.any,
+                             .msg_namelen = sizeof last->sender.v6,
                              .msg_iov = &span,
                              .msg_iovlen = 1,
                              .msg_control = control,
@@ -55,13 +77,8 @@ static ssize_t echo_from_asked_address(wb_pong *self, void *packet, wb_address *
     if (length < 0) {
         return length;
     }
-    /* The way back is left to the routing table. */
-    struct cmsghdr *asked = CMSG_FIRSTHDR(&message);
-    if (asked != NULL) {
-        const size_t index_at = asked->cmsg_level == SOL_IP
-                                    ? offsetof(struct in_pktinfo, ipi_ifindex)
-                                    : offsetof(struct in6_pktinfo, ipi6_ifindex);
-        memset(CMSG_DATA(asked) + index_at, 0, sizeof(int));
+    if (CMSG_FIRSTHDR(&message) != NULL) {
+        take_asked_address(CMSG_FIRSTHDR(&message), &last->asked);
     }
     span.iov_len = (size_t)length;
     self->unanswered += sendmsg(self->fd, &message, MSG_DONTWAIT) < 0;
@@ -94,9 +111,11 @@ static wb_status echo_all(wb_pong *self, void *packet, wb_error *error)
                                                                  : echo_to_sender;
     const int64_t end_ns =
         self->max_runtime_ns > 0 ? wb_now_ns() + self->max_runtime_ns : INT64_MAX;
-    wb_address sender = self->remote.length > 0 ? self->remote : self->local;
+    route last = {self->remote.length > 0 ? self->remote : self->local, self->local};
+    /* Connecting has narrowed a wildcard to one address. */
+    getsockname(self->fd, &last.asked.any, &last.asked.length);
     for (uint32_t misses = 0; *self->stop == 0;) {
-        const ssize_t length = echo(self, packet, &sender);
+        const ssize_t length = echo(self, packet, &last);
         if (length >= 0) {
             self->echoed++;
             self->unexpected += self->expected_bytes > 0 && (size_t)length != self->expected_bytes;
@@ -105,7 +124,7 @@ static wb_status echo_all(wb_pong *self, void *packet, wb_error *error)
             return wb_fail_errno(error, WB_FAILED, "cannot receive");
         } else if (++misses % WB_POLLS_PER_LOOK != 0) {
             continue;
-        } else if (wb_peer_is_local(&self->local, &sender)) {
+        } else if (wb_peer_is_local(&last.asked, &last.sender)) {
             sched_yield();
         }
         /* After an echo this is free: the packet is on its way. */

@@ -140,7 +140,10 @@ bool wb_address_same_host(const wb_address *one, const wb_address *other)
 
 bool wb_address_is_loopback(const wb_address *address)
 {
-    return address->any.sa_family == AF_INET6
-               ? IN6_IS_ADDR_LOOPBACK(&address->v6.sin6_addr)
-               : ntohl(address->v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+    if (address->any.sa_family != AF_INET6) {
+        return ntohl(address->v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+    }
+    const struct in6_addr *host = &address->v6.sin6_addr;
+    return IN6_IS_ADDR_LOOPBACK(host) ||
+           (IN6_IS_ADDR_V4MAPPED(host) && host->s6_addr[12] == IN_LOOPBACKNET);
 }
