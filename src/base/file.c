@@ -85,8 +85,53 @@ static bool is_special(const char *path, struct stat *facts)
     return stat(path, facts) == 0 && !S_ISREG(facts->st_mode);
 }
 
+static bool is_one_file(const struct stat *one, const struct stat *other)
+{
+    return one->st_dev == other->st_dev && one->st_ino == other->st_ino;
+}
+
+/* The standard stream that a link such as /dev/stdout leads to, or -1. Replacing the file behind
+ * that stream would lose what it holds, and all that is printed later. */
+static int linked_stream(const char *path)
+{
+    struct stat target;
+    struct stat stream;
+    if (lstat(path, &target) != 0 || !S_ISLNK(target.st_mode) || stat(path, &target) != 0) {
+        return -1;
+    }
+    for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (fstat(fd, &stream) == 0 && is_one_file(&target, &stream)) {
+            return fd;
+        }
+    }
+    return -1;
+}
+
+/* Finds the file and gives "", or finds the folder that would hold it and gives its name there. */
+static const char *locate(const char *path, struct stat *facts)
+{
+    if (stat(path, facts) == 0) {
+        return "";
+    }
+    const char *name = basename(path);
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%.*s.", (int)(name - path), path);
+    return stat(folder, facts) == 0 ? name : NULL;
+}
+
+bool wb_file_same(const char *one, const char *other)
+{
+    struct stat facts[2];
+    const char *names[] = {locate(one, &facts[0]), locate(other, &facts[1])};
+    return names[0] != NULL && names[1] != NULL && strcmp(names[0], names[1]) == 0 &&
+           is_one_file(&facts[0], &facts[1]);
+}
+
 wb_status wb_file_check_writable(const char *path, wb_error *error)
 {
+    if (linked_stream(path) >= 0) {
+        return WB_OK;
+    }
     struct stat facts;
     if (is_special(path, &facts)) {
         errno = EISDIR;
@@ -128,8 +173,10 @@ wb_status wb_file_write(const char *path, const void *bytes, size_t length, bool
 {
     struct stat facts;
     destination to = {.draft = ""};
-    const int fd =
-        is_special(path, &facts) ? open(path, O_WRONLY | O_CLOEXEC) : open_draft(path, &to);
+    const int stream = linked_stream(path);
+    const int fd = stream >= 0                ? fcntl(stream, F_DUPFD_CLOEXEC, 0)
+                   : is_special(path, &facts) ? open(path, O_WRONLY | O_CLOEXEC)
+                                              : open_draft(path, &to);
     if (fd < 0) {
         return wb_fail_errno(error, WB_BAD_INPUT, "cannot write %s", path);
     }

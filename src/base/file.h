@@ -16,10 +16,13 @@ wb_status wb_file_read(const char *path, size_t limit_bytes, char **text, size_t
 wb_status wb_file_check_writable(const char *path, wb_error *error);
 
 /* Puts all of `bytes` at `path`, or leaves what was there: a full disk or a crash never damages an
- * earlier file. Without `replace`, an existing file is WB_BAD_INPUT. Devices and pipes are simply
- * written to. */
+ * earlier file. Without `replace`, an existing file is WB_BAD_INPUT. Devices, pipes, /dev/stdout
+ * and /dev/stderr are simply written to. */
 wb_status wb_file_write(const char *path, const void *bytes, size_t length, bool replace,
                         wb_error *error);
+
+/* Whether two paths name one file, which need not exist yet. */
+bool wb_file_same(const char *one, const char *other);
 
 /* Removes a folder and all below it, if it is there. Links are not followed. */
 void wb_remove_tree(const char *path);

@@ -6,6 +6,8 @@
 #include "measure/roundtrip/pong.h"
 #include "measure/spec.h"
 
+#include <string.h>
+
 enum role { ROLE_PING, ROLE_PONG, ROLE_NONE };
 
 enum key {
@@ -57,7 +59,7 @@ typedef struct flags {
     unsigned role;
     const char *local;
     const char *remote;
-    size_t payload_bytes; /* 0 when not given */
+    size_t payload_bytes;  /* 0 when not given */
     const char *ping_flag; /* one of those given that a pong does not take */
     wb_ping_request ping;
 } flags;
@@ -80,6 +82,17 @@ static wb_status parse_timeout(const char *text, int64_t *ns, wb_error *error)
                ? WB_OK
                : wb_fail(error, WB_BAD_INPUT, "'%.64s' is over a minute, the histogram's limit",
                          text);
+}
+
+/* Whoever writes `--max-p99 12` means microseconds, and would get a gate that never fails. */
+static wb_status parse_limit(const char *text, int64_t *ns, wb_error *error)
+{
+    double seconds;
+    if (wb_parse_number(text, &seconds, error) == WB_OK && seconds >= 1) {
+        wb_cli_say("warning: a limit of %g means seconds; for microseconds write %gus", seconds,
+                   seconds);
+    }
+    return wb_parse_duration(text, ns, error);
 }
 
 static wb_status take_flag(flags *given, enum key key, const char *text, wb_error *error)
@@ -116,11 +129,11 @@ static wb_status take_flag(flags *given, enum key key, const char *text, wb_erro
     case KEY_MAX_P999:
     case KEY_MAX_P9999:
         ping->gate = true;
-        return wb_parse_duration(text, &ping->limits_ns[key - KEY_MAX_P99], error);
+        return parse_limit(text, &ping->limits_ns[key - KEY_MAX_P99], error);
     case KEY_HGRM:
     case KEY_PERCENTILES:
     case KEY_CYCLICTEST:
-        ping->paths[key - KEY_HGRM] = text;
+        ping->paths[key - KEY_HGRM] = strcmp(text, "-") == 0 ? WB_PING_STDOUT : text;
         break;
     }
     return WB_OK;
@@ -231,7 +244,8 @@ int main(int argc, char **argv)
         .parser = parse_flag,
         .args_doc = "--role pong --addr ADDR\n--role ping --remote ADDR",
         .doc = "Measures whole UDP round trips, busy-polling at both ends. Pin each with taskset.\v"
-               "ADDR reads 127.0.0.1:7400, [::1]:7400 or host:7400. Exits 0 when done, 1 when the "
+               "ADDR reads 127.0.0.1:7400, [::1]:7400 or host:7400, and a FILE of - is standard "
+               "output. Exits 0 when done, 1 when the "
                "gate fails, 2 on bad usage, and 3 when a ping is lost or nobody answers."};
     flags given = {
         .role = ROLE_NONE,

@@ -20,8 +20,12 @@ static wb_status check_paths(const wb_ping_request *request, wb_error *error)
             continue;
         }
         WB_TRY(wb_file_check_writable(paths[at], error));
+        if (request->json && strcmp(paths[at], WB_PING_STDOUT) == 0) {
+            return wb_fail(error, WB_BAD_INPUT,
+                           "--json takes standard output; give the histogram a file");
+        }
         for (size_t other = 0; other < at; other++) {
-            if (paths[other] != NULL && strcmp(paths[other], paths[at]) == 0) {
+            if (paths[other] != NULL && wb_file_same(paths[other], paths[at])) {
                 return wb_fail(error, WB_BAD_INPUT,
                                "%s is named for two formats; give each its own file", paths[at]);
             }
@@ -69,46 +73,71 @@ static int write_files(const wb_ping_request *request, const wb_ping_result *res
     return exit_code;
 }
 
-static void print_figure(const json_t *point, const char *label, const char *key, const char *note)
+/* A histogram on standard output has that to itself, so that it can be piped. */
+static FILE *table_stream(const wb_ping_request *request)
 {
-    printf("  %-8s %10s%s\n", label, wb_format_ns(wb_json_number(point, key)).text, note);
+    for (size_t at = 0; at < WB_PING_FILES; at++) {
+        if (request->paths[at] != NULL && strcmp(request->paths[at], WB_PING_STDOUT) == 0) {
+            return stderr;
+        }
+    }
+    return stdout;
 }
 
-static void print_point(const json_t *point, const wb_ping_config *config)
+static void print_figure(FILE *out, const json_t *point, const char *label, const char *key,
+                         const char *note)
+{
+    fprintf(out, "  %-8s %10s%s\n", label, wb_format_ns(wb_json_number(point, key)).text, note);
+}
+
+static void print_point(FILE *out, const json_t *point, const wb_ping_config *config)
 {
     const uint64_t samples = wb_json_count(point, "n");
-    printf("whole round trip to %s, %s%s\n", wb_address_format(&config->remote).text,
-           wb_format_size(config->payload_bytes).text,
-           config->rate_hz > 0 ? ", from when each ping was due" : "");
-    printf("  %-8s %10s\n", "n", wb_format_count(samples).text);
+    fprintf(out, "whole round trip to %s, %s%s\n", wb_address_format(&config->remote).text,
+            wb_format_size(config->payload_bytes).text,
+            config->rate_hz > 0 ? ", from when each ping was due" : "");
+    fprintf(out, "  %-8s %10s\n", "n", wb_format_count(samples).text);
     if (samples > 0) {
-        print_figure(point, "min", "min_ns", "");
+        print_figure(out, point, "min", "min_ns", "");
         for (size_t at = 0; at < WB_PERCENTILES; at++) {
             const wb_percentile *percentile = &wb_percentiles[at];
             const bool supported = wb_percentile_supported(samples, percentile->percent);
-            print_figure(point, percentile->label, percentile->key,
+            print_figure(out, point, percentile->label, percentile->key,
                          supported ? "" : "  (fewer than ten samples beyond it)");
         }
-        print_figure(point, "max", "max_ns", "");
+        print_figure(out, point, "max", "max_ns", "");
     }
-    printf("  %-8s %10s\n", "lost", wb_format_count(wb_json_count(point, "lost")).text);
+    fprintf(out, "  %-8s %10s\n", "lost", wb_format_count(wb_json_count(point, "lost")).text);
     if (config->rate_hz > 0) {
-        printf("  %-8s %10.1f Hz achieved of %.15g Hz requested\n", "rate",
-               wb_json_number(point, "achieved_hz"), config->rate_hz);
+        fprintf(out, "  %-8s %10.1f Hz achieved of %.15g Hz requested\n", "rate",
+                wb_json_number(point, "achieved_hz"), config->rate_hz);
+    }
+}
+
+static void warn_of_counters(const json_t *counters)
+{
+    static const char *const meanings[][2] = {
+        {"warmup_lost", "warm-up pings that got no reply in time"},
+        {"late", "replies that came after --timeout"},
+        {"duplicated", "further replies to a ping that had one"},
+        {"reordered", "replies that came after that of a later ping"},
+        {"corrupt", "replies that came back cut or changed"},
+        {"stray", "datagrams that answered no known ping"},
+        {"kernel_drops",
+         "replies dropped at this socket; lower --rate or raise net.core.rmem_max"}};
+    for (size_t at = 0; at < WB_COUNT(meanings); at++) {
+        const uint64_t count = wb_json_count(counters, meanings[at][0]);
+        if (count > 0) {
+            wb_cli_say("warning: %s: %s (%s)", meanings[at][0], wb_format_count(count).text,
+                       meanings[at][1]);
+        }
     }
 }
 
 static void warn_of_doubts(const json_t *point, const wb_ping_request *request,
                            const wb_ping_result *result)
 {
-    const char *name;
-    json_t *count;
-    json_object_foreach (json_object_get(point, "counters"), name, count) {
-        if (json_integer_value(count) > 0) {
-            wb_cli_say("warning: %s: %s", name,
-                       wb_format_count((uint64_t)json_integer_value(count)).text);
-        }
-    }
+    warn_of_counters(json_object_get(point, "counters"));
     if (wb_json_bool(point, "rate_shortfall")) {
         wb_cli_say("warning: pings left at %.1f Hz, short of the %.15g Hz requested; the figures "
                    "include their wait",
@@ -161,7 +190,7 @@ static int present(const wb_ping_request *request, const wb_ping_result *result,
         wb_cli_add_provenance(point);
         wb_cli_print_json(point);
     } else if (result->sent > 0) {
-        print_point(point, &request->config);
+        print_point(table_stream(request), point, &request->config);
     }
     fflush(stdout);
     warn_of_doubts(point, request, result);

@@ -4,6 +4,9 @@
 
 #include "result/roundtrip.h"
 
+/* The path of a file that was given as `-`. */
+#define WB_PING_STDOUT "/dev/stdout"
+
 typedef enum wb_ping_file {
     WB_FILE_HGRM,
     WB_FILE_PERCENTILES,

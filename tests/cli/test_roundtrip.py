@@ -89,8 +89,10 @@ def test_a_bad_datagram_is_counted_and_is_no_sample(counter, spoil):
 
 def test_a_duplicate_is_counted_once():
     with echo(lambda index, packet: [packet] * (2 if index < 9 else 1)) as address:
-        point = ping_json(address, "--samples", 10)
+        done = ping(address, "--warmup", 0, "--samples", 10, "--json")
+    point = json.loads(done.stdout)
     assert (point["n"], point["counters"]["duplicated"]) == (10, 9)
+    assert "duplicated: 9 (further replies" in done.stderr
 
 
 def test_a_port_where_nobody_listens_is_named_and_spares_the_earlier_log(tmp_path):
@@ -224,6 +226,24 @@ def test_the_gate_has_its_stated_limits_and_each_can_be_set():
             assert done.stderr.count("FAILED") == 1 and f"FAILED: {label} is" in done.stderr
 
 
+def test_a_limit_without_a_unit_is_pointed_out():
+    with echo() as address:
+        done = ping(address, "--warmup", 0, "--samples", 1, *LOOSE_GATE, "--max-p99", 12)
+    assert done.stderr.count("means seconds") == 1 and "write 12us" in done.stderr
+
+
+@pytest.mark.parametrize("path", ["-", "/dev/stdout"])
+def test_a_histogram_on_standard_output_is_alone_there_and_spares_what_came_before(tmp_path, path):
+    log = tmp_path / "log"
+    log.write_text("earlier\n")
+    with echo() as address:
+        done = ping(address, "--warmup", 0, "--samples", 5, "--percentiles", path, cwd=tmp_path,
+                    prefix=("sh", "-c", 'exec "$@" >> log', "sh"))
+    lines = log.read_text().splitlines()
+    assert lines[0] == "earlier" and "Percentile" in lines[1] and "SubBuckets" in lines[-1]
+    assert "p50" in done.stderr and os.listdir(tmp_path) == ["log"]
+
+
 def test_the_largest_run_stays_under_16_mib():
     with pong() as far:
         done = ping(far.address, "--warmup", 0, "--samples", "1e12", "--rate", 1000, "--json",
@@ -243,7 +263,9 @@ def test_the_largest_run_stays_under_16_mib():
     (("--role", "pong"), "needs --addr"),
     (("--role", "pong", "--addr", "127.0.0.1:0", "--ci-gate"), "--ci-gate is for --role ping"),
     (("--hgrm", "absent/log"), "cannot write absent/log"),
-    (("--hgrm", "same", "--percentiles", "same"), "two formats"),
+    (("--hgrm", "same", "--percentiles", "./same"), "two formats"),
+    (("--hgrm", "-", "--percentiles", "-"), "two formats"),
+    (("--hgrm", "-", "--json"), "--json takes standard output"),
 ])
 def test_bad_usage_exits_2_before_any_ping(tmp_path, words, cause):
     seen = []
