@@ -45,6 +45,22 @@ static bool find_choice(const char *text, const char *choices, unsigned *index)
     }
 }
 
+/* Whether the text starts as 1,000 or 250,000,000 does, with `mark` for the comma. */
+static bool is_grouped(const char *text, char mark)
+{
+    static const char digits[] = "0123456789";
+    const size_t leading = strspn(text, digits);
+    if (leading < 1 || leading > 3 || text[0] == '0' || text[leading] != mark) {
+        return false;
+    }
+    for (text += leading; *text == mark; text += 4) {
+        if (strspn(text + 1, digits) != 3) {
+            return false;
+        }
+    }
+    return strchr(text, mark) == NULL;
+}
+
 /* A decimal number that is not negative, times one of `units`, which end with a NULL name. */
 static bool read_quantity(const char *text, const unit *units, double *value)
 {
@@ -72,6 +88,22 @@ static bool read_quantity(const char *text, const unit *units, double *value)
         }
     }
     return false;
+}
+
+/* The same for what is counted, which may be grouped as this program prints it: 100,000. Before a
+ * multiple the comma could be a decimal one, so there it stays an error. */
+static bool read_grouped(const char *text, const unit *units, double *value)
+{
+    size_t length;
+    text = trim(text, &length);
+    if (length >= QUANTITY_MAX || strspn(text, "0123456789,") != length || !is_grouped(text, ',')) {
+        return read_quantity(text, units, value);
+    }
+    *value = 0;
+    for (size_t at = 0; at < length; at++) {
+        *value = text[at] == ',' ? *value : *value * 10 + (text[at] - '0');
+    }
+    return true;
 }
 
 /* Allows for the rounding in 1.1 * 1000. */
@@ -124,8 +156,14 @@ wb_status wb_parse_count(const char *text, uint64_t lowest, uint64_t highest, ui
                          wb_error *error)
 {
     static const unit units[] = {{"", 1}, {"k", 1e3}, {"m", 1e6}, {"g", 1e9}, {NULL, 0}};
+    size_t length;
+    const char *bare = trim(text, &length);
+    if (strspn(bare, "0123456789.") == length && is_grouped(bare, '.')) {
+        return wb_fail(error, WB_BAD_INPUT,
+                       "the point in '%.64s' could mark decimals or thousands; leave it out", text);
+    }
     double value;
-    if (!read_quantity(text, units, &value) || !is_whole(value) || value > 0x1p53 ||
+    if (!read_grouped(text, units, &value) || !is_whole(value) || value > 0x1p53 ||
         round(value) < (double)lowest || round(value) > (double)highest) {
         return wb_fail(error, WB_BAD_INPUT,
                        "'%.64s' is not a whole number from %" PRIu64 " to %" PRIu64, text, lowest,

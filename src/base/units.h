@@ -9,10 +9,11 @@
 wb_status wb_parse_size(const char *text, size_t *bytes, wb_error *error);
 /* 50us, 500ms, 2s, 1m, 1h; a bare number is seconds. Above 0 and at most 30 days. */
 wb_status wb_parse_duration(const char *text, int64_t *ns, wb_error *error);
-/* A whole number within bounds: 200000, 200k, 1M, 1e6, 200_000. Multiples are decimal. */
+/* A whole number within bounds: 200000, 200k, 1M, 1e6, 200_000, 200,000. Multiples are
+ * decimal. 200.000 is refused as ambiguous. */
 wb_status wb_parse_count(const char *text, uint64_t lowest, uint64_t highest, uint64_t *count,
                          wb_error *error);
-/* 1000, 1k, 2.5MHz, 100/s. From 1 Hz to 1 GHz. */
+/* 1000, 1k, 2.5MHz, 100/s. From 1 Hz to 1 GHz. Never 100,200, which may be meant as two rates. */
 wb_status wb_parse_rate(const char *text, double *hz, wb_error *error);
 /* Finite and not negative. */
 wb_status wb_parse_number(const char *text, double *number, wb_error *error);

@@ -7,7 +7,7 @@ static wb_error error;
 
 TEST(a_size_reads_the_same_however_it_is_typed)
 {
-    static const char *const spellings[] = {"4096",  "4096B",  "4k",    "4K",       "4KiB",
+    static const char *const spellings[] = {"4096",  "4096B",  "4k",    "4K",      "4KiB",
                                             "4 kib", " 4KB\r", "4_096", "4.096e3", "0.00390625M"};
     for (size_t at = 0; at < WB_COUNT(spellings); at++) {
         size_t bytes = 0;
@@ -67,6 +67,31 @@ TEST(a_count_has_decimal_multiples_and_keeps_to_its_bounds)
     assert_int_equal(wb_parse_count("1e30", 0, UINT64_MAX, &count, &error), WB_BAD_INPUT);
 }
 
+TEST(a_count_reads_back_as_it_is_printed)
+{
+    wb_random random = {2};
+    for (int turn = 0; turn < 10000; turn++) {
+        const uint64_t count = wb_random_below(&random, 1024) << wb_random_below(&random, 41);
+        uint64_t read = 0;
+        assert_ok(wb_parse_count(wb_format_count(count).text, 0, UINT64_MAX, &read, &error));
+        assert_int_equal(read, count);
+    }
+}
+
+TEST(a_mark_that_could_be_a_decimal_one_is_never_guessed_at)
+{
+    static const char *const texts[] = {"1,5",  "0,500",  "1,0000",    "1,000,",
+                                        ",100", "1,500k", "1.000.000", "100.000"};
+    for (size_t at = 0; at < WB_COUNT(texts); at++) {
+        assert_int_equal(wb_parse_count(texts[at], 0, UINT64_MAX, &(uint64_t){0}, &error),
+                         WB_BAD_INPUT);
+    }
+    assert_contains(error.text, "decimals or thousands");
+    uint64_t count = 0;
+    assert_ok(wb_parse_count("1.500k", 0, UINT64_MAX, &count, &error));
+    assert_int_equal(count, 1500);
+}
+
 TEST(rates_percentages_and_choices_take_their_usual_spellings)
 {
     double number = 0;
@@ -102,6 +127,8 @@ int main(void)
         cmocka_unit_test(a_formatted_size_reads_back_exactly),
         cmocka_unit_test(a_bare_duration_is_seconds_and_m_is_minutes),
         cmocka_unit_test(a_count_has_decimal_multiples_and_keeps_to_its_bounds),
+        cmocka_unit_test(a_count_reads_back_as_it_is_printed),
+        cmocka_unit_test(a_mark_that_could_be_a_decimal_one_is_never_guessed_at),
         cmocka_unit_test(rates_percentages_and_choices_take_their_usual_spellings),
         cmocka_unit_test(figures_keep_three_digits_where_rounding_changes_the_unit),
     };
