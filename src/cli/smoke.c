@@ -141,9 +141,12 @@ static void print_text(const wb_smoke_config *config, const wb_smoke_result *res
            wb_format_ns((double)percentile_ns(result, 50)).text,
            wb_format_ns((double)percentile_ns(result, 99)).text,
            wb_format_ns((double)percentile_ns(result, 99.9)).text);
-    printf("  buffer      %s granted of %s asked for\n",
-           wb_format_bytes((double)result->granted_bytes).text,
-           wb_format_bytes((double)config->buffer_bytes).text);
+    printf("  buffer      %s", wb_format_bytes((double)result->granted_bytes).text);
+    if (config->buffer_bytes > 0) {
+        printf(" granted of %s asked for\n", wb_format_bytes((double)config->buffer_bytes).text);
+    } else {
+        puts(", the host's default");
+    }
     printf("  valid       %s\n", is_valid(config, result) ? "yes" : "NO");
 }
 
