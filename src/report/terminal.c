@@ -271,9 +271,9 @@ void wb_report_terminal(FILE *out, const json_t *document)
     for (size_t at = 0; at < WB_COUNT(sections); at++) {
         write_section(out, &self, &sections[at], json_object_get(document, "results"));
     }
-    fputs(
-        "\nfloor: the bare system call or copy doing the same work; x floor: time over its time\n",
-        out);
+    fputs("\nfloor: the bare system call or copy doing the same work\n"
+          "x floor: time over the floor's time in the same round; the median of the rounds\n",
+          out);
     if (self.marked) {
         fputs("*: too few samples for this percentile; raise --count or --duration\n", out);
     }
