@@ -122,6 +122,14 @@ def test_ab_settles_the_baseline_and_is_repeated_once(scripted, baseline, ab, ca
     assert scripted.read("calls").split() == calls.split()
 
 
+def test_the_frozen_baseline_can_be_left_out(scripted):
+    (scripted.folder / "baselines").mkdir()
+    (scripted.folder / f"baselines/{os.uname().nodename}.json").touch()
+    scripted.gate("--no-baseline", expect=0, RUN="2", AB="0")
+    assert scripted.read("calls").split() == ["ab"]
+    assert "not both" in scripted.gate("--no-baseline", "--baseline", "lab", expect=2).stderr
+
+
 def test_the_yardstick_is_the_latest_tag_that_is_not_the_tree_itself(scripted):
     def yardstick(*words):
         (scripted.folder / "calls").write_text("")
