@@ -96,6 +96,18 @@ static const struct argp parser = {
                                             {.argp = &wb_placement_flags},
                                             {0}}};
 
+/* `NAME=value program`, `~/program` and `$HOME/program` are a shell's work. */
+static void explain_shell_habit(const char *first_word, wb_error *error)
+{
+    if (strpbrk(first_word, "=~$") != NULL) {
+        const wb_error cause = *error;
+        wb_error_set(error,
+                     "%s; there is no shell, so write the path out, and set a variable as in 'env "
+                     "NAME=value wirebench'",
+                     cause.text);
+    }
+}
+
 static wb_status open_side(const request *asked, int index, wb_session_config *config,
                            wb_side *side, wb_error *error)
 {
@@ -107,6 +119,8 @@ static wb_status open_side(const request *asked, int index, wb_session_config *c
         status = asked->unsettled != NULL
                      ? wb_side_settle(side, asked->unsettled, &asked->selection, error)
                      : wb_side_select(side, &asked->selection, error);
+    } else if (status == WB_BAD_INPUT) {
+        explain_shell_habit(asked->programs[index][0], error);
     }
     if (status != WB_OK) {
         wb_error_prefix(error, "%s", side_flags[index]);

@@ -82,6 +82,7 @@ def test_a_command_is_split_into_words_but_never_given_to_a_shell(tmp_path):
     (("--old", "", "--new", PLAIN), "--old"),
     (("--old", PLAIN, "--new", "/no/such/wirebench"), "--new"),
     (("--old", "true", "--new", PLAIN), "--old"),
+    (("--old", f"LD_LIBRARY_PATH=old {PLAIN}", "--new", PLAIN), "'env NAME=value wirebench'"),
     (("--old", PLAIN, "--new", PLAIN, "--transport", "udp", "--size", "1MiB"), "no selected point"),
 ])
 def test_what_cannot_be_compared_exits_2_with_the_cause(words, cause):
