@@ -13,7 +13,8 @@ static const char *advice(const json_t *verdicts)
     return strcmp(wb_json_text(verdicts, "method"), "paired") == 0
                ? "\n  a longer --budget, fewer points or a quieter host may settle it"
                : "\n  `wirebench ab --old COMMAND --new COMMAND` runs two builds in turns, so that "
-                 "the host's noise cancels";
+                 "the host's noise cancels;\n  --absolute judges the bare figures, as after a "
+                 "kernel or tuning change";
 }
 
 wb_summary wb_verdict_summary(const json_t *verdicts)

@@ -10,7 +10,7 @@ typedef struct wb_summary {
     char text[WB_ERROR_MAX];
 } wb_summary;
 
-/* The verdict and how many points got each. An inconclusive one has a second line: what to try. */
+/* The verdict and how many points got each. An inconclusive one goes on to say what to try. */
 wb_summary wb_verdict_summary(const json_t *verdicts);
 
 /* A row for each point, the notes, then the summary. */

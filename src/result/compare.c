@@ -74,15 +74,17 @@ static double floor_ratio(const json_t *old_point, const json_t *new_point)
     return was > 0 && is > 0 && isnormal(is / was) ? is / was : 0;
 }
 
-/* Equal in every round. Such a point does not scatter against itself. */
+/* Equal in every round, or else in the figure if there are no rounds. One measurement does not
+ * scatter against itself, whatever a script has since done to its figure. */
 static bool is_one_measurement(const json_t *old_point, const json_t *new_point)
 {
     const json_t *were = json_object_get(old_point, "rounds");
     const json_t *are = json_object_get(new_point, "rounds");
-    bool same = wb_cost_of(old_point).ns == wb_cost_of(new_point).ns &&
-                json_array_size(were) == json_array_size(are);
+    bool same = json_array_size(were) == json_array_size(are) &&
+                (json_array_size(were) > 0 || wb_cost_of(old_point).ns == wb_cost_of(new_point).ns);
     for (size_t at = 0; same && at < json_array_size(were); at++) {
-        same = wb_cost_of(json_array_get(were, at)).ns == wb_cost_of(json_array_get(are, at)).ns;
+        const double was = wb_cost_of(json_array_get(were, at)).ns;
+        same = was > 0 && was == wb_cost_of(json_array_get(are, at)).ns;
     }
     return same;
 }
@@ -164,6 +166,11 @@ static void judge(comparison *work, const json_t *old_point, const json_t *new_p
 
     json_t *result = wb_verdicts_add(work->verdicts, wb_json_text(old_point, "id"), verdict);
     wb_verdict_set_figures(result, ratio, old_ns, new_ns);
+    if (new_ns != old_ns && is_one_measurement(old_point, new_point)) {
+        wb_verdicts_note(work->verdicts,
+                         "some figures differ although their rounds are the same, as after an "
+                         "edit; they are judged as written, with no scatter");
+    }
     if (obstructed) {
         wb_verdict_set_reason(result, "not comparable: %s", obstacle);
     } else if (verdict > WB_PASS) {

@@ -33,20 +33,35 @@ static double time_per_message(const json_t *point, const char *rate_key)
     return rate > 0 ? 1e9 / rate : 0;
 }
 
+/* The throughput of a paced stream is only the rate that was asked for. */
+static bool goes_by_throughput(const json_t *point)
+{
+    const bool unpaced_stream = strcmp(wb_json_text(point, "bench"), "stream") == 0 &&
+                                wb_json_number(point, "requested_hz") <= 0;
+    return json_is_number(json_object_get(point, "messages_per_sec")) &&
+           (unpaced_stream || !json_is_number(json_object_get(point, "p50_ns")));
+}
+
 wb_cost wb_cost_of(const json_t *point)
 {
-    if (json_object_get(point, "p50_ns") == NULL &&
-        json_object_get(point, "messages_per_sec") != NULL) {
+    if (goes_by_throughput(point)) {
+        const double floor_ns = time_per_message(point, "floor_messages_per_sec");
         return (wb_cost){.ns = time_per_message(point, "messages_per_sec"),
                          .low_ns = time_per_message(point, "high_messages_per_sec"),
                          .high_ns = time_per_message(point, "low_messages_per_sec"),
-                         .floor_ns = time_per_message(point, "floor_messages_per_sec"),
+                         .floor_ns =
+                             floor_ns > 0 ? floor_ns : wb_json_number(point, "floor_p50_ns"),
                          .from_throughput = true};
     }
     return (wb_cost){.ns = wb_json_number(point, "p50_ns"),
                      .low_ns = wb_json_number(point, "p50_low_ns"),
                      .high_ns = wb_json_number(point, "p50_high_ns"),
                      .floor_ns = wb_json_number(point, "floor_p50_ns")};
+}
+
+bool wb_cost_was_edited(wb_cost cost)
+{
+    return cost.low_ns > 0 && cost.high_ns > 0 && (cost.ns < cost.low_ns || cost.ns > cost.high_ns);
 }
 
 static wb_status check_point(const json_t *point, size_t index, json_t *seen_ids, wb_error *error)
@@ -67,6 +82,10 @@ static wb_status check_point(const json_t *point, size_t index, json_t *seen_ids
         if (!(ns > 1e-6 && ns < 1e18)) {
             return wb_fail(error, WB_BAD_INPUT,
                            "%s is ok, but has no usable p50_ns or messages_per_sec", id);
+        }
+        if (wb_json_number(point, "lost") > 0) {
+            return wb_fail(error, WB_BAD_INPUT,
+                           "%s is ok, but lost messages; a point with loss is invalid", id);
         }
     } else if (!wb_point_is(point, "skipped") && !wb_point_is(point, "invalid") &&
                !wb_point_is(point, "failed")) {

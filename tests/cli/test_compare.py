@@ -110,6 +110,13 @@ def test_a_noisy_result_passes_against_itself(judge):
     assert judge(point(1000, spread=WIDE), point(1000, spread=WIDE))["verdict"] == "pass"
 
 
+@pytest.mark.parametrize("ns, floor, verdict", [
+    (1050, 1000, "pass"), (1200, 1000, "regressed"), (1200, 1200, "inconclusive")])
+def test_a_figure_edited_in_a_copy_is_judged_as_written(judge, ns, floor, verdict):
+    verdicts = judge(point(1000, spread=WIDE), point(1000, floor, WIDE, p50_ns=ns))
+    assert verdicts["verdict"] == verdict and "after an edit" in verdicts["notes"][0]
+
+
 @pytest.mark.parametrize("ns, flags, verdict", [
     (1100, (), "pass"), (1101, (), "regressed"), (1200, ("--threshold", "25%"), "pass"),
     (1060, ("--threshold", "5"), "regressed")])
@@ -121,6 +128,16 @@ def test_lower_throughput_is_worse(judge):
     slower = judge(stream(1e6), stream(5e5))
     assert slower["verdict"] == "regressed" and slower["results"][0]["ratio"] == pytest.approx(2)
     assert judge(stream(1e6), stream(2e6))["verdict"] == "improved"
+
+
+def test_a_stream_with_a_latency_goes_by_throughput_unless_it_is_paced(judge):
+    def both(rate, **more):
+        return point(1000, spread=(), bench="stream", messages_per_sec=rate, **more)
+
+    assert judge(both(1e6), both(5e5))["verdict"] == "regressed"
+    assert judge(both(1e6), both(5e5, floor=2000))["verdict"] == "inconclusive"
+    paced = both(1e3, requested_hz=1e3)
+    assert judge(paced, {**paced, "p50_ns": 2000})["verdict"] == "regressed"
 
 
 @pytest.mark.parametrize("flags", [(), ("--absolute",)])
@@ -203,7 +220,7 @@ def test_a_file_saved_another_way_reads_the_same(judge, saved):
     (document(schema=2), "newer wirebench"), (document(point(1), point(1)), "appears twice"),
     (point(0), "no usable p50_ns"), (point(-5), "no usable p50_ns"),
     (point(1, p50_ns="fast"), "no usable p50_ns"), (point(1, status="fine"), "status"),
-    (point(1, spread=(1,) * 1001), "limit of 1000 rounds"),
+    (point(1, spread=(1,) * 1001), "limit of 1000 rounds"), (point(1, lost=3), "lost messages"),
 ], ids=lambda value: value if isinstance(value, str) else "")
 def test_a_bad_file_exits_2_with_its_name_and_the_cause(compare, bad, cause):
     for sides, name in ((bad, CLEAN), "old.json"), ((CLEAN, bad), "new.json"):
