@@ -337,7 +337,7 @@ size_t wb_group_run(const wb_group *group, size_t start)
 double wb_entry_floor_ratio(const wb_entry *entry)
 {
     const double paired = wb_json_number(entry->point, "floor_ratio");
-    if (entry->ok && paired > 0) {
+    if (entry->ok && paired > 0 && !wb_cost_was_edited(entry->cost)) {
         return paired;
     }
     return entry->cost.floor_ns > 0 ? entry->cost.ns / entry->cost.floor_ns : 0;

@@ -144,7 +144,7 @@ static json_t *github_entry(const char *id, const json_t *point)
     json_t *entry =
         json_pack("{ss ss}", "name", id, "unit", cost.from_throughput ? "ns/message" : "ns");
     wb_json_set_figure(entry, "value", cost.ns);
-    if (cost.low_ns > 0 && cost.high_ns >= cost.low_ns) {
+    if (cost.low_ns > 0 && cost.high_ns > 0 && !wb_cost_was_edited(cost)) {
         wb_set(entry, "range", "± %.3f", WB_MAX(cost.high_ns - cost.ns, cost.ns - cost.low_ns));
     }
     /* Figures only: the action's page and comments show this text as it comes. */
@@ -180,10 +180,13 @@ static void add_measure(json_t *measures, const char *name, const json_t *point,
     if (!json_is_number(json_object_get(point, key))) {
         return;
     }
-    json_t *metric = json_pack("{sf}", "value", wb_json_number(point, key));
-    if (wb_json_number(point, low_key) > 0 && wb_json_number(point, high_key) > 0) {
-        json_object_set_new(metric, "lower_value", json_real(wb_json_number(point, low_key)));
-        json_object_set_new(metric, "upper_value", json_real(wb_json_number(point, high_key)));
+    const double value = wb_json_number(point, key);
+    const double low = wb_json_number(point, low_key);
+    const double high = wb_json_number(point, high_key);
+    json_t *metric = json_pack("{sf}", "value", value);
+    if (low > 0 && low <= value && value <= high) {
+        json_object_set_new(metric, "lower_value", json_real(low));
+        json_object_set_new(metric, "upper_value", json_real(high));
     }
     json_object_set_new(measures, name, metric);
 }

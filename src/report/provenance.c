@@ -54,9 +54,17 @@ static void add_warnings(json_t *warnings, const wb_catalogue *catalogue)
     }
     size_t bad = 0;
     size_t weak = 0;
+    size_t edited = 0;
     for (size_t at = 0; at < catalogue->count; at++) {
         bad += wb_entry_went_wrong(catalogue->entries[at]);
         weak += catalogue->entries[at]->ok && wb_has_weak_interval(catalogue->entries[at]->point);
+        edited += wb_cost_was_edited(catalogue->entries[at]->cost);
+    }
+    if (edited > 0) {
+        wb_add(warnings,
+               "At %zu of %zu points the figure lies outside its own interval, so a file was "
+               "edited after its run.",
+               edited, catalogue->count);
     }
     if (weak > 0) {
         wb_add(warnings,

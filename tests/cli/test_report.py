@@ -54,6 +54,15 @@ def test_the_summary_names_the_fastest_valid_transport_at_each_size(tmp_path):
     assert "Not ranked: shm at 128 B (invalid)." in text_of(page)
 
 
+def test_an_edited_figure_is_flagged_and_leaves_its_stale_ratio_and_interval_behind(tmp_path):
+    [path] = save(tmp_path, result=document(latency("udp", 32, 5000, p50_ns=10000)))
+    page = markdown(path)
+    assert "At 1 of 1 points the figure lies outside its own interval" in text_of(page)
+    assert table_under(page, "Summary")[0][2:4] == ["10.0 µs", "2.50×"]
+    assert "range" not in json.loads(report("github", path))[0]
+    assert json.loads(report("bencher", path)) == {"udp_rtt/32B": {"latency": {"value": 10000}}}
+
+
 def test_different_waits_are_shown_beside_the_names(tmp_path):
     page = markdown(*save(tmp_path, result=document(
         latency("udp", 32, 5000), latency("zeromq", 32, 90000, settings={"wait": "block"}))))
