@@ -7,7 +7,7 @@ import tempfile
 from collections import namedtuple
 from pathlib import Path
 
-from support import needs_root, run, started
+from support import BUILD, SOURCE, needs_root, run, started
 
 NOBODY = 65534
 AS_NOBODY = ("setpriv", "--reuid", NOBODY, "--regid", NOBODY, "--clear-groups")
@@ -60,11 +60,24 @@ class Sandbox:
                  f"lowerdir={folder},upperdir={upper},workdir={work}", "none", folder)
 
 
+# The working directory still reaches the /tmp that is covered.
+HOLDER = """
+cd /tmp && mount -t tmpfs none /tmp || exit
+for kept; do
+    mkdir -p "/tmp/$kept" && mount --no-canonicalize --rbind "./$kept" "/tmp/$kept" || exit
+done
+echo && exec sleep infinity
+"""
+
+
 @contextlib.contextmanager
-def sandbox():
+def sandbox(*shared):
+    """Of /tmp, where an iox-roudi outside has its socket, only the `shared` folders are seen."""
     needs_root()
+    folders = [folder.resolve() for folder in (SOURCE, BUILD, *shared)]
+    kept = [folder.relative_to("/tmp") for folder in folders if folder.is_relative_to("/tmp")]
     with started("setpriv", "--pdeathsig", "KILL", "unshare", "--mount", "--net",
-                 "sh", "-c", "echo && exec sleep infinity") as holder:
+                 "sh", "-c", HOLDER, "sh", *kept) as holder:
         assert holder.stdout.readline(), holder.stderr.read()
         box = Sandbox(holder.pid)
         box.run("ip", "link", "set", "lo", "up")

@@ -59,7 +59,7 @@ class Stage:
 @contextlib.contextmanager
 def open_stage():
     """At its end no process, socket file or segment may be left."""
-    with public_folder() as folder, sandbox() as box:
+    with public_folder() as folder, sandbox(folder) as box:
         stage = Stage(box, folder)
         yield stage
         stage.assert_clean()

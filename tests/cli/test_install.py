@@ -64,7 +64,7 @@ def install_package(box, folder, deb):
     for system_folder in ("/usr", "/var", "/etc"):
         box.keep_changes_private(system_folder, store)
     # Container images tell dpkg to leave manuals out.
-    box.run("dpkg", "--path-include=*", "--no-triggers", "--install", deb)
+    box.run("dpkg", "--path-include=*", "--no-triggers", "--install", shutil.copy(deb, folder))
     box.mount_empty(BUILD)
     box.mount_empty(SOURCE)
     return Installation(box, Path("/usr"), folder)
@@ -84,7 +84,7 @@ def install_clone(box, folder, repository):
 
 @pytest.fixture(scope="module", params=["package", "clone"])
 def installed(request):
-    with public_folder() as folder, sandbox() as box:
+    with public_folder() as folder, sandbox(folder) as box:
         if request.param == "package":
             yield install_package(box, folder, request.getfixturevalue("deb"))
         else:
@@ -166,7 +166,7 @@ def test_the_package_works_without_any_vendor_library(deb):
                            for field in ("Depends", "Recommends"))
     assert "libjansson" in depends
     assert all(name in recommends and name not in depends for name in VENDOR_PACKAGES)
-    with public_folder() as folder, sandbox() as box:
+    with public_folder() as folder, sandbox(folder) as box:
         installed = install_package(box, folder, deb)
         box.run("sh", "-c", "cd /usr/lib/*-linux-gnu*/pkgconfig/.. && "
                 "rm libddsc.so* libfastrtps.so* libiceoryx*.so* libzmq.so*")
@@ -177,7 +177,7 @@ def test_the_package_works_without_any_vendor_library(deb):
 
 
 def test_an_archive_builds_with_clang_and_knows_its_commit(repository):
-    with public_folder() as folder, sandbox() as box:
+    with public_folder() as folder, sandbox(folder) as box:
         run("git", "-C", repository, "archive", "--prefix=source/", "-o", folder / "a.tar", "HEAD")
         run("tar", "-xf", "a.tar", cwd=folder)
         make_install(folder / "source", folder / "prefix", "CC=clang",

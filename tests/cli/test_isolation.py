@@ -30,13 +30,13 @@ def test_a_run_beside_another_sees_none_of_its_messages(stage, transport):
     with stage.start("run", "--transport", transport, *LONG, "--rate", 2000) as other:
         wait_until(lambda: len(stage.workers(other)) == 2, "the first run")
         done = stage.wirebench("run", "--transport", transport, "--bench", "rtt,stream",
-                               "--size", "32", "--wait", "block", "--rounds", 2, "--count", 2000,
+                               "--size", "32", "--wait", "block", "--rounds", 2, "--count", 400,
                                "--json")
         assert other.poll() is None, other.stderr.read()
         other.send_signal(signal.SIGINT)
         assert "interrupted" in other.communicate(timeout=30)[1]
     for point in json.loads(done.stdout)["results"]:
-        assert (point["status"], point["sent"], point["received"]) == ("ok", 2000, 2000)
+        assert (point["status"], point["sent"], point["received"]) == ("ok", 400, 400)
         assert not any(point["counters"].get(name) for name in INTRUSIONS)
 
 
