@@ -125,6 +125,21 @@ static void print_matrices(const json_t *results, const wb_selection *selection)
     }
 }
 
+/* A pair that was skipped is not shown to work. Says whether there was one. */
+static bool explain_skipped(const json_t *results)
+{
+    bool skipped = false;
+    for (size_t at = 0; at < json_array_size(results); at++) {
+        const json_t *point = json_array_get(results, at);
+        if (wb_point_is(point, "skipped")) {
+            wb_cli_say("%s was skipped: %s", wb_json_text(point, "id"),
+                       wb_json_text(point, "reason"));
+            skipped = true;
+        }
+    }
+    return skipped;
+}
+
 static wb_status measure(wb_measuring *self, wb_error *error)
 {
     const bool *benches = self->selection.benches;
@@ -153,9 +168,13 @@ int wb_command_interop(int argc, char **argv)
 
     wb_error error;
     const wb_status status = measure(&self, &error);
-    const int exit_code = wb_measuring_finish(&self, status, &error);
+    int exit_code = wb_measuring_finish(&self, status, &error);
+    const json_t *results = json_object_get(self.document, "results");
+    if (explain_skipped(results) && exit_code == WB_EXIT_OK) {
+        exit_code = WB_EXIT_MEASUREMENT;
+    }
     if (self.document != NULL && !self.json) {
-        print_matrices(json_object_get(self.document, "results"), &self.selection);
+        print_matrices(results, &self.selection);
     } else {
         wb_measuring_print(&self);
     }

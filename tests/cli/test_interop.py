@@ -56,6 +56,13 @@ def test_a_pair_whose_qos_do_not_fit_is_shown_as_not_matched(inside, tmp_path):
     validate(document)
 
 
+def test_a_skipped_pair_is_explained_and_does_not_pass(inside):
+    done = wirebench("interop", "--transport", "rtps,cyclonedds", "--size", 128, *BRIEF, "--opt",
+                     "cyclonedds.path=shm", prefix=inside, expect=3)
+    assert re.search(r"^rtps +matched 20/20 .* skipped$", done.stdout, re.MULTILINE)
+    assert done.stderr.count("was skipped: path=shm needs history=keep_last") == 3
+
+
 def test_stacks_that_were_not_built_are_left_out_with_a_warning(inside, tmp_path):
     shutil.copy(WIREBENCH, tmp_path)
     done = run(*inside, tmp_path / "wirebench", "interop", "--size", 128, *BRIEF)
