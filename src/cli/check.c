@@ -4,6 +4,7 @@
 #include "cli/cli.h"
 #include "cli/commands.h"
 #include "transport/contract/suite.h"
+#include "transport/registry.h"
 
 #include <ctype.h>
 #include <limits.h>
@@ -64,7 +65,7 @@ static void spell_transport(const char *word, char spelled[PATH_MAX])
     const bool is_file = strpbrk(word, "./") != NULL;
     snprintf(spelled, PATH_MAX, "%s%s", is_file && strchr(word, '/') == NULL ? "./" : "", word);
     for (char *at = spelled; !is_file && *at != '\0'; at++) {
-        *at = (char)tolower((unsigned char)*at);
+        *at = (char)(*at == '-' ? '_' : tolower((unsigned char)*at));
     }
 }
 
@@ -97,7 +98,10 @@ static void print_results(const char *transport, const json_t *results, size_t f
 /* Whether `key` reads TRANSPORT.OPTION for the transport that `word` names. */
 static bool is_addressed_to(const char *key, const char *word)
 {
-    const char *name = strrchr(word, '/') != NULL ? strrchr(word, '/') + 1 : word;
+    char spelled[PATH_MAX];
+    spell_transport(word, spelled);
+    const char *slash = strrchr(spelled, '/');
+    const char *name = slash != NULL ? wb_registry_stem(slash + 1) : spelled;
     const size_t length = strcspn(name, ".");
     return strncasecmp(key, name, length) == 0 && key[length] == '.';
 }

@@ -56,13 +56,18 @@ static void add_plugin(json_t *paths, const char *name, const char *folder, cons
     }
 }
 
+const char *wb_registry_stem(const char *file)
+{
+    return strncmp(file, "lib", 3) == 0 ? file + 3 : file;
+}
+
 static void scan_folder(json_t *paths, const char *folder)
 {
     struct dirent **entries = NULL;
     const int count = scandir(folder, &entries, NULL, alphasort);
     for (int at = 0; at < count; at++) {
         const char *file = entries[at]->d_name;
-        const char *stem = strncmp(file, "lib", 3) == 0 ? file + 3 : file;
+        const char *stem = wb_registry_stem(file);
         const char *suffix = strrchr(stem, '.');
         if (suffix != NULL && strcmp(suffix, ".so") == 0) {
             char name[NAME_MAX + 1];
@@ -192,7 +197,9 @@ static wb_status explain_missing(const char *name, wb_error *error)
         }
     }
     return wb_fail(error, WB_BAD_INPUT,
-                   "there is no transport '%s'; `wirebench list` shows those there are", name);
+                   "there is no transport '%s'; `wirebench list` shows those there are, with the "
+                   "plugins in the folders of WIREBENCH_PLUGIN_PATH",
+                   name);
 }
 
 wb_status wb_registry_load(const char *name, wb_transport *table, wb_error *error)
@@ -209,8 +216,10 @@ wb_status wb_registry_load(const char *name, wb_transport *table, wb_error *erro
     const char *path = json_string_value(json_object_get(paths, name));
     wb_status status = path != NULL ? load_file(path, table, error) : explain_missing(name, error);
     if (status == WB_OK && strcmp(table->name, name) != 0) {
-        status = wb_fail(error, WB_BAD_INPUT, "the plugin %s calls itself %s; name the file %s.so",
-                         path, table->name, table->name);
+        const char *prefix = wb_registry_stem(table->name) != table->name ? "lib" : "";
+        status =
+            wb_fail(error, WB_BAD_INPUT, "the plugin %s calls itself %s; name the file %s%s.so",
+                    path, table->name, prefix, table->name);
     }
     json_decref(paths);
     return status;

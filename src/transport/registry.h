@@ -22,4 +22,7 @@ bool wb_registry_is_builtin(const char *name);
  * process that may crash. WB_BAD_INPUT says why the transport is unavailable. */
 wb_status wb_registry_load(const char *name, wb_transport *table, wb_error *error);
 
+/* A plugin file's name less any leading "lib": the transport's name, and then the suffix. */
+const char *wb_registry_stem(const char *file);
+
 #endif

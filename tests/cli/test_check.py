@@ -1,5 +1,6 @@
 """`wirebench check`: every built-in transport keeps the contract, and every check can fail."""
 
+import shutil
 import signal
 
 import pytest
@@ -120,6 +121,26 @@ def test_a_bad_table_is_refused_by_name(tmp_path, old, new, words):
 ])
 def test_bad_usage_names_its_cause(words, cause):
     assert cause in wirebench("check", *words, expect=2).stderr
+
+
+def test_an_option_is_addressed_by_the_name_that_the_file_stands_for(tmp_path):
+    shutil.copy(BREACH, tmp_path / "libbreach.so")
+    found = checks("libbreach.so", "--opt", "breach.fault=bad_key", "--only", "describe",
+                   cwd=tmp_path, expect=1)
+    assert "not lower_case" in found["describe"]["reason"]
+
+
+def test_a_name_is_spelled_as_for_run():
+    assert checks("UDS-fs", "--only", "connect")["connect"]["transport"] == "uds_fs"
+
+
+def test_a_transport_whose_name_starts_with_lib_is_told_what_to_call_its_file(tmp_path):
+    env = {"WIREBENCH_PLUGIN_PATH": str(tmp_path)}
+    file = compiled(tmp_path, EXAMPLE.read_text().replace('"fifo",', '"libfifo",'))
+    file = file.rename(tmp_path / "libfifo.so")
+    assert "name the file liblibfifo.so" in wirebench("list", env=env).stdout
+    file.rename(tmp_path / "liblibfifo.so")
+    wirebench("check", "libfifo", "--only", "connect", env=env)
 
 
 def test_an_interrupt_ends_a_hanging_check_and_leaves_no_files(tmp_path):

@@ -92,6 +92,12 @@ def test_the_qos_in_force_is_recorded(inside, name):
                     "--opt", "depth=4") == ["best_effort", "keep_last", 4, "udp"]
 
 
+@pytest.mark.parametrize("words", [["check"], ["run", "--transport"]], ids=" ".join)
+def test_a_value_that_a_plugin_refuses_is_bad_usage(inside, words):
+    done = wirebench(*words, "cyclonedds", "--opt", "depth=0", prefix=inside, expect=2)
+    assert "depth is a whole number" in done.stderr
+
+
 def counter(prefix, group, key):
     lines = [line.split() for line in run(*prefix, "cat", "/proc/net/netstat").stdout.splitlines()
              if line.startswith(group)]

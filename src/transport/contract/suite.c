@@ -299,7 +299,9 @@ wb_status wb_contract_run(const wb_contract_request *request, json_t *results, w
         if (is_interrupted(request)) {
             return wb_fail(error, WB_FAILED, "interrupted");
         }
-        if (status == WB_BAD_INPUT && check->cast == WB_CAST_LOADER) {
+        /* With no setting given, only the transport can be to blame for what open() refuses. */
+        if (status == WB_BAD_INPUT &&
+            (check->cast == WB_CAST_LOADER || request->setting_count > 0)) {
             *error = reason;
             return status;
         }

@@ -21,8 +21,8 @@ typedef struct wb_contract_request {
 
 /* Appends one object for each check to `results`: `transport`, `check`, `promise`, `status`
  * ("pass", "fail" or "skipped") and, unless it passed, `reason`. WB_OK says that the suite ran, not
- * that it passed. WB_BAD_INPUT, with nothing appended, when the transport is unknown or refused, or
- * does not take the settings. The caller must have one thread. */
+ * that it passed. WB_BAD_INPUT when the transport is unknown or refused, or does not take the
+ * settings. The caller must have one thread. */
 wb_status wb_contract_run(const wb_contract_request *request, json_t *results, wb_error *error);
 
 #endif
