@@ -3,6 +3,7 @@
 #include "fastdds/keyed_seq.hpp"
 #include "fastdds/qos.hpp"
 
+#include <fastdds/dds/core/LoanableSequence.hpp>
 #include <fastdds/dds/domain/DomainParticipant.hpp>
 #include <fastdds/dds/domain/DomainParticipantFactory.hpp>
 #include <fastdds/dds/publisher/DataWriter.hpp>
@@ -13,7 +14,6 @@
 
 #include <filesystem>
 #include <string>
-#include <vector>
 
 namespace
 {
@@ -28,7 +28,9 @@ struct endpoint {
     fast::InstanceHandle_t instance;
     bool greeted = false;
     uint32_t written = 0;
-    std::vector<uint8_t> received;
+    fast::LoanableSequence<keyed_seq> taken;
+    fast::SampleInfoSeq infos;
+    int32_t next = 0; /* of those taken, the one to lend */
 };
 
 endpoint &self_of(void *opened)
@@ -50,7 +52,6 @@ wb_status fast_open(const wb_config *config, void **opened, char address[WB_ADDR
 {
     return guarded(config, [&] {
         auto self = std::make_unique<endpoint>();
-        self->received.resize(config->max_payload_bytes);
         const wb_status status = link_open(&self->plan, config, address);
         if (status == WB_OK) {
             *opened = self.release();
@@ -150,7 +151,7 @@ wb_status fast_ready(void *opened)
 wb_status fast_send(void *opened, const void *bytes, size_t length)
 {
     endpoint &self = self_of(opened);
-    keyed_seq sample{self.written, {bytes, length}, nullptr};
+    keyed_seq sample{self.written, {bytes, length}};
     const return_code code = self.writer->write(&sample, self.instance);
     if (code == return_code::RETCODE_OK) {
         self.written++;
@@ -163,26 +164,54 @@ wb_status fast_send(void *opened, const void *bytes, size_t length)
                        code());
 }
 
-wb_status fast_receive(void *opened, wb_message *message, int64_t timeout_ns)
+wb_status refill(endpoint &self, int64_t timeout_ns)
 {
-    endpoint &self = self_of(opened);
     const eprosima::fastrtps::Duration_t timeout(static_cast<int32_t>(timeout_ns / PLUGIN_SECOND),
                                                  static_cast<uint32_t>(timeout_ns % PLUGIN_SECOND));
     if (timeout_ns > 0 && !self.reader->wait_for_unread_message(timeout)) {
         return WB_AGAIN;
     }
-    keyed_seq sample{0, {}, self.received.data()};
-    fast::SampleInfo info;
-    const return_code code = self.reader->take_next_sample(&sample, &info);
-    if (code == return_code::RETCODE_OK && info.valid_data) {
-        *message = sample.message;
+    const return_code code = self.reader->take(self.taken, self.infos, fast_take_at_once);
+    if (code == return_code::RETCODE_OK) {
         return WB_OK;
     }
-    if (code == return_code::RETCODE_OK || code == return_code::RETCODE_NO_DATA ||
-        code == return_code::RETCODE_TIMEOUT) {
+    if (code == return_code::RETCODE_NO_DATA || code == return_code::RETCODE_TIMEOUT) {
         return WB_AGAIN;
     }
     return plugin_fail(self.plan.config, WB_FAILED, "Fast DDS cannot take: return code %u", code());
+}
+
+void return_loan(endpoint &self)
+{
+    self.reader->return_loan(self.taken, self.infos);
+    self.next = 0;
+}
+
+void fast_release(void *opened)
+{
+    endpoint &self = self_of(opened);
+    if (++self.next == self.infos.length()) {
+        return_loan(self);
+    }
+}
+
+wb_status fast_receive(void *opened, wb_message *message, int64_t timeout_ns)
+{
+    endpoint &self = self_of(opened);
+    const wb_status status = self.infos.length() == 0 ? refill(self, timeout_ns) : WB_OK;
+    if (status != WB_OK) {
+        return status;
+    }
+    /* What is no data only tells of the instance's or the writer's state. */
+    if (!self.infos[self.next].valid_data) {
+        fast_release(opened);
+        return WB_AGAIN;
+    }
+    *message = self.taken[self.next].message;
+    if (message->bytes == nullptr) {
+        return plugin_fail(self.plan.config, WB_FAILED, "a sample is no whole KeyedSeq");
+    }
+    return WB_OK;
 }
 
 void fast_traits(void *opened, wb_traits *traits)
@@ -210,6 +239,9 @@ void fast_describe(void *opened, const wb_describer *describer)
 void fast_close(void *opened)
 {
     const std::unique_ptr<endpoint> self(&self_of(opened));
+    if (self->infos.length() > 0) {
+        return_loan(*self);
+    }
     if (self->participant != nullptr) {
         self->participant->delete_contained_entities();
         fast::DomainParticipantFactory::get_instance()->delete_participant(self->participant);
@@ -236,6 +268,7 @@ constexpr wb_transport make_table()
     table.ready = fast_ready;
     table.send = fast_send;
     table.receive = fast_receive;
+    table.release = fast_release;
     table.traits = fast_traits;
     table.describe = fast_describe;
     table.close = fast_close;

@@ -1,5 +1,5 @@
 /* KeyedSeq for Fast DDS, without fastddsgen. Its generated class would copy the message into a
- * std::vector on both sides; this goes straight between the caller's bytes and the payload. */
+ * std::vector on both sides; this copies it once into the payload, and lends it from there. */
 #ifndef WB_PLUGINS_FASTDDS_KEYED_SEQ_HPP
 #define WB_PLUGINS_FASTDDS_KEYED_SEQ_HPP
 
@@ -10,12 +10,11 @@
 #include <cstring>
 #include <endian.h>
 
-/* To write, `message` is the caller's. A take copies the message to `storage`, which has room for
- * the largest, and points `message` there. */
+/* To write, `message` is the caller's. In a loaned sample it points into the payload, which Fast
+ * DDS keeps until the loan is returned; its bytes are null if that is no whole KeyedSeq. */
 struct keyed_seq {
     uint32_t seq;
     wb_message message;
-    uint8_t *storage;
 };
 
 class keyed_seq_type final : public eprosima::fastdds::dds::TopicDataType
@@ -23,7 +22,7 @@ class keyed_seq_type final : public eprosima::fastdds::dds::TopicDataType
     using payload = eprosima::fastrtps::rtps::SerializedPayload_t;
 
 public:
-    explicit keyed_seq_type(size_t max_bytes) : max_message_bytes(max_bytes)
+    explicit keyed_seq_type(size_t max_bytes)
     {
         setName(LINK_TYPE_NAME);
         m_typeSize = serialised_bytes(max_bytes);
@@ -57,16 +56,10 @@ public:
     bool deserialize(payload *in, void *data) override
     {
         auto *sample = static_cast<keyed_seq *>(data);
-        wb_message message;
-        if (!link_unwrap(in->data, in->length, &message) || message.length > max_message_bytes) {
-            return false;
+        if (!link_unwrap(in->data, in->length, &sample->message)) {
+            sample->message = {};
         }
-        /* Fast DDS also deserialises just to get at the key, into a sample of its own. */
-        if (sample->storage != nullptr) {
-            std::memcpy(sample->storage, message.bytes, message.length);
-            sample->message = {sample->storage, message.length};
-        }
-        return true;
+        return sample->message.bytes != nullptr;
     }
 
     std::function<uint32_t()> getSerializedSizeProvider(void *data) override
@@ -98,8 +91,6 @@ private:
     {
         return static_cast<uint32_t>((LINK_HEADER_BYTES + length + 3) & ~size_t{3});
     }
-
-    size_t max_message_bytes;
 };
 
 #endif

@@ -127,5 +127,8 @@ fast::DataReaderQos fast_reader_qos(const link_plan &plan, const guid &participa
 {
     auto qos = endpoint_qos<fast::DataReaderQos>(plan, participant);
     qos.reliable_reader_qos().times.heartbeatResponseDelay = Duration_t(0, 0);
+    /* A sample on loan has left the history, but still has its payload. */
+    qos.resource_limits().extra_samples +=
+        std::min(fast_take_at_once, static_cast<int32_t>(fast_window(plan)));
     return qos;
 }

@@ -11,6 +11,8 @@
 namespace fast = eprosima::fastdds::dds;
 using guid = eprosima::fastrtps::rtps::GUID_t;
 
+constexpr int32_t fast_take_at_once = 32;
+
 /* Keeps the environment and profile files from having a say, and turns intra-process delivery off.
  * Call it before anything else of Fast DDS. */
 void fast_isolate();
