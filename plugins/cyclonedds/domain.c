@@ -27,14 +27,14 @@ dds_entity_t cyclone_create_domain(const link_plan *plan)
              "<SPDPInterval>1s</SPDPInterval>"
              "</Discovery>"
              "<Internal>"
-             "<SocketReceiveBufferSize max=\"%dB\"/>"
+             "<SocketReceiveBufferSize max=\"%dB\"/><SocketSendBufferSize max=\"%dB\"/>"
              "<WriteBatch>%s</WriteBatch>"
              "<Watermarks><WhcHigh>%dB</WhcHigh><WhcHighInit>%dB</WhcHighInit></Watermarks>"
              "</Internal>"
              "%s",
              plan->own.host, plan->datagram_bytes, plan->datagram_bytes,
              (plan->datagram_bytes - HEADERS_BYTES) & ~3, plan->own.port - 1, plan->data_port - 1,
-             plan->peer.host, plan->peer.port, plan->buffer_bytes,
+             plan->peer.host, plan->peer.port, plan->buffer_bytes, plan->buffer_bytes,
              plan->config->batch > 1 ? "true" : "false", unacknowledged_bytes, unacknowledged_bytes,
              plan->over_shm
                  ? "<SharedMemory><Enable>true</Enable><LogLevel>error</LogLevel></SharedMemory>"
