@@ -8,8 +8,10 @@
 #include <dds/version.h>
 #include <keyed_seq.h>
 
+#include <net/if.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 enum { TAKE_AT_ONCE = 64, SHM_MAX_DEPTH = 16 };
@@ -53,6 +55,19 @@ static wb_status prepare_shm(const link_plan *plan)
     return roudi_attend(plan->config, runtime);
 }
 
+/* Cyclone ends its receive threads with a datagram to itself, and waits for ever if that is lost.
+ */
+static wb_status check_loopback(const link_plan *plan)
+{
+    struct ifreq request = {.ifr_name = "lo"};
+    if (ioctl(plan->reserved[0], SIOCGIFFLAGS, &request) == 0 &&
+        (request.ifr_flags & IFF_UP) == 0) {
+        return plugin_fail(plan->config, WB_FAILED,
+                           "Cyclone DDS needs loopback, which is down; run `ip link set lo up`");
+    }
+    return WB_OK;
+}
+
 static wb_status cyclone_open(const wb_config *config, void **opened, char address[WB_ADDRESS_MAX])
 {
     endpoint *self = calloc(1, sizeof *self);
@@ -60,6 +75,9 @@ static wb_status cyclone_open(const wb_config *config, void **opened, char addre
         return plugin_fail(config, WB_FAILED, "out of memory");
     }
     wb_status status = link_open(&self->plan, config, address);
+    if (status == WB_OK) {
+        status = check_loopback(&self->plan);
+    }
     if (status == WB_OK && self->plan.over_shm) {
         status = prepare_shm(&self->plan);
     }

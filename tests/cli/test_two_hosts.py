@@ -82,6 +82,14 @@ def test_all_nine_rtps_pairs_cross_the_link(hosts):
     assert [point["status"] for point in results] == ["ok"] * 9
 
 
+def test_cyclone_names_a_loopback_that_is_down_instead_of_hanging(hosts):
+    near, far = hosts
+    run(*far, "ip", "link", "set", "lo", "down")
+    done = wirebench("run", "--transport", "cyclonedds", "--bench", "rtt", "--size", 128, *BRIEF,
+                     *launch(*far), prefix=near, expect=3)
+    assert "needs loopback, which is down" in done.stderr
+
+
 def test_what_cannot_cross_is_skipped_with_the_reason(hosts):
     near, far = hosts
     results = wirebench_json("run", "--transport", "shm,uds_fs,iceoryx,zeromq,fastdds", "--bench",
