@@ -39,7 +39,7 @@ add_library(wirebench_cli STATIC ${cli_sources})
 target_link_libraries(wirebench_cli PUBLIC wirebench_core)
 
 add_executable(wirebench src/cli/main_wirebench.c)
-target_link_libraries(wirebench PRIVATE -Wl,--whole-archive wirebench_cli wirebench_core -Wl,--no-whole-archive)
+target_link_libraries(wirebench PRIVATE wirebench_cli)
 add_executable(roundtrip-1us src/cli/main_roundtrip.c)
 target_link_libraries(roundtrip-1us PRIVATE wirebench_cli)
 

@@ -3,17 +3,17 @@
 #ifndef WB_CLI_COMMANDS_H
 #define WB_CLI_COMMANDS_H
 
-int wb_command_list(int argc, char **argv) __attribute__((weak));
-int wb_command_run(int argc, char **argv) __attribute__((weak));
-int wb_command_sweep(int argc, char **argv) __attribute__((weak));
-int wb_command_smoke(int argc, char **argv) __attribute__((weak));
-int wb_command_compare(int argc, char **argv) __attribute__((weak));
-int wb_command_ab(int argc, char **argv) __attribute__((weak));
-int wb_command_report(int argc, char **argv) __attribute__((weak));
-int wb_command_tune(int argc, char **argv) __attribute__((weak));
-int wb_command_ddsperf(int argc, char **argv) __attribute__((weak));
-int wb_command_interop(int argc, char **argv) __attribute__((weak));
-int wb_command_check(int argc, char **argv) __attribute__((weak));
-int wb_command_peer(int argc, char **argv) __attribute__((weak));
+int wb_command_list(int argc, char **argv);
+int wb_command_run(int argc, char **argv);
+int wb_command_sweep(int argc, char **argv);
+int wb_command_smoke(int argc, char **argv);
+int wb_command_compare(int argc, char **argv);
+int wb_command_ab(int argc, char **argv);
+int wb_command_report(int argc, char **argv);
+int wb_command_tune(int argc, char **argv);
+int wb_command_ddsperf(int argc, char **argv);
+int wb_command_interop(int argc, char **argv);
+int wb_command_check(int argc, char **argv);
+int wb_command_peer(int argc, char **argv);
 
 #endif

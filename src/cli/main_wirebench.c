@@ -40,7 +40,7 @@ static error_t parse_command(int key, char *text, struct argp_state *state)
         return ARGP_ERR_UNKNOWN;
     }
     for (size_t at = 0; at < WB_COUNT(commands); at++) {
-        if (commands[at].run != NULL && strcasecmp(text, commands[at].name) == 0) {
+        if (strcasecmp(text, commands[at].name) == 0) {
             *chosen = (choice){&commands[at], state->next - 1};
             state->next = state->argc;
             return 0;

@@ -28,7 +28,7 @@ static const struct {
 static const wb_transport *find_builtin(const char *name)
 {
     for (size_t at = 0; at < WB_COUNT(builtins); at++) {
-        if (builtins[at] != NULL && strcmp(builtins[at]->name, name) == 0) {
+        if (strcmp(builtins[at]->name, name) == 0) {
             return builtins[at];
         }
     }
@@ -106,9 +106,7 @@ json_t *wb_registry_names(void)
 {
     json_t *names = json_array();
     for (size_t at = 0; at < WB_COUNT(builtins); at++) {
-        if (builtins[at] != NULL) {
-            json_array_append_new(names, json_string(builtins[at]->name));
-        }
+        json_array_append_new(names, json_string(builtins[at]->name));
     }
     json_t *paths = scan_plugins();
     for (size_t at = 0; at < WB_COUNT(shipped); at++) {
