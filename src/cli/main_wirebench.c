@@ -59,7 +59,7 @@ int main(int argc, char **argv)
         help[at + 1] = (struct argp_option){.name = commands[at].name,
                                             .flags = OPTION_DOC | OPTION_NO_USAGE,
                                             .doc = commands[at].summary,
-                                            .group = (int)at + 1};
+                                            .group = 1};
     }
     const struct argp parser = {
         .options = help,
