@@ -8,7 +8,7 @@
 /* Times a write into a keep-last-1 history, up to the moment when every reader's datagrams have
  * reached a sink that counts them. It alternates with the floor, one memcpy of the sample. Fills
  * both tallies, where a sample is received if all its bytes reached the sink for every reader, and
- * describes "fragments". */
+ * describes "fragments". WB_UNSUPPORTED for a spec with a batch. */
 wb_status wb_measure_fragmented(const wb_spec *spec, wb_budget budget, wb_tally *tally,
                                 wb_tally *floor, const wb_describer *describer, wb_watch *watch,
                                 wb_error *error);
