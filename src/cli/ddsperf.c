@@ -207,13 +207,27 @@ static wb_status judge(const wb_tally *tally, wb_error *error)
     return tally->received > 0 ? WB_OK : wb_fail(error, WB_FAILED, "no sample arrived");
 }
 
-static void print_summary(const json_t *result)
+static void print_counts(const json_t *result, wb_ddsperf_mode mode)
 {
-    printf("%s: sent %s, received %s, lost %s, repairs %s\n", wb_json_text(result, "mode"),
-           wb_format_count(wb_json_count(result, "sent")).text,
-           wb_format_count(wb_json_count(result, "received")).text,
-           wb_format_count(wb_json_count(result, "lost")).text,
-           wb_format_count(wb_json_count(json_object_get(result, "counters"), "repairs")).text);
+    printf("%s: sent %s", wb_json_text(result, "mode"),
+           wb_format_count(wb_json_count(result, "sent")).text);
+    if (json_is_null(json_object_get(result, "received"))) {
+        puts("; under best effort only the subscriber knows how many arrived");
+        return;
+    }
+    printf(", received %s, lost %s", wb_format_count(wb_json_count(result, "received")).text,
+           wb_format_count(wb_json_count(result, "lost")).text);
+    /* Only a writer counts repairs. */
+    if (mode != WB_DDSPERF_SUB) {
+        printf(", repairs %s",
+               wb_format_count(wb_json_count(json_object_get(result, "counters"), "repairs")).text);
+    }
+    putchar('\n');
+}
+
+static void print_summary(const json_t *result, wb_ddsperf_mode mode)
+{
+    print_counts(result, mode);
     if (json_object_get(result, "messages_per_sec") != NULL) {
         printf("%s samples/s, %s/s\n",
                wb_format_quantity(wb_json_number(result, "messages_per_sec")).text,
@@ -249,7 +263,11 @@ static wb_status measure(const wb_ddsperf_request *request, wb_tally *tally, jso
     wb_json_set_count(result, "received", tally->received);
     wb_json_set_count(result, "lost", tally->sent - tally->received);
     wb_json_set_count(result, "elapsed_ns", (uint64_t)tally->elapsed_ns);
-    if (status == WB_OK) {
+    if (request->mode == WB_DDSPERF_PUB && !request->settings.reliable) {
+        /* Nothing is acknowledged, so what arrived is unknown, and so is its rate. */
+        json_object_set_new(result, "received", json_null());
+        json_object_set_new(result, "lost", json_null());
+    } else if (status == WB_OK) {
         describe_figures(result, request->mode, tally, bytes);
     }
     return status;
@@ -286,7 +304,7 @@ int wb_command_ddsperf(int argc, char **argv)
     if (given.json && status != WB_BAD_INPUT) {
         wb_cli_print_json(result);
     } else if (tally.sent > 0) {
-        print_summary(result);
+        print_summary(result, request->mode);
     }
     wb_tally_free(&tally);
     json_decref(result);

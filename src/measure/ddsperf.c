@@ -251,7 +251,8 @@ static wb_status subscribe(session *self)
             return wb_fail(self->error, WB_FAILED, "a sample is over %s; raise --size",
                            wb_format_size(self->request->sample_bytes).text);
         } else if (now_ns - last_ns >= self->request->patience_ns) {
-            return fail_silent(self, "sample");
+            /* Every ddsperf has a writer that matches, whether it publishes or not. */
+            return fail_silent(self, first_ns != 0 ? "sample" : "sample from a `ddsperf pub`");
         } else {
             WB_TRY(poll_once(self, last_ns + self->request->patience_ns));
         }
@@ -285,6 +286,9 @@ static wb_status exchange(session *self, int64_t deadline_ns)
 {
     const uint32_t counter = self->node.written;
     while (!take_pong(self, counter)) {
+        if (self->node.reader->writer_count == 0) {
+            return wb_fail(self->error, WB_FAILED, "ddsperf left before the end; raise its -D");
+        }
         if (self->node.written == counter) {
             wb_rtps_node_write(&self->node, self->octets, self->length);
         }

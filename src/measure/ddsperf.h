@@ -35,6 +35,7 @@ typedef struct wb_ddsperf_request {
 
 /* The tally counts what `pub` wrote and every reader acknowledged; what reached `sub`, with the
  * gaps in the writers' counters as sent but not received; or the pings and their whole round trips.
+ * A best-effort `pub` hears nothing back, and counts all that it sent as received.
  * `bytes` is the size of what was received. They hold what there is after a failure too. */
 wb_status wb_measure_ddsperf(const wb_ddsperf_request *request, wb_tally *tally, uint64_t *bytes,
                              const wb_describer *describer, wb_error *error);

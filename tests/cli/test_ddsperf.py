@@ -42,6 +42,10 @@ def bound(inside, port):
     return f":{port} " in run(*inside, "ss", "-uan").stdout
 
 
+def datagrams_received(inside):
+    return int(re.search(r"^Udp: (\d+)", run(*inside, "cat", "/proc/net/snmp").stdout, re.M)[1])
+
+
 def count_for(size):
     return max(4, min(2000, (8 << 20) // size))
 
@@ -79,6 +83,26 @@ def test_best_effort_and_another_domain_work_too(inside):
         result = ours(inside, "ping", "--domain", 7, "--opt", "reliability=best_effort",
                       "--count", 20)
     assert result["received"] == 20
+
+
+def test_a_best_effort_publisher_does_not_claim_that_its_samples_arrived(inside):
+    words = ("pub", "--count", 20, "--opt", "reliability=best_effort")
+    with stock(inside, "-u", "sub"):
+        result = ours(inside, *words)
+        text = wirebench("ddsperf", *words, *PATIENT, prefix=inside).stdout
+    assert (result["sent"], result["received"], result["lost"]) == (20, None, None)
+    assert "messages_per_sec" not in result
+    assert "sent 20;" in text and "lost" not in text
+
+
+def test_ping_ends_when_ddsperf_leaves(inside):
+    with stock(inside, "pong") as pong, started(
+            *inside, WIREBENCH, "ddsperf", "ping", "--duration", "100s", "--json",
+            *PATIENT) as ping:
+        wait_until(lambda: datagrams_received(inside) > 2000, "pings")
+        pong.send_signal(signal.SIGINT)
+        assert "ddsperf left" in json.loads(ping.communicate(timeout=60)[0])["reason"]
+        assert ping.returncode == 3
 
 
 def test_ddsperf_may_be_on_another_host():
