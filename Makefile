@@ -46,9 +46,10 @@ bench-gate:
 lint:
 	@scripts/lint $(ONLY)
 
+# zsh and dash leave the ~ of PREFIX=~/.local as it is.
 install:
 	$(call build,package)
-	@umask 022 && cmake --install "$(BUILD)" --prefix "$(PREFIX)"
+	@umask 022 && cmake --install "$(BUILD)" --prefix "$(PREFIX:~/%=$(HOME)/%)"
 
 package:
 	$(call build,plugins package)

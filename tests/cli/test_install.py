@@ -187,3 +187,9 @@ def test_an_archive_builds_with_clang_and_knows_its_commit(repository):
     build = json.loads(output)["build"]
     assert build["compiler"].startswith("Clang") and build["optimised"]
     assert run("git", "-C", repository, "rev-parse", "HEAD").stdout.startswith(build["commit"])
+
+
+def test_a_tilde_that_the_shell_left_in_the_prefix_means_home(tmp_path):
+    planned = run("make", "-n", "-C", SOURCE, "install", "PREFIX=~/.local",
+                  env={"MAKEFLAGS": "", "HOME": str(tmp_path)})
+    assert f'--prefix "{tmp_path}/.local"' in planned.stdout
