@@ -16,11 +16,12 @@ from pathlib import Path
 from typing import Any
 
 from .rig import Failure
+from .table import markdown_rows, splice
 
 SELECT = ("--bench", "send")
 PLANTED = "uds_fs_"
 SECONDS_ALLOWED = 60
-BEGIN, END = "<!-- table: written by bench/gate_targets.py -->", "<!-- end of table -->"
+BEGIN = "<!-- table: written by bench/gate_targets.py -->"
 HEADINGS = ("Case", "Target", "Exit 0", "Exit 1", "Exit 4", "Also measured", "Verdict")
 
 
@@ -161,13 +162,11 @@ def main() -> int:
         folder = flags.keep or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)
         rows = measure(programs, flags.repeats, folder)
-        lines = [f"| {' | '.join(cells)} |" for cells in (HEADINGS, ["---"] * len(HEADINGS), *rows)]
+        lines = markdown_rows(HEADINGS, rows)
         table = "\n".join([caption(folder / "plain-0.json", flags.repeats), "", *lines])
     print(table)
     if flags.markdown:
-        before, _, rest = page.partition(BEGIN)
-        after = rest.partition(END)[2] or "\n"
-        flags.markdown.write_text(f"{before}{BEGIN}\n\n{table}\n\n{END}{after}", "utf-8")
+        flags.markdown.write_text(splice(page, table, BEGIN), "utf-8")
     return int(any(cells[-1] != "met" for cells in rows))
 
 

@@ -62,18 +62,22 @@ def terminal(outcome: Outcome) -> str:
     return "\n".join([aligned(cells(outcome)), *remark])
 
 
+def markdown_rows(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
+    return [f"| {' | '.join(row)} |" for row in (headings, ["---"] * len(headings), *rows)]
+
+
 def markdown(outcomes: Sequence[Outcome], caption: str) -> str:
     notes = list(dict.fromkeys(outcome.row.note for outcome in outcomes if outcome.row.note))
-    rows: list[Sequence[str]] = [HEADINGS, ["---"] * len(HEADINGS)]
+    rows = []
     for outcome in outcomes:
         note = outcome.row.note
         rows.append(cells(outcome, f" ({notes.index(note) + 1})" if note else ""))
-    return "\n".join([textwrap.fill(caption, 100), "", *(f"| {' | '.join(row)} |" for row in rows),
+    return "\n".join([textwrap.fill(caption, 100), "", *markdown_rows(HEADINGS, rows),
                       "", *(f"{at}. {note}" for at, note in enumerate(notes, 1))])
 
 
-def splice(page: str, table: str) -> str:
+def splice(page: str, table: str, begin: str = BEGIN) -> str:
     """Replaces what stands between the page's marks. A page without them gains them at its end."""
-    before, _, rest = page.partition(BEGIN)
+    before, _, rest = page.partition(begin)
     after = rest.partition(END)[2] or "\n"
-    return f"{before}{BEGIN}\n\n{table}\n\n{END}{after}"
+    return f"{before}{begin}\n\n{table}\n\n{END}{after}"

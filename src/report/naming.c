@@ -12,11 +12,10 @@ static const struct bench {
     const char *name;
     const char *title;
     const char *paced_title;
-    const char *noun;
-} benches[] = {{"rtt", "Round trip", "Round trip", "round trip"},
-               {"stream", "Throughput", "Paced stream", "stream"},
-               {"send", "Send cost", "Send cost", "send"},
-               {"fragmented", "Fragmented send", "Fragmented send", "fragmented send"}};
+} benches[] = {{"rtt", "Round trip", "Round trip"},
+               {"stream", "Throughput", "Paced stream"},
+               {"send", "Send cost", "Send cost"},
+               {"fragmented", "Fragmented send", "Fragmented send"}};
 
 size_t wb_bench_rank(const json_t *point)
 {
@@ -25,12 +24,6 @@ size_t wb_bench_rank(const json_t *point)
         at++;
     }
     return at;
-}
-
-const char *wb_bench_noun(const json_t *point)
-{
-    const size_t rank = wb_bench_rank(point);
-    return rank < WB_COUNT(benches) ? benches[rank].noun : "figure";
 }
 
 const char *wb_transport_of(const json_t *point)

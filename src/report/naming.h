@@ -20,9 +20,8 @@ double wb_batch_of(const json_t *point);
 /* The far end: the name of its host, or the address that was pinged. "" for a run on one host. */
 const char *wb_far_end_of(const wb_entry *entry);
 
-/* Where its bench comes in a report, and what that bench's figure is called in a sentence. */
+/* Where its bench comes in a report. */
 size_t wb_bench_rank(const json_t *point);
-const char *wb_bench_noun(const json_t *point);
 
 /* Whether a latency point has too few samples for the percentile with that key. */
 bool wb_is_unsupported(const json_t *point, const char *key);

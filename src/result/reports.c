@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-double wb_reports_sum(const wb_reports *reports, const char *key)
+static double sum_of_ends(const wb_reports *reports, const char *key)
 {
     return wb_json_number(reports->initiator, key) + wb_json_number(reports->responder, key);
 }
@@ -25,7 +25,7 @@ wb_delivery wb_reports_delivery(const wb_reports *reports, wb_bench bench)
     return (wb_delivery){.sent = sent,
                          .received = WB_MIN(received, sent),
                          .clean = sent > 0 && received == sent &&
-                                  wb_reports_sum(reports, "corrupt") == 0 &&
+                                  sum_of_ends(reports, "corrupt") == 0 &&
                                   wb_json_text(reports->initiator, "trouble")[0] == '\0'};
 }
 
@@ -45,9 +45,9 @@ wb_error wb_reports_explain(const wb_reports *reports, wb_bench bench)
     const double buffer_bytes = wb_json_number(
         json_object_get(receiver_of(reports, bench), "settings"), "receive_buffer_bytes");
     wb_error reason;
-    if (wb_reports_sum(reports, "corrupt") > 0) {
+    if (sum_of_ends(reports, "corrupt") > 0) {
         wb_error_set(&reason, "%s of %s messages arrived damaged",
-                     wb_format_count((uint64_t)wb_reports_sum(reports, "corrupt")).text, sent.text);
+                     wb_format_count((uint64_t)sum_of_ends(reports, "corrupt")).text, sent.text);
     } else if (counter_sum(reports, "bad_frames") > 0) {
         wb_error_set(&reason, "%s of %s messages were lost, and %s frames arrived damaged",
                      lost.text, sent.text,

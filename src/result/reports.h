@@ -21,9 +21,6 @@ wb_delivery wb_reports_delivery(const wb_reports *reports, wb_bench bench);
 /* Why a round that is not clean is invalid, with the way out where there is one. */
 wb_error wb_reports_explain(const wb_reports *reports, wb_bench bench);
 
-/* The sum of a number over both ends. */
-double wb_reports_sum(const wb_reports *reports, const char *key);
-
 /* Fills `histogram` with the samples under `key`, from whichever end has them, as if each spanned
  * `timed_batch` operations. */
 wb_status wb_reports_samples(const wb_reports *reports, const char *key, uint32_t timed_batch,

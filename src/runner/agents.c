@@ -17,7 +17,7 @@
 /* A launcher may ask for a password, or wait in a queue. */
 enum { LAUNCH_SECONDS = 120, MOST_MESSAGE_TYPES = 32 };
 
-const char *wb_role_name(wb_role role)
+static const char *role_name(wb_role role)
 {
     return role == WB_INITIATOR ? "initiator" : "responder";
 }
@@ -65,7 +65,7 @@ static void lose(wb_agents *agents, wb_role role, const char *how)
         wb_error_set(&agents->cause,
                      agent->launched ? "the link to the far host is lost: the %s's agent %s"
                                      : "the %s's agent %s",
-                     wb_role_name(role), how);
+                     role_name(role), how);
     }
 }
 
@@ -168,7 +168,7 @@ static wb_status check_trouble(const wb_agents *agents, wb_role role, wb_error *
                        "%s", wb_json_text(fault, "text"));
     }
     if (json_object_get(mailbox, "ended") != NULL) {
-        return wb_fail(error, WB_FAILED, "the %s exited before its time", wb_role_name(role));
+        return wb_fail(error, WB_FAILED, "the %s exited before its time", role_name(role));
     }
     return WB_OK;
 }
@@ -194,10 +194,10 @@ static wb_status judge_end(const json_t *mailbox, wb_role role, wb_status status
     const json_t *ended = json_object_get(mailbox, "ended");
     const char *crash = wb_json_text(ended, "crash");
     if (crash[0] != '\0' && (status == WB_OK || json_object_get(mailbox, "error") == NULL)) {
-        return wb_fail(error, WB_FAILED, "the %s %s", wb_role_name(role), crash);
+        return wb_fail(error, WB_FAILED, "the %s %s", role_name(role), crash);
     }
     if (status == WB_OK && wb_json_bool(ended, "killed")) {
-        return wb_fail(error, WB_FAILED, "the %s hung while closing", wb_role_name(role));
+        return wb_fail(error, WB_FAILED, "the %s hung while closing", role_name(role));
     }
     return status;
 }

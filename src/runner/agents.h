@@ -29,8 +29,6 @@ typedef struct wb_agents {
     wb_error cause;
 } wb_agents;
 
-const char *wb_role_name(wb_role role);
-
 /* Runs `words`, which end with NULL, as that end's agent. WB_BAD_INPUT if there is no such program.
  */
 wb_status wb_agents_spawn(wb_agents *agents, wb_role role, char *const *words, wb_error *error);
