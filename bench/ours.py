@@ -1,11 +1,13 @@
 """Our own programs, run as a user runs them, and the figures read from their JSON."""
 
 import json
+import re
 import shlex
 import statistics
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from .model import Figure
@@ -76,16 +78,24 @@ def with_peak_memory(rig: Rig, *words: object) -> Json:
     return {**result, "peak_mib": int(peak.read_text()) / 1024}
 
 
+def running_peak_mib(pid: int) -> float:
+    peak = re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_text())
+    if not peak:
+        raise Failure("the far end exited before its memory was read")
+    return int(peak[1]) / 1024
+
+
 @dataclass(frozen=True)
 class Roundtrip:
     samples: int
 
     def measure(self, rig: Rig) -> Json:
         program, address = rig.program("roundtrip-1us"), f"{LOOPBACK.far}:{PONG_PORT}"
-        with started(*rig.far(), program, "--role", "pong", "--addr", address):
+        with started(*rig.far(), program, "--role", "pong", "--addr", address) as pong:
             rig.await_port(LOOPBACK, PONG_PORT)
-            return with_peak_memory(rig, *rig.near(), program, "--role", "ping",
+            ping = with_peak_memory(rig, *rig.near(), program, "--role", "ping",
                                     "--remote", address, "--samples", self.samples)
+            return {**ping, "peak_mib": max(ping["peak_mib"], running_peak_mib(pong.pid))}
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,12 @@ CYCLONE_CONFIG = """<General><Interfaces><NetworkInterface name="{0.device}"/></
 <Discovery><ParticipantIndex>auto</ParticipantIndex>
 <Peers><Peer address="{0.near}"/><Peer address="{0.far}"/></Peers></Discovery>"""
 
+# What plugins/cyclonedds/domain.c sets by default, where 4 MiB of socket buffer is granted.
+PLUGIN_SETTINGS = """,<General><MaxMessageSize>65500B</MaxMessageSize>
+<MaxRexmitMessageSize>65500B</MaxRexmitMessageSize><FragmentSize>65372B</FragmentSize></General>
+<Internal><SocketReceiveBufferSize max="4MiB"/><SocketSendBufferSize max="4MiB"/>
+<Watermarks><WhcHigh>4MiB</WhcHigh><WhcHighInit>4MiB</WhcHighInit></Watermarks></Internal>"""
+
 
 def last_match(pattern: str, output: str, program: str) -> list[float]:
     matches = list(re.finditer(pattern, output, re.MULTILINE))
@@ -64,9 +70,9 @@ class UcxRate:
         return ucx(rig, "am_bw", 2_000_000)[1]
 
 
-def ddsperf(rig: Rig, route: Route, printing: Words, other: Words) -> str:
+def ddsperf(rig: Rig, route: Route, printing: Words, other: Words, settings: str = "") -> str:
     """It prints once a second. The first holds discovery, so the second one is the figure."""
-    program = ("env", f"CYCLONEDDS_URI={CYCLONE_CONFIG.format(route)}", "ddsperf")
+    program = ("env", f"CYCLONEDDS_URI={CYCLONE_CONFIG.format(route)}{settings}", "ddsperf")
     with started(*rig.far(route), *program, "-D", 10, *other):
         return run(*rig.near(), *program, "-D", 2.1, *printing)
 
@@ -84,9 +90,11 @@ class DdsperfRoundTrip:
 class DdsperfRate:
     payload_bytes: int
     route: Route = LOOPBACK
+    settings: str = ""
 
     def measure(self, rig: Rig) -> float:
-        output = ddsperf(rig, self.route, ("sub",), ("pub", "size", self.payload_bytes))
+        output = ddsperf(rig, self.route, ("sub",), ("pub", "size", self.payload_bytes),
+                         self.settings)
         # Its kS/s has two decimals, which is too few at 1 MiB.
         lost, megabits = last_match(r"\] 2\.\d+ .* total \d+ lost (\d+) .*? ([\d.]+) Mb/s", output,
                                     "ddsperf")

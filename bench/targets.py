@@ -6,8 +6,8 @@ from operator import itemgetter
 from .model import Case, Figure, Group, Row, Target
 from .ours import (Json, Report, Roundtrip, Run, Smoke, Sweep, elapsed_ns_per_message, find_point,
                    paired_floor_ns, worst_rate_error_percent)
-from .peers import (ClockPair, DdsperfRate, DdsperfRoundTrip, SockperfRate, SockperfRoundTrip,
-                    UcxRate, UcxRoundTrip)
+from .peers import (PLUGIN_SETTINGS, ClockPair, DdsperfRate, DdsperfRoundTrip, SockperfRate,
+                    SockperfRoundTrip, UcxRate, UcxRoundTrip)
 from .rig import LOOPBACK, VETH, Route
 
 AXIS = ("32B", "128B", "1KiB", "4KiB", "16KiB", "64KiB", "256KiB", "1MiB", "4MiB")
@@ -124,20 +124,47 @@ def rtps_round_trips() -> list[Group]:
     ], FEW)]
 
 
-def rtps_streams(name: str, payload_bytes: int, batch: int, limit: float,
-                 *others: Row) -> list[Group]:
-    flags = f"--size {payload_bytes} --batch {batch}"
-    peer = Figure(DdsperfRate(payload_bytes))
-    note = (f"{MORE_WORK} It also packs small samples together, into datagrams of up to 14,720 B "
-            "where ours have 1,472 B, and uses no offload.")
+def rtps_stream(name: str, flags: str, peer: DdsperfRate, limit: float | None, note: str) -> Row:
+    return Row(f"rtps_stream {name}", "ddsperf pub" + (", veth" if peer.route == VETH else ""),
+               at_least(limit) if limit else None, "/s",
+               [Case(rate("rtps", f"--size {peer.payload_bytes} {flags}", peer.route),
+                     Figure(peer))], note)
+
+
+def rtps_streams() -> list[Group]:
+    small, large = DdsperfRate(64), DdsperfRate(MIB)
+    note = (f"{MORE_WORK} It has its default settings: no offload, and datagrams of up to 14,720 B "
+            "where ours have 1,472 B.")
+    unsplit = f"{note} On loopback our batches cross the kernel unsplit, which flatters us."
+    packed = f"{note} Both pack small samples together."
+    tenfold = ("Not like for like: a sample takes us 781 datagrams, each with a system call, and "
+               "ddsperf about 80, which loopback carries whole. The next row evens that out.")
+    split = f"{note} At this MTU the kernel cuts its datagrams into IP fragments."
+    off = "--opt offload=off"
     return [Group([
-        Row(name, "ddsperf pub", at_least(limit), "/s", [Case(rate("rtps", flags), peer)], note),
-        Row(f"{name}, no offload", "ddsperf pub", None, "/s",
-            [Case(rate("rtps", f"{flags} --opt offload=off"), peer)], note),
-        *others,
+        rtps_stream("64 B --batch 64", "--batch 64", small, 5, unsplit),
+        rtps_stream("64 B --batch 64, no offload", f"--batch 64 {off}", small, None, packed),
     ], FEW), Group([
-        Row(f"{name}, veth", "ddsperf pub, veth", None, "/s",
-            [Case(rate("rtps", flags, VETH), Figure(DdsperfRate(payload_bytes, VETH)))], note),
+        rtps_stream("64 B --batch 64, veth", "--batch 64", DdsperfRate(64, VETH), None, split),
+    ], FEW), Group([
+        rtps_stream("1 MiB", "", large, 4, unsplit),
+        rtps_stream("1 MiB, no offload", off, large, None, tenfold),
+        rtps_stream("1 MiB, no offload, 14,720 B", f"{off} --opt datagram=14720", large, None,
+                    f"{MORE_WORK} Both send datagrams of up to 14,720 B, with no offload."),
+    ], FEW), Group([
+        rtps_stream("1 MiB, veth", "", DdsperfRate(MIB, VETH), None, split),
+    ], FEW)]
+
+
+def vendor_stream() -> list[Group]:
+    ours = rate("cyclonedds", "--size 1MiB")
+    return [Group([
+        Row("cyclonedds_stream 1 MiB", "ddsperf pub", at_least(0.85), "/s",
+            [Case(ours, Figure(DdsperfRate(MIB)))],
+            "Our plugin sets larger datagrams, fragments and buffers than ddsperf's defaults, "
+            "which flatters us. In the next row ddsperf has the same settings."),
+        Row("cyclonedds_stream 1 MiB", "ddsperf pub, set alike", at_least(0.85), "/s",
+            [Case(ours, Figure(DdsperfRate(MIB, settings=PLUGIN_SETTINGS)))]),
     ], FEW)]
 
 
@@ -227,9 +254,5 @@ def load_and_reports() -> list[Group]:
 
 
 def groups() -> list[Group]:
-    cyclone = Row("cyclonedds_stream 1 MiB", "ddsperf pub", at_least(0.85), "/s",
-                  [Case(rate("cyclonedds", "--size 1MiB"), Figure(DdsperfRate(MIB)))])
-    return [*shared_memory(), *sockets(), *bursts(), *rtps_round_trips(),
-            *rtps_streams("rtps_stream 64 B --batch 64", 64, 64, 5),
-            *rtps_streams("rtps_stream 1 MiB", MIB, 1, 4, cyclone),
-            *fragmentation(), *harness(), *flatness(), *load_and_reports()]
+    return [*shared_memory(), *sockets(), *bursts(), *rtps_round_trips(), *rtps_streams(),
+            *vendor_stream(), *fragmentation(), *harness(), *flatness(), *load_and_reports()]
