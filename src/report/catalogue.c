@@ -1,6 +1,7 @@
 #include "report/catalogue.h"
 
 #include "report/naming.h"
+#include "report/titles.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-/* What a report calls points, series, groups and figures. */
+/* What a report calls points and their figures. */
 #ifndef WB_REPORT_NAMING_H
 #define WB_REPORT_NAMING_H
 
@@ -8,9 +8,6 @@
 /* Stands in a cell that has no figure. */
 #define WB_NO_FIGURE "–"
 
-/* Sets the titles of the groups, and the names and styles of the series. */
-void wb_catalogue_name(wb_catalogue *catalogue);
-
 /* Fields of a point, with a stand-in where one is missing. The rate of an unpaced point is 0. */
 const char *wb_transport_of(const json_t *point);
 double wb_bytes_of(const json_t *point);
@@ -19,9 +16,6 @@ double wb_batch_of(const json_t *point);
 
 /* The far end: the name of its host, or the address that was pinged. "" for a run on one host. */
 const char *wb_far_end_of(const wb_entry *entry);
-
-/* Where its bench comes in a report. */
-size_t wb_bench_rank(const json_t *point);
 
 /* Whether a latency point has too few samples for the percentile with that key. */
 bool wb_is_unsupported(const json_t *point, const char *key);

@@ -109,8 +109,6 @@ static wb_status read_interval(reader *self, span row)
                        wb_format_size(WB_HISTLOG_MAX_INFLATED_BYTES).text);
     }
     self->inflatable_bytes -= inflated_bytes;
-    series->intervals++;
-    series->length_s += length_s;
     if (self->log->start_s == 0 && start_s > YEAR_S) {
         self->log->start_s = start_s;
     }

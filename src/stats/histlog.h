@@ -15,8 +15,6 @@ enum { WB_HISTLOG_MAX_TAGS = 256, WB_HISTLOG_TAG_MAX = 256 };
 typedef struct wb_histlog_series {
     char tag[WB_HISTLOG_TAG_MAX]; /* "" for the untagged rows; any bytes but a comma */
     wb_histogram *sum;            /* empty if all its intervals are */
-    size_t intervals;
-    double length_s; /* of those intervals together */
 } wb_histlog_series;
 
 typedef struct wb_histlog {

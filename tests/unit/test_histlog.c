@@ -54,9 +54,8 @@ TEST(a_log_reads_the_same_however_it_was_saved)
         assert_true(log->start_s == 1700000000.5);
         assert_int_equal(log->series_count, 2);
         assert_int_equal(log->series[0].sum->counts[1234], 2);
-        assert_true(log->series[0].length_s == 3);
         assert_string_equal(log->series[1].tag, "a b");
-        assert_int_equal(log->series[1].intervals, 1);
+        assert_int_equal(log->series[1].sum->counts[1234], 1);
         wb_histlog_free(log);
     }
     free(encoded);
@@ -79,7 +78,8 @@ TEST(a_bad_log_is_refused_with_its_line_and_cause)
     }
     assert_int_equal(wb_histlog_parse("\xff\xfe#\0", 4, &log, &error), WB_BAD_INPUT);
     assert_contains(error.text, "UTF-16");
-    assert_int_equal(parse("Tag=%,0,1,0,@\n", WB_HISTLOG_MAX_TAGS + 1, encoded, &log), WB_BAD_INPUT);
+    assert_int_equal(parse("Tag=%,0,1,0,@\n", WB_HISTLOG_MAX_TAGS + 1, encoded, &log),
+                     WB_BAD_INPUT);
     assert_contains(error.text, "line 257: the log is over the limit of 256 tags");
     free(encoded);
 }
