@@ -1,5 +1,7 @@
 #include "common/plugin.h"
 
+#include <limits.h>
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -9,6 +11,12 @@ void plugin_explain(const wb_config *config, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(config->error->text, WB_ERROR_MAX, format, arguments);
     va_end(arguments);
+}
+
+void plugin_keep_freed_memory(void)
+{
+    mallopt(M_MMAP_THRESHOLD, (int)(4 * PLUGIN_MAX_PAYLOAD_BYTES));
+    mallopt(M_TRIM_THRESHOLD, INT_MAX);
 }
 
 uint32_t plugin_messages_in(const wb_config *config, size_t bytes, uint32_t least, uint32_t most)

@@ -22,6 +22,10 @@ __attribute__((cold, format(printf, 2, 3))) void plugin_explain(const wb_config 
 /* How many of the largest messages fit `bytes`, but from `least` to `most`. */
 uint32_t plugin_messages_in(const wb_config *config, size_t bytes, uint32_t least, uint32_t most);
 
+/* For a library that allocates each message. By default malloc gives large blocks back to the
+ * kernel, so the pages of one message after another would fault inside the timed loop. */
+void plugin_keep_freed_memory(void);
+
 #ifdef __cplusplus
 }
 #endif

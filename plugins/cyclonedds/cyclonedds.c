@@ -70,6 +70,7 @@ static wb_status check_loopback(const link_plan *plan)
 
 static wb_status cyclone_open(const wb_config *config, void **opened, char address[WB_ADDRESS_MAX])
 {
+    plugin_keep_freed_memory();
     endpoint *self = calloc(1, sizeof *self);
     if (self == NULL) {
         return plugin_fail(config, WB_FAILED, "out of memory");

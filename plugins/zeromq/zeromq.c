@@ -106,6 +106,7 @@ static wb_status zeromq_open(const wb_config *config, void **opened, char addres
     if (path == PATH_IPC && config->local_host != NULL) {
         return plugin_fail(config, WB_UNSUPPORTED, "path=ipc cannot cross hosts");
     }
+    plugin_keep_freed_memory();
     endpoint *self = calloc(1, sizeof *self);
     if (self == NULL) {
         return plugin_fail(config, WB_FAILED, "out of memory");

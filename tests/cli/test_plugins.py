@@ -1,13 +1,14 @@
 """The vendor plugins and the example, against the real libraries."""
 
 import contextlib
+import resource
 import shutil
 import signal
 
 import pytest
 from sandbox import sandbox
-from support import (AXIS, BUILD, SOURCE, TEST_PLUGINS, WIREBENCH, namespace, points, run, started,
-                     wait_until, wirebench, wirebench_json)
+from support import (AXIS, BUILD, SANITISED, SOURCE, TEST_PLUGINS, WIREBENCH, namespace, points,
+                     run, started, wait_until, wirebench, wirebench_json)
 
 VENDORS = ["cyclonedds", "fastdds", "iceoryx", "zeromq"]
 BRIEF = ("--rounds", 1, "--count", 20)
@@ -68,6 +69,19 @@ def test_rtt_and_stream_work_over_the_whole_axis(host, name):
         assert (point["status"], point["received"], point["lost"]) == ("ok", 20, 0), point
         assert point["cpu_ns_per_message"] > 0 and point["peak_rss_bytes"] > 0
         assert point["settings"]["library_version"][0].isdigit()
+
+
+@pytest.mark.skipif(SANITISED, reason="the sanitisers have an allocator of their own")
+@pytest.mark.parametrize("name", VENDORS)
+def test_a_large_message_does_not_fault_its_pages_in_again(host, name):
+    def faults(count):
+        before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_minflt
+        wirebench("run", "--transport", name, "--bench", "rtt", "--size", "1MiB", "--wait", "block",
+                  "--rounds", 1, "--count", count, prefix=host[0])
+        return resource.getrusage(resource.RUSAGE_CHILDREN).ru_minflt - before
+
+    # One message is 256 pages.
+    assert (faults(220) - faults(20)) / 200 < 64
 
 
 def test_send_is_measured_only_where_it_times_the_real_work(host):
