@@ -168,10 +168,6 @@ wb_status wb_measure_fragmented(const wb_spec *spec, wb_budget budget, wb_tally 
                                 wb_tally *floor, const wb_describer *describer, wb_watch *watch,
                                 wb_error *error)
 {
-    if (spec->batch > 1) {
-        return wb_fail(error, WB_UNSUPPORTED,
-                       "a keep-last-1 history cannot hold a batch back; leave out --batch");
-    }
     bench *self = wb_alloc_resident(sizeof *self);
     if (self == NULL) {
         return wb_fail_memory(error);

@@ -93,7 +93,8 @@ void wb_fit_settings(const wb_session *session, wb_ends_known ends, bool quick, 
     if (spec->bench != WB_BENCH_STREAM && spec->rate_hz == 0) {
         spec->window = 0;
     }
-    if (spec->batch == 0 || spec->bench == WB_BENCH_RTT || !either(ends, "batches")) {
+    const bool can_hold_back = spec->bench == WB_BENCH_SEND || spec->bench == WB_BENCH_STREAM;
+    if (spec->batch == 0 || !can_hold_back || !either(ends, "batches")) {
         spec->batch = 1;
     }
     if (spec->rounds == 0) {

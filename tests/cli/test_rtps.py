@@ -143,10 +143,10 @@ def test_fragmented_covers_the_axis_at_three_reader_counts():
         assert point["ns_per_fragment"] == pytest.approx(point["p50_ns"] / point["fragments"], 0.01)
 
 
-def test_fragmented_gives_no_figure_for_a_batch_that_it_cannot_make():
+def test_fragmented_does_not_claim_a_batch_that_it_cannot_make():
     [point] = wirebench_json("run", "--bench", "fragmented", "--size", 64, "--readers", 1,
-                             "--batch", 8, "--quick", expect=None)["results"]
-    assert point["status"] == "skipped" and "--batch" in point["reason"]
+                             "--batch", 8, "--quick")["results"]
+    assert point["status"] == "ok" and point["settings"]["batch"] == 1
 
 
 @pytest.mark.parametrize("bench", ["rtt", "fragmented"])
