@@ -56,6 +56,9 @@ else()
 endif()
 
 include(CheckLanguage)
+if(NOT CMAKE_CXX_COMPILER) # a cached "not found" would hide a g++ that was installed since
+  unset(CMAKE_CXX_COMPILER CACHE)
+endif()
 check_language(CXX)
 find_path(FASTDDS_HEADERS fastrtps/config.h)
 find_library(FASTDDS_LIBRARY fastrtps)
