@@ -242,6 +242,12 @@ void fast_close(void *opened)
     if (self->infos.length() > 0) {
         return_loan(*self);
     }
+    if (self->writer != nullptr) {
+        /* Fast DDS 2.9.1 frees a writer's unacknowledged samples before it stops the heartbeat,
+         * which then walks them for ever. */
+        size_t removed = 0;
+        self->writer->clear_history(&removed);
+    }
     if (self->participant != nullptr) {
         self->participant->delete_contained_entities();
         fast::DomainParticipantFactory::get_instance()->delete_participant(self->participant);
