@@ -92,8 +92,8 @@ static const struct argp parser = {
         "that a point gets.\n\n"
         "Exits 0 for a pass, 1 for a regression, 4 when it cannot decide.",
     .children = (const struct argp_child[]){{.argp = &wb_threshold_flag},
-                                            {.argp = &wb_selection_flags},
-                                            {.argp = &wb_placement_flags},
+                                            {.argp = &wb_selection_flags, .group = 1},
+                                            {.argp = &wb_placement_flags, .group = 2},
                                             {0}}};
 
 /* `NAME=value program`, `~/program` and `$HOME/program` are a shell's work. */

@@ -40,10 +40,11 @@ static wb_status open_end(const wb_config *config, bool ip, void **opened,
         return wb_fail_memory(config->error);
     }
     self->per_batch = 1;
-    if (wb_floor_socket_open(&self->socket, config, ip, SOCK_DGRAM, BUFFER_BYTES, address) !=
-        WB_OK) {
+    const wb_status status =
+        wb_floor_socket_open(&self->socket, config, ip, SOCK_DGRAM, BUFFER_BYTES, address);
+    if (status != WB_OK) {
         close_end(self);
-        return WB_FAILED;
+        return status;
     }
     *opened = self;
     return WB_OK;

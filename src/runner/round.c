@@ -128,6 +128,9 @@ static wb_status check_link(wb_session *session, const wb_job *failed, wb_error 
         status = wb_fail(error, WB_FAILED, "%s", trouble);
     }
     wb_outcome_free(&outcome);
+    if (status == WB_BAD_INPUT) {
+        return status;
+    }
     if (status != WB_OK && !session->agents.broken) {
         wb_error_prefix(error, "the link between %s and %s is lost, or does not carry UDP",
                         failed->hosts[WB_INITIATOR], failed->hosts[WB_RESPONDER]);

@@ -22,7 +22,7 @@ enum {
     FRONT = 60,              /* where a frame starts if its payload is to start a cache line */
     COPY_BELOW_BYTES = 2048, /* copying these behind their prefix is cheaper than a sendmsg() */
     CHUNK_BYTES = 65536,     /* read ahead, and held back under a batch */
-    SEND_BENCH_BYTES = 65536,
+    SEND_BENCH_BYTES = 60 << 10,
     BACKLOG = 16
 };
 
@@ -88,7 +88,7 @@ static wb_status tcp_open(const wb_config *config, void **endpoint, char address
 {
     if (config->pattern == WB_PATTERN_SEND && config->max_payload_bytes > SEND_BENCH_BYTES) {
         return wb_fail(config->error, WB_UNSUPPORTED,
-                       "over 64 KiB a TCP send needs its receiver to run; see rtt and stream");
+                       "over 60 KiB, a send would wait for the receiver");
     }
     tcp_endpoint *self = malloc(sizeof *self);
     if (self == NULL) {

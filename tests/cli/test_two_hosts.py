@@ -153,3 +153,10 @@ def test_a_dropped_link_ends_the_run_and_leaves_no_process(hosts, ssh, control):
     assert "the link" in errors and "is lost" in errors
     assert json.loads(output)["interrupted"] is True
     wait_until(lambda: not wirebenches_in(far) and not wirebenches_in(near), "all ends to leave")
+
+
+def test_swapped_addresses_name_the_flag(hosts):
+    near, far = hosts
+    done = wirebench("run", "--transport", "udp", "--size", 32, *BRIEF, "--launch", shlex.join(far),
+                     "--local-addr", FAR, "--peer-addr", NEAR, prefix=near, expect=2)
+    assert "is not an address of that host" in done.stderr

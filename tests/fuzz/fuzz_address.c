@@ -13,8 +13,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
     uint16_t port;
     if (wb_address_split(text, host, &port, &error) == WB_OK) {
         char written[2 * WB_ADDRESS_MAX];
-        snprintf(written, sizeof written, text[strspn(text, " \t\r\n")] == '[' ? "[%s]:%u" : "%s:%u",
-                 host, port);
+        snprintf(written, sizeof written,
+                 text[strspn(text, " \t\r\n")] == '[' ? "[%s]:%u" : "%s:%u", host, port);
         char same_host[WB_ADDRESS_MAX];
         uint16_t same_port;
         if (wb_address_split(written, same_host, &same_port, &error) != WB_OK ||

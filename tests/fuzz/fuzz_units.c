@@ -23,7 +23,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
     int64_t ns;
     require(wb_parse_duration(text, &ns, &error) != WB_OK || ns > 0);
     uint64_t count;
-    require(wb_parse_count(text, 2, 5000, &count, &error) != WB_OK || (count >= 2 && count <= 5000));
+    require(wb_parse_count(text, 2, 5000, &count, &error) != WB_OK ||
+            (count >= 2 && count <= 5000));
     double number;
     require(wb_parse_rate(text, &number, &error) != WB_OK || (number >= 1 && number <= 1e9));
     require(wb_parse_percent(text, &number, &error) != WB_OK || number >= 0);

@@ -111,7 +111,8 @@ TEST(checking_a_path_leaves_nothing_and_names_a_bad_one)
 
 TEST(removing_a_tree_does_not_follow_its_links)
 {
-    assert_int_equal(mkdir("kept", 0700) | mkdir("tree", 0700) | symlink("../kept", "tree/link"), 0);
+    assert_int_equal(mkdir("kept", 0700) | mkdir("tree", 0700) | symlink("../kept", "tree/link"),
+                     0);
     put("kept/file", "text");
     wb_remove_tree("tree");
     assert_int_equal(files_here(), 1);

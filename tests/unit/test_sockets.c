@@ -24,12 +24,13 @@ TEST(an_address_reads_back_in_its_standard_form)
 TEST(a_bad_address_is_refused_with_its_cause)
 {
     static const char *const cases[][2] = {
-        {"7400", "no port"},        {"[::1]", "no port"},        {"[::1:7400", "no port"},
-        {"::1:7400", "brackets"},   {":7400", "no host"},        {"host:", "0 to 65535"},
+        {"7400", "no port"},       {"[::1]", "no port"},         {"[::1:7400", "no port"},
+        {"::1:7400", "brackets"},  {":7400", "no host"},         {"host:", "0 to 65535"},
         {"host:-1", "0 to 65535"}, {"host:65536", "0 to 65535"}, {"host:7400x", "0 to 65535"}};
     for (size_t at = 0; at < WB_COUNT(cases); at++) {
         char host[WB_ADDRESS_MAX];
-        assert_int_equal(wb_address_split(cases[at][0], host, &(uint16_t){0}, &error), WB_BAD_INPUT);
+        assert_int_equal(wb_address_split(cases[at][0], host, &(uint16_t){0}, &error),
+                         WB_BAD_INPUT);
         assert_contains(error.text, cases[at][1]);
     }
 }
@@ -51,8 +52,9 @@ static pair open_pair(int family, wb_offload offload, size_t max_bytes, size_t b
                                      .error = &error};
         char name[64];
         snprintf(name, sizeof name, "@wirebench-test-%d-%d", getpid(), end);
-        assert_ok(family == AF_UNIX ? wb_address_unix(name, &config.local, &error)
-                                    : wb_address_parse("127.0.0.1:0", family, &config.local, &error));
+        assert_ok(family == AF_UNIX
+                      ? wb_address_unix(name, &config.local, &error)
+                      : wb_address_parse("127.0.0.1:0", family, &config.local, &error));
         assert_ok(wb_datagram_open(&config, &opened.ends[end], opened.addresses[end]));
     }
     return opened;

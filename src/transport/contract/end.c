@@ -163,7 +163,7 @@ static wb_status offer(wb_end *end, const void *bytes, size_t length)
     return CALL(end, commit, end->endpoint);
 }
 
-wb_status wb_end_send_bytes(wb_end *end, const void *bytes, size_t length)
+static wb_status send_bytes(wb_end *end, const void *bytes, size_t length)
 {
     AWAIT(end, "room for a message of %zu bytes", length);
     wb_status status;
@@ -177,7 +177,7 @@ wb_status wb_end_send_bytes(wb_end *end, const void *bytes, size_t length)
 wb_status wb_end_send(wb_end *end, uint64_t number, size_t length)
 {
     compose(end, number, end->outgoing, length);
-    WB_TRY(wb_end_send_bytes(end, end->outgoing, length));
+    WB_TRY(send_bytes(end, end->outgoing, length));
     if (end->scribbles) {
         memset(end->outgoing + sizeof number, 0xEE, length - sizeof number);
     }

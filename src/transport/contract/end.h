@@ -49,7 +49,6 @@ void wb_end_enter(wb_end *end, const char *operation);
 
 /* Sends the message that `number` and the seed stand for. */
 wb_status wb_end_send(wb_end *end, uint64_t number, size_t length);
-wb_status wb_end_send_bytes(wb_end *end, const void *bytes, size_t length);
 wb_status wb_end_flush(wb_end *end);
 
 /* One call of receive(). */
