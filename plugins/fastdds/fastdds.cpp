@@ -13,7 +13,9 @@
 #include <fastdds/dds/subscriber/Subscriber.hpp>
 
 #include <filesystem>
+#include <future>
 #include <string>
+#include <thread>
 
 namespace
 {
@@ -236,19 +238,36 @@ void fast_describe(void *opened, const wb_describer *describer)
                       qos.reliable_writer_qos().times.heartbeatPeriod.to_ns());
 }
 
+/* Fast DDS 2.9.1 frees a writer's unacknowledged samples before it stops the heartbeat, which then
+ * walks them for ever, so they go first. False if the writer is deadlocked: two of its threads take
+ * two locks in opposite orders when a reader leaves during a repair. */
+bool empty_history(fast::DataWriter *writer)
+{
+    std::packaged_task<void()> task([writer] {
+        size_t removed = 0;
+        writer->clear_history(&removed);
+    });
+    const std::future<void> emptied = task.get_future();
+    std::thread thread(std::move(task));
+    if (emptied.wait_for(std::chrono::seconds(1)) != std::future_status::ready) {
+        thread.detach();
+        return false;
+    }
+    thread.join();
+    return true;
+}
+
 void fast_close(void *opened)
 {
     const std::unique_ptr<endpoint> self(&self_of(opened));
     if (self->infos.length() > 0) {
         return_loan(*self);
     }
-    if (self->writer != nullptr) {
-        /* Fast DDS 2.9.1 frees a writer's unacknowledged samples before it stops the heartbeat,
-         * which then walks them for ever. */
-        size_t removed = 0;
-        self->writer->clear_history(&removed);
-    }
-    if (self->participant != nullptr) {
+    if (self->writer != nullptr && !empty_history(self->writer)) {
+        /* The figures are complete. The factory must outlive `exit`, or it would wait there too. */
+        [[maybe_unused]] static const auto *const kept =
+            new std::shared_ptr(fast::DomainParticipantFactory::get_shared_instance());
+    } else if (self->participant != nullptr) {
         self->participant->delete_contained_entities();
         fast::DomainParticipantFactory::get_instance()->delete_participant(self->participant);
     }
