@@ -72,11 +72,6 @@ wb_status wb_floor_socket_open(wb_floor_socket *self, const wb_config *config, b
     self->fd = socket(own.address.ss_family, type | SOCK_CLOEXEC, 0);
     if (self->fd < 0 || bind(self->fd, (struct sockaddr *)&own.address, own.length) != 0 ||
         getsockname(self->fd, (struct sockaddr *)&bound.address, &bound.length) != 0) {
-        if (errno == EADDRNOTAVAIL && config->local_host != NULL) {
-            return wb_fail(config->error, WB_BAD_INPUT, "%s %s is not an address of that host",
-                           config->role == WB_INITIATOR ? "--local-addr" : "--peer-addr",
-                           config->local_host);
-        }
         return wb_fail_errno(config->error, WB_FAILED, "cannot bind a socket");
     }
     /* TCP sizes its own buffers, and does that better. */

@@ -1,9 +1,12 @@
 #include "runner/station.h"
 
 #include "measure/floor.h"
+#include "transport/socket/socket.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define READY_NS (10 * WB_SECOND)
 #define READY_POLL_NS (100 * WB_US)
@@ -47,6 +50,23 @@ static wb_status resolve_options(const wb_spec *spec, const wb_transport *table,
     return wb_options_resolve(table, given, count, options, error);
 }
 
+/* A transport would fail in words of its own, or time out, without knowing which flag is wrong. */
+static wb_status check_own_host(const wb_job *job, wb_role role, wb_error *error)
+{
+    wb_address own;
+    int fd;
+    WB_TRY(wb_address_resolve(job->hosts[role], 0, AF_UNSPEC, &own, error));
+    WB_TRY(wb_socket_open(own.any.sa_family, SOCK_DGRAM, &fd, error));
+    const bool foreign = bind(fd, &own.any, own.length) != 0 && errno == EADDRNOTAVAIL;
+    close(fd);
+    if (foreign) {
+        return wb_fail(error, WB_BAD_INPUT, "%s %s is not an address of that host",
+                       role == WB_INITIATOR || job->alone ? "--local-addr" : "--peer-addr",
+                       job->hosts[role]);
+    }
+    return WB_OK;
+}
+
 wb_status wb_station_open(wb_station *end, wb_workplace *place, const wb_transport *table,
                           wb_role role, wb_tally *tally)
 {
@@ -54,6 +74,9 @@ wb_status wb_station_open(wb_station *end, wb_workplace *place, const wb_transpo
     const wb_spec *spec = &job->spec;
     WB_TRY(resolve_options(spec, table, role, &end->options, &place->error));
     const bool on_loopback = job->hosts[role][0] == '\0';
+    if (!on_loopback) {
+        WB_TRY(check_own_host(job, role, &place->error));
+    }
     end->config = (wb_config){.struct_size = sizeof(wb_config),
                               .role = role,
                               .pattern = pattern_of(spec->bench),

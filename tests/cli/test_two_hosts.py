@@ -155,8 +155,11 @@ def test_a_dropped_link_ends_the_run_and_leaves_no_process(hosts, ssh, control):
     wait_until(lambda: not wirebenches_in(far) and not wirebenches_in(near), "all ends to leave")
 
 
-def test_swapped_addresses_name_the_flag(hosts):
+@pytest.mark.parametrize("transport", ["udp", "tcp", "rtps", "zeromq"])
+@pytest.mark.parametrize("local, peer, blamed", [(FAR, FAR, f"--local-addr {FAR}"),
+                                                 (NEAR, NEAR, f"--peer-addr {NEAR}")])
+def test_an_address_of_the_other_host_is_named_by_its_flag(hosts, transport, local, peer, blamed):
     near, far = hosts
-    done = wirebench("run", "--transport", "udp", "--size", 32, *BRIEF, "--launch", shlex.join(far),
-                     "--local-addr", FAR, "--peer-addr", NEAR, prefix=near, expect=2)
-    assert "is not an address of that host" in done.stderr
+    done = wirebench("run", "--transport", transport, "--size", 32, *BRIEF, "--local-addr", local,
+                     "--peer-addr", peer, "--launch", shlex.join(far), prefix=near, expect=2)
+    assert f"{blamed} is not an address of that host" in done.stderr
