@@ -12,7 +12,7 @@ from support import BUILD, SOURCE, needs_root, run, started
 NOBODY = 65534
 AS_NOBODY = ("setpriv", "--reuid", NOBODY, "--regid", NOBODY, "--clear-groups")
 
-Process = namedtuple("Process", "pid parent name state")
+Process = namedtuple("Process", "pid parent name cpu_seconds")
 
 
 @contextlib.contextmanager
@@ -46,8 +46,9 @@ class Sandbox:
             with contextlib.suppress(OSError):
                 if pid != self.holder and os.readlink(f"/proc/{pid}/ns/mnt") == own:
                     name, _, rest = Path(f"/proc/{pid}/stat").read_text().rpartition(")")
-                    state, parent = rest.split()[:2]
-                    found.append(Process(pid, int(parent), name.partition("(")[2], state))
+                    _, parent, *numbers = rest.split()
+                    seconds = (int(numbers[9]) + int(numbers[10])) / os.sysconf("SC_CLK_TCK")
+                    found.append(Process(pid, int(parent), name.partition("(")[2], seconds))
         return found
 
     def mount_empty(self, folder, size="2g"):

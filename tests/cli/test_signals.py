@@ -43,12 +43,13 @@ def strike(stage, controller, victim, number, chance):
 
 
 def await_rest(stage):
-    """With nobody to direct them, the ends must not spin on."""
-    quiet = []
-
+    """With nobody to direct them, the ends must not spin on. One that waits for the start still
+    wakes every millisecond, so CPU time tells the two apart, where a process's state would not."""
     def has_rested():
-        quiet.append(all(process.state != "R" for process in stage.box.processes()))
-        return quiet[-20:] == [True] * 20
+        before = {process.pid: process.cpu_seconds for process in stage.box.processes()}
+        time.sleep(0.4)
+        return all(process.cpu_seconds - before.get(process.pid, 0) < 0.1
+                   for process in stage.box.processes())
     wait_until(has_rested, "the ends to rest")
 
 
