@@ -47,6 +47,20 @@ static bool take_prefix(span *rest, const char *prefix)
     return true;
 }
 
+/* A line ends at LF, CR or both. */
+static span take_line(span *rest)
+{
+    span line = {rest->at, 0};
+    while (line.length < rest->length && line.at[line.length] != '\n' &&
+           line.at[line.length] != '\r') {
+        line.length++;
+    }
+    *rest = (span){rest->at + line.length, rest->length - line.length};
+    take_prefix(rest, "\r");
+    take_prefix(rest, "\n");
+    return take_until(&line, '\n');
+}
+
 static bool read_number(span field, double *number)
 {
     char text[64];
@@ -151,7 +165,7 @@ static wb_status read_lines(reader *self, span rest)
                        "it holds zero bytes, so it is binary or UTF-16; save it as UTF-8");
     }
     for (size_t number = 1; rest.length > 0; number++) {
-        const wb_status status = read_line(self, take_until(&rest, '\n'));
+        const wb_status status = read_line(self, take_line(&rest));
         if (status != WB_OK) {
             wb_error_prefix(self->error, "line %zu", number);
             return status;

@@ -46,6 +46,7 @@ TEST(a_log_reads_the_same_however_it_was_saved)
         "0.000,1.000,0.001,@\nTag=a b,0.000,1.000,0.001,@\n1.000,2.000,0.001,@\n",
         "\xef\xbb\xbf#[StartTime: 1700000000.500 (seconds since epoch), x]\r\n\r\n"
         "StartTimestamp,x\r\n 0 , 1 , 0 , @ \r\n# note\r\ntag=a b,0,1,0,@\r\n1,2,0,@",
+        "#[StartTime: 1700000000.500]\r\r0,1,0,@\rTag=a b,0,1,0,@\r1,2,0,@\r",
         "1700000000.500,1,0,@\nTag=a b,1700000000.500,1,0,@\n1700000001.500,2,0,@\n"};
     char *encoded = encode_one_sample();
     for (size_t at = 0; at < WB_COUNT(logs); at++) {
@@ -66,6 +67,7 @@ TEST(a_bad_log_is_refused_with_its_line_and_cause)
     static const char *const cases[][2] = {
         {"# only a comment\n", "no interval"},
         {"0,1,0,@\nhello\n", "line 2: it is no row"},
+        {"0,1,0,@\r\n\r\nhello\r\n", "line 3: it is no row"},
         {"0,1,0,\n", "line 1: it is no row"},
         {"0,000,1,000,0,001,@\n", "decimal point"},
         {"0,1,0,HISTFAAAAC\n", "cut short"},
