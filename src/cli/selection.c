@@ -101,7 +101,15 @@ static wb_status take_transport(const char *item, void *context, wb_error *error
 {
     wb_selection *selection = context;
     WB_TRY(wb_cli_check_room(selection->transport_count, error));
-    return read_name(item, selection->transports[selection->transport_count++], error);
+    char *name = selection->transports[selection->transport_count];
+    WB_TRY(read_name(item, name, error));
+    for (size_t at = 0; at < selection->transport_count; at++) {
+        if (strcmp(selection->transports[at], name) == 0) {
+            return WB_OK;
+        }
+    }
+    selection->transport_count++;
+    return WB_OK;
 }
 
 static wb_status take_size(const char *item, void *context, wb_error *error)
@@ -114,6 +122,11 @@ static wb_status take_size(const char *item, void *context, wb_error *error)
         return wb_fail(error, WB_BAD_INPUT,
                        "%s is not from 16B (a sequence number and a time) to the limit of 4MiB",
                        wb_format_size(bytes).text);
+    }
+    for (size_t at = 0; at < selection->size_count; at++) {
+        if (selection->sizes[at] == bytes) {
+            return WB_OK;
+        }
     }
     selection->sizes[selection->size_count++] = bytes;
     return WB_OK;

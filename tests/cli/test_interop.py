@@ -46,6 +46,12 @@ def test_a_stream_crosses_between_stacks(inside, writer, reader):
     assert delivered == [(reader, 1000)] * 2
 
 
+def test_a_size_or_a_stack_that_is_named_twice_is_shown_once(inside):
+    done = wirebench("interop", "--transport", "rtps,RTPS", "--size", "4k,4096", *BRIEF,
+                     prefix=inside)
+    assert done.stdout.count("matched 20/20") == 1
+
+
 def test_a_pair_whose_qos_do_not_fit_is_shown_as_not_matched(inside, tmp_path):
     done = wirebench("interop", "--transport", "cyclonedds", "--peer-transport", "fastdds",
                      "--size", 128, "--opt", "cyclonedds.reliability=best_effort", "--out",
