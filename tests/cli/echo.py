@@ -27,8 +27,9 @@ def pong(*words, address="127.0.0.1:0", prefix=()):
 
 
 @contextlib.contextmanager
-def echo(answer=lambda index, packet: [packet]):
-    """Sends back the datagrams that `answer` gives for each packet. Gives its address."""
+def echo(answer=lambda index, packet: [packet], stranger=None):
+    """Sends back the datagrams that `answer` gives for each packet. Gives its address.
+    A `stranger` is another socket, which sends the packet back before that."""
     done = threading.Event()
 
     def serve(server):
@@ -36,6 +37,8 @@ def echo(answer=lambda index, packet: [packet]):
         while not done.is_set():
             with contextlib.suppress(TimeoutError):
                 packet, sender = server.recvfrom(65536)
+                if stranger:
+                    stranger.sendto(packet, sender)
                 for reply in answer(index, packet):
                     server.sendto(reply, sender)
                 index += 1

@@ -29,6 +29,13 @@ def stray(packet):
     return [with_payload(packet, b"\xa5" * (len(packet) - HEADERS)), packet]
 
 
+def foreign(packet):
+    """A perfect copy, from another port."""
+    copy = bytearray(with_payload(packet, packet[HEADERS:]))
+    copy[IP_HEADER] ^= 0x40
+    return [copy, packet]
+
+
 def corrupt(packet):
     payload = bytearray(packet[HEADERS:])
     payload[len(payload) // 2] ^= 0x10
@@ -56,8 +63,8 @@ class Link(threading.Thread):
         if self.fault == "reordered":
             self.held = [packet]
             return held
-        return {"stray": stray, "corrupt": corrupt, "duplicated": lambda one: [one, one]}[
-            self.fault](packet)
+        return {"stray": stray, "foreign": foreign, "corrupt": corrupt,
+                "duplicated": lambda one: [one, one]}[self.fault](packet)
 
     def run(self):
         while not self.done:
@@ -118,6 +125,15 @@ def test_extra_and_swapped_datagrams_are_counted_and_change_no_count(fault, benc
     assert (point["status"], point["sent"], point["received"]) == ("ok", COUNT, COUNT)
     assert point.get("n", COUNT) == COUNT
     assert counted(point, fault) >= COUNT // EVERY - 1, point["counters"]
+
+
+@pytest.mark.parametrize("transport", ["udp", "pulse"])
+@pytest.mark.parametrize("bench", ["rtt", "stream"])
+def test_datagrams_of_another_sender_are_counted_as_stray(bench, transport):
+    point, _ = measure("foreign", transport, bench)
+    assert (point["status"], point["sent"], point["received"]) == ("ok", COUNT, COUNT)
+    assert point["counters"]["stray"] >= COUNT // EVERY - 1
+    assert point["counters"]["duplicated"] == point["counters"]["kernel_drops"] == 0
 
 
 @pytest.mark.parametrize("transport", ["udp", "pulse", "rtps"])

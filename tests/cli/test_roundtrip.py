@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import socket
 import struct
 import threading
 import time
@@ -85,6 +86,14 @@ def test_a_bad_datagram_is_counted_and_is_no_sample(counter, spoil):
     with echo(answer) as address:
         point = ping_json(address, "--samples", 10)
     assert (point["n"], point["counters"][counter]) == (10, 10) and point["min_ns"] >= 1_990_000
+
+
+def test_a_perfect_reply_from_another_port_is_counted_and_is_no_sample():
+    with socket.socket(type=socket.SOCK_DGRAM) as stranger:
+        stranger.bind(("127.0.0.1", 0))
+        with echo(waiting(0.002), stranger) as address:
+            point = ping_json(address, "--samples", 10)
+    assert (point["n"], point["counters"]["stray"]) == (10, 10) and point["min_ns"] >= 1_990_000
 
 
 def test_a_duplicate_is_counted_once():

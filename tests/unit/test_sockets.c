@@ -122,14 +122,38 @@ TEST(a_third_socket_gets_nothing_in_before_or_after_the_ends_join)
         assert_int_equal(send(third, "from a third one", 16, 0), 16);
         wb_socket_wait(wb_datagram_fd(both.ends[1]), POLLIN, 5 * WB_SECOND);
         join(&both);
-        send(third, "from a third one", 16, 0);
+        /* A Unix socket refuses these to their sender's face. */
+        uint64_t sent = 1;
+        for (int tries = 0; tries < 200; tries++) {
+            sent += send(third, "from a third one", 16, 0) == 16;
+        }
+        assert_int_equal(sent, family == AF_UNIX ? 1 : 201);
 
         assert_ok(wb_datagram_send(both.ends[0], "from the far end", 16));
         assert_memory_equal(await(both.ends[1]).bytes, "from the far end", 16);
-        assert_int_equal(strays(both.ends[1]), 1);
+        for (int tries = 0; tries < 500 && strays(both.ends[1]) < sent; tries++) {
+            wb_sleep_ns(10 * WB_MS);
+        }
+        assert_int_equal(strays(both.ends[1]), sent);
+        assert_int_equal(wb_socket_drops(wb_datagram_fd(both.ends[1])), 0);
         close(third);
         close_pair(&both);
     }
+}
+
+TEST(no_other_socket_can_share_an_ends_port)
+{
+    const pair both = open_pair(AF_INET, WB_OFFLOAD_OFF, 64, 0);
+    wb_address taken;
+    assert_ok(wb_address_parse(both.addresses[1], AF_INET, &taken, &error));
+    int third;
+    assert_ok(wb_socket_open(AF_INET, SOCK_DGRAM, &third, &error));
+    assert_true(wb_socket_set(third, SOL_SOCKET, SO_REUSEADDR, 1));
+    assert_true(wb_socket_set(third, SOL_SOCKET, SO_REUSEPORT, 1));
+    assert_int_equal(bind(third, &taken.any, taken.length), -1);
+    assert_int_equal(errno, EADDRINUSE);
+    close(third);
+    close_pair(&both);
 }
 
 TEST(a_datagram_that_is_too_long_or_short_is_counted_and_never_cut)

@@ -4,7 +4,7 @@
 #include "base/payload.h"
 #include "base/units.h"
 #include "measure/roundtrip/poller.h"
-#include "transport/socket/socket.h"
+#include "transport/socket/sentry.h"
 
 #include <sched.h>
 #include <stdlib.h>
@@ -27,6 +27,7 @@ typedef struct pinger {
     wb_ping_result *result;
     wb_error *error;
     int fd;
+    wb_sentry sentry;
     bool local_peer;
     bool answered; /* ever */
     bool refused;
@@ -244,13 +245,27 @@ static wb_status measure_once_heard(pinger *self)
     }
 }
 
+/* The address that the kernel sends from towards `remote`, with any port. */
+static wb_status find_source(const wb_address *remote, wb_address *source, wb_error *error)
+{
+    int fd;
+    WB_TRY(wb_socket_open(remote->any.sa_family, SOCK_DGRAM, &fd, error));
+    const wb_status status = wb_socket_connect(fd, remote, error);
+    source->length = sizeof source->v6;
+    getsockname(fd, &source->any, &source->length);
+    wb_address_set_port(source, 0);
+    close(fd);
+    return status;
+}
+
 static wb_status open_socket(pinger *self)
 {
     const wb_address *remote = &self->config->remote;
     wb_address local = self->config->local;
-    WB_TRY(local.length > 0
-               ? wb_socket_open_bound(&local, SOCK_DGRAM, &self->fd, self->error)
-               : wb_socket_open(remote->any.sa_family, SOCK_DGRAM, &self->fd, self->error));
+    if (local.length == 0) {
+        WB_TRY(find_source(remote, &local, self->error));
+    }
+    WB_TRY(wb_sentry_open_socket(&self->sentry, &local, &self->fd, self->error));
     wb_socket_ask_buffer(self->fd, SO_RCVBUF, BUFFER_BYTES);
     wb_socket_ask_buffer(self->fd, SO_SNDBUF, BUFFER_BYTES);
     WB_TRY(wb_socket_connect(self->fd, remote, self->error));
@@ -268,11 +283,12 @@ static wb_status open_socket(pinger *self)
     return WB_OK;
 }
 
-static void read_socket(const pinger *self)
+static void read_socket(pinger *self)
 {
     int sender_cpu = -1;
     getsockopt(self->fd, SOL_SOCKET, SO_INCOMING_CPU, &sender_cpu, &(socklen_t){sizeof sender_cpu});
     self->result->shared_cpu = self->local_peer && sender_cpu == sched_getcpu();
+    self->result->replies[WB_REPLY_STRAY] += wb_sentry_count(&self->sentry);
     self->result->kernel_drops = wb_socket_drops(self->fd);
     self->result->receive_buffer_bytes = wb_socket_buffer_bytes(self->fd, SO_RCVBUF);
 }
@@ -283,6 +299,7 @@ wb_status wb_ping_run(const wb_ping_config *config, wb_ping_result *result, wb_e
                    .result = result,
                    .error = error,
                    .fd = -1,
+                   .sentry = WB_NO_SENTRY,
                    .request = wb_payload_new(config->payload_bytes),
                    .reply = wb_alloc_resident(config->payload_bytes)};
     const bool allocated =
@@ -293,6 +310,7 @@ wb_status wb_ping_run(const wb_ping_config *config, wb_ping_result *result, wb_e
         status = measure_once_heard(&self);
         read_socket(&self);
     }
+    wb_sentry_close(&self.sentry);
     if (self.fd >= 0) {
         close(self.fd);
     }

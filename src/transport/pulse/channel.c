@@ -187,9 +187,9 @@ uint32_t wb_pulse_channel_unguarded_window(const wb_pulse_channel *channel)
     return channel->acks != NULL ? 0 : wb_datagram_window(channel->frames);
 }
 
-uint64_t wb_pulse_channel_bad_frames(const wb_pulse_channel *channel)
+uint64_t wb_pulse_channel_rejected(const wb_pulse_channel *channel)
 {
-    return channel->bad_frames;
+    return channel->bad_frames + wb_datagram_strays(channel->frames);
 }
 
 const wb_datagram *wb_pulse_channel_carrier(const wb_pulse_channel *channel)
@@ -205,5 +205,6 @@ void wb_pulse_channel_describe(void *channel, const wb_describer *describer)
     if (self->acks != NULL) {
         describer->number(describer->context, "window_frames", (int64_t)self->sender.window);
         describer->counter(describer->context, "window_waits", self->window_waits);
+        describer->counter(describer->context, "stray", wb_datagram_strays(self->acks));
     }
 }

@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "transport/socket/batch.h"
+#include "transport/socket/sentry.h"
 
 #include <netinet/udp.h>
 #include <stdlib.h>
@@ -22,6 +23,7 @@ struct wb_datagram {
     wb_batch out;       /* without batching, each half is only a buffer */
     wb_batch in;
     uint64_t stray;
+    wb_sentry sentry;
     wb_datagram_config config;
     wb_address peer;
 };
@@ -49,9 +51,11 @@ wb_status wb_datagram_open(const wb_datagram_config *config, wb_datagram **opene
     if (self == NULL) {
         return wb_fail_memory(config->error);
     }
-    *self = (wb_datagram){.config = *config, .offload = WB_OFFLOAD_OFF};
+    *self = (wb_datagram){.config = *config, .offload = WB_OFFLOAD_OFF, .sentry = WB_NO_SENTRY};
+    wb_address *local = &self->config.local;
     const wb_status status =
-        wb_socket_open_bound(&self->config.local, SOCK_DGRAM, &self->fd, config->error);
+        is_unix(self) ? wb_socket_open_bound(local, SOCK_DGRAM, &self->fd, config->error)
+                      : wb_sentry_open_socket(&self->sentry, local, &self->fd, config->error);
     if (status != WB_OK) {
         free(self);
         return status;
@@ -61,7 +65,7 @@ wb_status wb_datagram_open(const wb_datagram_config *config, wb_datagram **opene
     wb_socket_ask_buffer(self->fd, SO_SNDBUF,
                          config->buffer_bytes > 0 ? WB_MAX(config->buffer_bytes, config->max_bytes)
                                                   : 0);
-    memcpy(address, wb_address_format(&self->config.local).text, WB_ADDRESS_MAX);
+    memcpy(address, wb_address_format(local).text, WB_ADDRESS_MAX);
     *opened = self;
     return WB_OK;
 }
@@ -75,6 +79,7 @@ void wb_datagram_close(void *channel)
     if (is_unix(self) && self->config.local.local.sun_path[0] != '\0') {
         unlink(self->config.local.local.sun_path);
     }
+    wb_sentry_close(&self->sentry);
     close(self->fd);
     wb_batch_free(&self->out);
     wb_batch_free(&self->in);
@@ -271,6 +276,11 @@ int wb_datagram_fd(const wb_datagram *channel)
     return channel->fd;
 }
 
+uint64_t wb_datagram_strays(wb_datagram *channel)
+{
+    return channel->stray + wb_sentry_count(&channel->sentry);
+}
+
 const char *wb_datagram_offload_name(const wb_datagram *channel)
 {
     return channel->offload == WB_OFFLOAD_GSO    ? "gso+gro"
@@ -280,12 +290,12 @@ const char *wb_datagram_offload_name(const wb_datagram *channel)
 
 void wb_datagram_describe(void *channel, const wb_describer *describer)
 {
-    const wb_datagram *self = channel;
+    wb_datagram *self = channel;
     void *context = describer->context;
     describer->text(context, "offload", wb_datagram_offload_name(self));
     describer->number(context, "send_buffer_bytes",
                       (int64_t)wb_socket_buffer_bytes(self->fd, SO_SNDBUF));
-    describer->counter(context, "stray", self->stray);
+    describer->counter(context, "stray", wb_datagram_strays(self));
     if (!is_unix(self)) {
         describer->number(context, "ip_version", self->peer.any.sa_family == AF_INET6 ? 6 : 4);
         describer->number(context, "receive_buffer_bytes",

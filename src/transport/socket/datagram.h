@@ -64,6 +64,8 @@ wb_status wb_datagram_receive(void *channel, wb_message *message, int64_t timeou
 /* How many of the longest datagrams the receive buffer is sure to hold; at least 1. */
 uint32_t wb_datagram_window(const wb_datagram *channel);
 int wb_datagram_fd(const wb_datagram *channel);
+/* Datagrams of an impossible length, those that came too early and, for UDP, other senders'. */
+uint64_t wb_datagram_strays(wb_datagram *channel);
 /* What is in force: "gso+gro", "mmsg" or "off". */
 const char *wb_datagram_offload_name(const wb_datagram *channel);
 void wb_datagram_describe(void *channel, const wb_describer *describer);
