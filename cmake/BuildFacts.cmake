@@ -11,6 +11,9 @@ if(NOT CMAKE_SCRIPT_MODE_FILE)
   if(CMAKE_INTERPROCEDURAL_OPTIMIZATION)
     string(APPEND flags " -flto")
   endif()
+  if(WB_PADS_JUMPS)
+    string(APPEND flags " ${WB_JUMP_PADDING}")
+  endif()
   add_custom_target(build_facts
     COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -DOUT=${WB_GENERATED_DIR}/build_facts.h
             "-DCOMPILER=${CMAKE_C_COMPILER_ID} ${CMAKE_C_COMPILER_VERSION}"

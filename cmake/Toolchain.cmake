@@ -18,6 +18,24 @@ if(WB_WERROR)
   add_compile_options(-Werror)
 endif()
 
+# Intel's cores from Skylake to Cascade Lake decode a jump anew each time when it touches a 32-byte
+# boundary, so the speed of a short loop would depend on where the linker happened to put it. The
+# padding runs on every x86 CPU. With LTO, code is assembled at link time.
+include(CheckCCompilerFlag)
+if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
+  set(WB_JUMP_PADDING -Wa,-mbranches-within-32B-boundaries)
+else()
+  set(WB_JUMP_PADDING -mbranches-within-32B-boundaries)
+endif()
+check_c_compiler_flag(${WB_JUMP_PADDING} WB_PADS_JUMPS)
+if(WB_PADS_JUMPS)
+  # GCC's LTO wants all objects of a plugin to agree, so C++ has it too when its compiler is alike.
+  add_compile_options(
+    $<$<COMPILE_LANGUAGE:C>:${WB_JUMP_PADDING}>
+    $<$<COMPILE_LANG_AND_ID:CXX,${CMAKE_C_COMPILER_ID}>:${WB_JUMP_PADDING}>)
+  add_link_options($<$<LINK_LANGUAGE:C>:${WB_JUMP_PADDING}>)
+endif()
+
 if(WB_FUZZ)
   set(WB_SANITIZE address,undefined)
   add_compile_options(-fsanitize=fuzzer-no-link)
