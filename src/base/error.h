@@ -8,6 +8,9 @@
 #define WB_PRINTF(string, first) __attribute__((format(printf, string, first)))
 #define WB_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define WB_ALWAYS_INLINE __attribute__((always_inline)) inline
+/* For a function that holds a timed loop. Seeing that it is called once, a compiler may otherwise
+ * build it for size, with `rep movsb` for memcpy() and calls to the smallest helpers. */
+#define WB_TIMED_LOOP __attribute__((hot, noinline))
 #define WB_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define WB_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 

@@ -42,7 +42,7 @@ typedef struct wb_waiting {
 } wb_waiting;
 
 /* Shows that the worker is alive. Says whether it is to stop. */
-static inline bool wb_link_beat(const wb_link *link)
+static WB_ALWAYS_INLINE bool wb_link_beat(const wb_link *link)
 {
     wb_watch *watch = link->watch;
     atomic_store_explicit(&watch->beats,

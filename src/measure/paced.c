@@ -141,7 +141,7 @@ static wb_status hold(pacer *self, uint32_t *misses)
     return wb_tally_is_clean(link->tally) ? WB_OK : WB_AGAIN;
 }
 
-static wb_status send_on_schedule(pacer *self, uint64_t count, int64_t give_up_at)
+static WB_TIMED_LOOP wb_status send_on_schedule(pacer *self, uint64_t count, int64_t give_up_at)
 {
     const wb_link *link = self->link;
     uint32_t misses = 0;

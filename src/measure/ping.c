@@ -46,7 +46,7 @@ static inline wb_status await_echo(const wb_link *link, uint64_t sequence, int64
 
 /* One reading of the clock ends a sample and starts the next, and a sample is recorded while the
  * next message is on its way. */
-wb_status wb_phase_ping(wb_link *link, const wb_phase *phase)
+WB_TIMED_LOOP wb_status wb_phase_ping(wb_link *link, const wb_phase *phase)
 {
     wb_tally *tally = link->tally;
     const int64_t start = wb_now_ns();

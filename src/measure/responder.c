@@ -52,7 +52,7 @@ static inline wb_status await_message(const wb_link *link, wb_message *message)
 }
 
 /* Sending a message back reads all of it; the initiator checks it. */
-static wb_status echo_all(responder *self)
+static WB_TIMED_LOOP wb_status echo_all(responder *self)
 {
     const wb_link *link = self->link;
     while (!wb_link_beat(link)) {
@@ -128,7 +128,7 @@ static void keep_away(int64_t span_ns)
     }
 }
 
-static wb_status count_all(responder *self)
+static WB_TIMED_LOOP wb_status count_all(responder *self)
 {
     while (!wb_link_beat(self->link)) {
         wb_message message;

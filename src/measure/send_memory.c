@@ -135,7 +135,8 @@ wb_status wb_measure_memory_send(wb_pair transport, wb_tally *floor, wb_budget b
     return status;
 }
 
-wb_status wb_measure_own_echo_floor(const wb_link *link, wb_tally *floor, wb_budget budget)
+WB_TIMED_LOOP wb_status wb_measure_own_echo_floor(const wb_link *link, wb_tally *floor,
+                                                  wb_budget budget)
 {
     uint8_t *slot = wb_alloc_resident(link->payload_bytes);
     if (slot == NULL) {

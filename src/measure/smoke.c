@@ -61,7 +61,7 @@ static bool keep_waiting(const burst *self, int fd, int64_t heard_ns)
     return true;
 }
 
-static wb_status receive_all(burst *self, intake *seen)
+static WB_TIMED_LOOP wb_status receive_all(burst *self, intake *seen)
 {
     wb_pulse_channel *channel = self->ends[WB_RESPONDER];
     const int fd = wb_datagram_fd(wb_pulse_channel_carrier(channel));
@@ -109,7 +109,7 @@ static bool goes_on(const burst *self)
            atomic_load_explicit(&self->stage, memory_order_relaxed) != STAGE_GIVEN_UP;
 }
 
-static wb_status send_all(burst *self)
+static WB_TIMED_LOOP wb_status send_all(burst *self)
 {
     wb_pulse_channel *channel = self->ends[WB_INITIATOR];
     uint64_t sent = 0;

@@ -64,7 +64,7 @@ static wb_status put_all(const wb_link *link, uint64_t from, uint64_t to)
     return WB_OK;
 }
 
-wb_status wb_phase_stream(wb_link *link, const wb_phase *phase)
+WB_TIMED_LOOP wb_status wb_phase_stream(wb_link *link, const wb_phase *phase)
 {
     wb_tally *tally = link->tally;
     const uint64_t stride =

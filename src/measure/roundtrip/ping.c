@@ -179,7 +179,7 @@ static wb_status poll_replies(pinger *self, const phase *part)
     return WB_OK;
 }
 
-static wb_status run_phase(pinger *self, uint64_t count, double rate_hz)
+static WB_TIMED_LOOP wb_status run_phase(pinger *self, uint64_t count, double rate_hz)
 {
     wb_flight *flight = &self->flight;
     const phase part = {.first = flight->next,

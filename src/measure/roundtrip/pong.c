@@ -104,7 +104,7 @@ wb_status wb_pong_open(wb_pong *pong, wb_error *error)
     return WB_OK;
 }
 
-static wb_status echo_all(wb_pong *self, void *packet, wb_error *error)
+static WB_TIMED_LOOP wb_status echo_all(wb_pong *self, void *packet, wb_error *error)
 {
     echo_function *echo = self->remote.length > 0                ? echo_to_remote
                           : wb_address_is_wildcard(&self->local) ? echo_from_asked_address
