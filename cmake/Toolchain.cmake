@@ -11,7 +11,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wconversion -Wshadow -fno-plt)
 # Messages and labels are cut to fit their buffers on purpose.
-add_compile_options($<$<C_COMPILER_ID:GNU>:-Wno-format-truncation>)
+add_compile_options($<$<COMPILE_LANG_AND_ID:C,GNU>:-Wno-format-truncation>)
 # Binding at load keeps symbol look-ups out of timed loops.
 add_link_options(LINKER:--as-needed LINKER:-z,now)
 if(WB_WERROR)
@@ -27,13 +27,16 @@ if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
 else()
   set(WB_JUMP_PADDING -mbranches-within-32B-boundaries)
 endif()
-check_c_compiler_flag(${WB_JUMP_PADDING} WB_PADS_JUMPS)
+# For other processors clang only warns.
+check_c_compiler_flag("-Werror ${WB_JUMP_PADDING}" WB_PADS_JUMPS)
 if(WB_PADS_JUMPS)
   # GCC's LTO wants all objects of a plugin to agree, so C++ has it too when its compiler is alike.
   add_compile_options(
     $<$<COMPILE_LANGUAGE:C>:${WB_JUMP_PADDING}>
     $<$<COMPILE_LANG_AND_ID:CXX,${CMAKE_C_COMPILER_ID}>:${WB_JUMP_PADDING}>)
-  add_link_options($<$<LINK_LANGUAGE:C>:${WB_JUMP_PADDING}>)
+  add_link_options(
+    $<$<LINK_LANGUAGE:C>:${WB_JUMP_PADDING}>
+    $<$<LINK_LANG_AND_ID:CXX,${CMAKE_C_COMPILER_ID}>:${WB_JUMP_PADDING}>)
 endif()
 
 if(WB_FUZZ)

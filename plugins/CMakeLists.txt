@@ -68,6 +68,10 @@ if(CMAKE_CXX_COMPILER AND FASTDDS_HEADERS AND FASTDDS_LIBRARY)
   set(CMAKE_CXX_EXTENSIONS OFF)
   add_plugin(fastdds SOURCES fastdds/fastdds.cpp fastdds/qos.cpp HEADERS ${FASTDDS_HEADERS}
              LIBRARIES ${FASTDDS_LIBRARY} Threads::Threads)
+  if(NOT CMAKE_CXX_COMPILER_ID STREQUAL CMAKE_C_COMPILER_ID)
+    # One compiler cannot link the other's LTO objects.
+    set_target_properties(plugin_common PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
+  endif()
 else()
   skip_plugin(fastdds "libfastrtps-dev and g++")
 endif()

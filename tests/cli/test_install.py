@@ -180,10 +180,11 @@ def test_an_archive_builds_with_clang_and_knows_its_commit(repository):
     with public_folder() as folder, sandbox(folder) as box:
         run("git", "-C", repository, "archive", "--prefix=source/", "-o", folder / "a.tar", "HEAD")
         run("tar", "-xf", "a.tar", cwd=folder)
-        make_install(folder / "source", folder / "prefix", "CC=clang",
-                     "CMAKE_FLAGS=-DWB_PLUGINS=OFF")
-        output = Installation(box, folder / "prefix", folder).run(
-            "wirebench", "run", "--transport", "shm", *ONE_POINT)
+        make_install(folder / "source", folder / "prefix", "CC=clang", "CXX=g++")
+        installation = Installation(box, folder / "prefix", folder)
+        output = installation.run("wirebench", "run", "--transport", "shm", *ONE_POINT)
+        listed = json.loads(installation.run("wirebench", "list", "--json"))["transports"]
+    assert set(PLUGINS) <= {each["name"] for each in listed if each["available"]}
     build = json.loads(output)["build"]
     assert build["compiler"].startswith("Clang") and build["optimised"]
     assert run("git", "-C", repository, "rev-parse", "HEAD").stdout.startswith(build["commit"])
