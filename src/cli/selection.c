@@ -100,15 +100,15 @@ static wb_status read_name(const char *text, char name[WB_NAME_MAX], wb_error *e
 static wb_status take_transport(const char *item, void *context, wb_error *error)
 {
     wb_selection *selection = context;
-    WB_TRY(wb_cli_check_room(selection->transport_count, error));
-    char *name = selection->transports[selection->transport_count];
+    char name[WB_NAME_MAX] = "";
     WB_TRY(read_name(item, name, error));
     for (size_t at = 0; at < selection->transport_count; at++) {
         if (strcmp(selection->transports[at], name) == 0) {
             return WB_OK;
         }
     }
-    selection->transport_count++;
+    WB_TRY(wb_cli_check_room(selection->transport_count, error));
+    memcpy(selection->transports[selection->transport_count++], name, sizeof name);
     return WB_OK;
 }
 
@@ -116,7 +116,6 @@ static wb_status take_size(const char *item, void *context, wb_error *error)
 {
     wb_selection *selection = context;
     size_t bytes;
-    WB_TRY(wb_cli_check_room(selection->size_count, error));
     WB_TRY(wb_parse_size(item, &bytes, error));
     if (bytes < WB_MIN_PAYLOAD_BYTES || bytes > 4 * WB_MIB) {
         return wb_fail(error, WB_BAD_INPUT,
@@ -128,6 +127,7 @@ static wb_status take_size(const char *item, void *context, wb_error *error)
             return WB_OK;
         }
     }
+    WB_TRY(wb_cli_check_room(selection->size_count, error));
     selection->sizes[selection->size_count++] = bytes;
     return WB_OK;
 }
