@@ -181,7 +181,6 @@ static wb_status open_ends(burst *self, wb_error *error)
 static void read_receiver(const wb_pulse_channel *channel, wb_smoke_result *result)
 {
     const wb_datagram *carrier = wb_pulse_channel_carrier(channel);
-    result->rejected += wb_pulse_channel_rejected(channel);
     result->kernel_drops = wb_socket_drops(wb_datagram_fd(carrier));
     result->granted_bytes = wb_socket_buffer_bytes(wb_datagram_fd(carrier), SO_RCVBUF);
     result->offload = wb_datagram_offload_name(carrier);
@@ -195,6 +194,8 @@ wb_status wb_smoke_run(const wb_smoke_config *config, wb_smoke_result *result, w
     if (status == WB_OK) {
         status = run_threads(&self, error);
         read_receiver(self.ends[WB_RESPONDER], result);
+        result->rejected += wb_pulse_channel_rejected(self.ends[WB_INITIATOR]) +
+                            wb_pulse_channel_rejected(self.ends[WB_RESPONDER]);
     }
     wb_pulse_channel_close(self.ends[WB_INITIATOR]);
     wb_pulse_channel_close(self.ends[WB_RESPONDER]);

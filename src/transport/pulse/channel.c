@@ -189,7 +189,8 @@ uint32_t wb_pulse_channel_unguarded_window(const wb_pulse_channel *channel)
 
 uint64_t wb_pulse_channel_rejected(const wb_pulse_channel *channel)
 {
-    return channel->bad_frames + wb_datagram_strays(channel->frames);
+    return channel->bad_frames + wb_datagram_strays(channel->frames) +
+           (channel->acks != NULL ? wb_datagram_strays(channel->acks) : 0);
 }
 
 const wb_datagram *wb_pulse_channel_carrier(const wb_pulse_channel *channel)

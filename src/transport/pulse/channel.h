@@ -30,7 +30,7 @@ wb_status wb_pulse_channel_receive(wb_pulse_channel *channel, wb_pulse_frame *fr
 
 /* The frames that this end can hold unread, or 0 where backpressure sees to that. */
 uint32_t wb_pulse_channel_unguarded_window(const wb_pulse_channel *channel);
-/* Datagrams on the frames' port that were no sound frame from the far end. */
+/* Datagrams on this end's ports that were no sound frame or acknowledgement from the far end. */
 uint64_t wb_pulse_channel_rejected(const wb_pulse_channel *channel);
 /* What carries the frames. */
 const wb_datagram *wb_pulse_channel_carrier(const wb_pulse_channel *channel);
