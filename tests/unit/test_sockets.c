@@ -219,6 +219,7 @@ int main(void)
         cmocka_unit_test(an_address_reads_back_in_its_standard_form),
         cmocka_unit_test(a_bad_address_is_refused_with_its_cause),
         cmocka_unit_test(a_third_socket_gets_nothing_in_before_or_after_the_ends_join),
+        cmocka_unit_test(no_other_socket_can_share_an_ends_port),
         cmocka_unit_test(a_datagram_that_is_too_long_or_short_is_counted_and_never_cut),
         cmocka_unit_test(a_batch_of_mixed_lengths_keeps_its_bounds_and_its_order),
         cmocka_unit_test(a_whole_window_fits_the_receive_buffer_at_any_size),
