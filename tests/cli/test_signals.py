@@ -26,7 +26,8 @@ def transports():
 
 
 def strike(stage, controller, victim, number, chance):
-    """Says whether there was still a process to strike."""
+    """Says whether the blow must end a run of one round. It need not when it comes too late, or
+    hits the worker that only describes a transport, which may have answered and is not pinned."""
     find = {"controller": lambda: [controller.pid],
             "agent": lambda: stage.children(controller.pid),
             "worker": lambda: stage.workers(controller)}[victim]
@@ -37,8 +38,10 @@ def strike(stage, controller, victim, number, chance):
     while controller.poll() is None:
         with contextlib.suppress(IndexError, ProcessLookupError):
             pids = find()
-            os.kill(pids[int(pick * len(pids))], number)
-            return True
+            pid = pids[int(pick * len(pids))]
+            pinned = os.sched_getaffinity(pid) != os.sched_getaffinity(0)
+            os.kill(pid, number)
+            return pinned or victim != "worker"
     return False
 
 
