@@ -19,10 +19,12 @@ endef
 all:
 	$(call build)
 
-# A run with an invalid point exits 3 and still has a report.
+# Five rounds keep it within a minute on a slow host. A run with an invalid point exits 3 and still
+# has a report.
 run: all
 	@rm -f "$(BUILD)/result.json"
-	@"$(BUILD)/bin/wirebench" run --out "$(BUILD)/result.json" $(ARGS); status=$$?; \
+	@"$(BUILD)/bin/wirebench" run --out "$(BUILD)/result.json" $(or $(ARGS),--rounds 5); \
+	status=$$?; \
 	if [ -s "$(BUILD)/result.json" ]; then \
 	  "$(BUILD)/bin/wirebench" report "$(BUILD)/result.json" --format html \
 	    --out "$(BUILD)/report.html" && echo "Report: $$(realpath "$(BUILD)/report.html")" || exit; \
