@@ -61,8 +61,11 @@ def test_another_user_cannot_reach_the_socket_files(stage):
 
 def test_another_user_cannot_open_the_ring(stage):
     def rings():
-        with contextlib.suppress(FileNotFoundError):
+        """The worker that only describes a transport is soon gone, and is not pinned."""
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
             return [path for worker in stage.workers(controller)
+                    if os.sched_getaffinity(worker) != os.sched_getaffinity(0)
+                    or len(os.sched_getaffinity(0)) == 1
                     for path in Path(f"/proc/{worker}/fd").iterdir()
                     if "memfd:" in os.readlink(path) and stat.S_ISREG(path.stat().st_mode)]
 
