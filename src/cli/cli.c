@@ -10,6 +10,7 @@
 
 static const char *program_name;
 static char **command_line;
+static wb_warnings warnings;
 static volatile sig_atomic_t interrupted;
 
 static void print_version(FILE *out, struct argp_state *state)
@@ -54,7 +55,7 @@ void wb_cli_parse(const struct argp *parser, int argc, char **argv, void *input)
         exit(WB_EXIT_USAGE);
     }
     if (wb_build_flaw() != NULL) {
-        wb_cli_say("warning: this build is %s, so its figures are not results", wb_build_flaw());
+        wb_cli_warn("build", "this build is %s, so its figures are not results", wb_build_flaw());
     }
 }
 
@@ -79,6 +80,23 @@ void wb_cli_say(const char *format, ...)
         }
     }
     fprintf(stderr, "%s: %s\n", program_name, text);
+}
+
+void wb_cli_warn(const char *kind, const char *format, ...)
+{
+    char text[WB_ERROR_MAX];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    if (wb_warn(&warnings, kind, "%s", text)) {
+        wb_cli_say("warning: %s", text);
+    }
+}
+
+const wb_warnings *wb_cli_warnings(void)
+{
+    return &warnings;
 }
 
 int wb_cli_fail(wb_status status, const wb_error *error)

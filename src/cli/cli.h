@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "base/warnings.h"
 
 #include <argp.h>
 #include <signal.h>
@@ -32,6 +33,12 @@ void wb_cli_check_flag(const struct argp_state *state, const char *flag, wb_stat
 
 /* One line on standard error, after the program's name. Control characters are replaced. */
 void wb_cli_say(const char *format, ...) WB_PRINTF(1, 2);
+
+/* Says "warning: TEXT" once, and keeps it for the command's result. */
+void wb_cli_warn(const char *kind, const char *format, ...) WB_PRINTF(2, 3);
+
+/* All that wb_cli_warn() has said. */
+const wb_warnings *wb_cli_warnings(void);
 
 /* Says the cause, and gives the exit code of a failure with that status. */
 int wb_cli_fail(wb_status status, const wb_error *error);

@@ -89,7 +89,12 @@ double wb_histogram_mean(const wb_histogram *histogram)
     return histogram->total > 0 ? sum / (double)histogram->total : 0;
 }
 
+uint64_t wb_percentile_samples_needed(double percent)
+{
+    return (uint64_t)(SAMPLES_BEYOND * 100 / (100 - percent) + 0.5);
+}
+
 bool wb_percentile_supported(uint64_t samples, double percent)
 {
-    return (double)samples * (100 - percent) / 100 >= SAMPLES_BEYOND - 1e-6;
+    return samples >= wb_percentile_samples_needed(percent);
 }
