@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-static FILE *open_under(const char *root, const char *path)
+FILE *wb_sysfs_open(const char *root, const char *path)
 {
     char whole[PATH_MAX];
     snprintf(whole, sizeof whole, "%s%s", root, path);
@@ -27,7 +27,7 @@ static wb_sysfs_value trimmed(const char *text)
 wb_sysfs_value wb_sysfs_read(const char *root, const char *path)
 {
     wb_sysfs_value value = {0};
-    FILE *file = open_under(root, path);
+    FILE *file = wb_sysfs_open(root, path);
     if (file != NULL) {
         if (fgets(value.text, sizeof value.text, file) != NULL || !ferror(file)) {
             value = trimmed(value.text);
@@ -40,7 +40,7 @@ wb_sysfs_value wb_sysfs_read(const char *root, const char *path)
 wb_sysfs_value wb_sysfs_field(const char *root, const char *path, const char *key)
 {
     wb_sysfs_value value = {0};
-    FILE *file = open_under(root, path);
+    FILE *file = wb_sysfs_open(root, path);
     if (file == NULL) {
         return value;
     }
@@ -50,6 +50,8 @@ wb_sysfs_value wb_sysfs_field(const char *root, const char *path, const char *ke
             const char *mark = line + length + strspn(line + length, " \t");
             if (*mark == ':' || *mark == '=') {
                 value = trimmed(mark + 1);
+            } else if (mark > line + length && isdigit((unsigned char)*mark)) {
+                value = trimmed(mark);
             }
         }
     }

@@ -6,6 +6,7 @@
 #include "base/error.h"
 
 #include <stdbool.h>
+#include <stdio.h>
 
 #define WB_SYS_CPU "/sys/devices/system/cpu"
 #define WB_SYS_CLOCK_SOURCE "/sys/devices/system/clocksource/clocksource0/current_clocksource"
@@ -15,11 +16,14 @@ typedef struct wb_sysfs_value {
     char text[256]; /* without the blanks around it; "" when absent */
 } wb_sysfs_value;
 
+/* For reading. NULL when it cannot be opened. */
+FILE *wb_sysfs_open(const char *root, const char *path);
+
 /* The first line of a file. */
 wb_sysfs_value wb_sysfs_read(const char *root, const char *path);
 
-/* What follows `key` and a colon or equals sign, in the first line that has them; without quotes.
- */
+/* The value, without quotes, in the first line that reads "KEY: VALUE", "KEY=VALUE" or
+ * "KEY NUMBER". */
 wb_sysfs_value wb_sysfs_field(const char *root, const char *path, const char *key);
 
 #endif
