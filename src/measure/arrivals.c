@@ -6,15 +6,24 @@
 void wb_arrivals_start(wb_arrivals *arrivals, uint64_t first)
 {
     arrivals->next = first;
-    memset(arrivals->missing, 0, sizeof arrivals->missing);
+    if (arrivals->has_gaps) {
+        memset(arrivals->missing, 0, sizeof arrivals->missing);
+        arrivals->has_gaps = false;
+    }
+}
+
+static uint64_t *word_of(wb_arrivals *arrivals, uint64_t sequence)
+{
+    return &arrivals->missing[sequence % WB_REORDER_SPAN / 64];
 }
 
 static void pass_over(wb_arrivals *arrivals, uint64_t sequence)
 {
     const uint64_t gap = WB_MIN(sequence - arrivals->next, WB_REORDER_SPAN);
     for (uint64_t missed = sequence - gap; missed < sequence; missed++) {
-        arrivals->missing[missed % WB_REORDER_SPAN] = missed + 1;
+        *word_of(arrivals, missed) |= UINT64_C(1) << missed % 64;
     }
+    arrivals->has_gaps = true;
     arrivals->next = sequence + 1;
 }
 
@@ -34,13 +43,13 @@ bool wb_arrivals_take_other(wb_arrivals *arrivals, const wb_link *link, wb_messa
         tally->received++;
         return true;
     }
-    uint64_t *missing = &arrivals->missing[sequence % WB_REORDER_SPAN];
-    if (*missing == sequence + 1) {
-        *missing = 0;
-        tally->reordered++;
-        tally->received++;
-    } else {
+    const uint64_t bit = UINT64_C(1) << sequence % 64;
+    if (arrivals->next - sequence > WB_REORDER_SPAN || (*word_of(arrivals, sequence) & bit) == 0) {
         tally->duplicated++;
+        return false;
     }
-    return false;
+    *word_of(arrivals, sequence) &= ~bit;
+    tally->reordered++;
+    tally->received++;
+    return true;
 }

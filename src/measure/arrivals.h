@@ -6,11 +6,13 @@
 #include "measure/link.h"
 
 /* A message that is later than this many others counts as duplicated, and so as lost. */
-enum { WB_REORDER_SPAN = 4096 };
+enum { WB_REORDER_SPAN = 1 << 20 };
 
+/* Starts as all zeros. */
 typedef struct wb_arrivals {
-    uint64_t next;                     /* one past the highest sequence number so far */
-    uint64_t missing[WB_REORDER_SPAN]; /* one more than each number that was passed over */
+    uint64_t next;                          /* one past the highest sequence number so far */
+    bool has_gaps;                          /* whether `missing` has been written to */
+    uint64_t missing[WB_REORDER_SPAN / 64]; /* a bit for each number that was passed over */
 } wb_arrivals;
 
 /* Expects `first` next. */
@@ -30,7 +32,7 @@ static WB_ALWAYS_INLINE bool wb_arrivals_take_next(wb_arrivals *arrivals, const 
 }
 
 /* Counts a message that is neither the next nor a mark: as received after a gap, or as reordered,
- * duplicated, corrupt or stray. Only the first is a sample, and gives true. */
+ * duplicated, corrupt or stray. The first two are samples like any other, and give true. */
 bool wb_arrivals_take_other(wb_arrivals *arrivals, const wb_link *link, wb_message message);
 
 #endif

@@ -9,7 +9,7 @@ wb_status wb_measure_initiate(wb_link *link, const wb_spec *spec, wb_budget budg
 
 /* Echoes or counts, until the initiator is done or the worker is told to stop. With `one_way`,
  * which needs one clock at both ends, each message of a paced stream is a sample. */
-wb_status wb_measure_respond(wb_link *link, const wb_spec *spec, bool one_way);
+wb_status wb_measure_respond(wb_link *link, const wb_spec *spec, wb_budget budget, bool one_way);
 
 /* Bracket the part of a round whose CPU time counts. The second may be repeated. */
 typedef struct wb_cpu_meter {

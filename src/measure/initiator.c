@@ -7,15 +7,15 @@
  * because filling and draining the pipe is part of its time. */
 enum { LEAST_WARM_UP = 8, LEAST_PINGS = 12, LEAST_STREAMED = 32 };
 
-static wb_status run_loop(wb_link *link, const wb_spec *spec, const wb_phase *phase, bool timed)
+static wb_status run_loop(wb_link *link, const wb_spec *spec, const wb_phase *phase, bool paced)
 {
-    if (timed && spec->rate_hz > 0) {
+    if (paced && spec->rate_hz > 0) {
         return wb_phase_paced(link, phase, spec->rate_hz, spec->bench == WB_BENCH_RTT);
     }
     return spec->bench == WB_BENCH_RTT ? wb_phase_ping(link, phase) : wb_phase_stream(link, phase);
 }
 
-static wb_status run_phase(wb_link *link, const wb_spec *spec, wb_phase *phase, bool timed)
+static wb_status run_phase(wb_link *link, const wb_spec *spec, wb_phase *phase, bool paced)
 {
     wb_tally *tally = link->tally;
     wb_tally_restart(tally);
@@ -33,22 +33,28 @@ static wb_status run_phase(wb_link *link, const wb_spec *spec, wb_phase *phase, 
         phase->window = WB_MIN(phase->window, link->traits.window_messages);
     }
     const wb_cpu_meter meter = wb_cpu_meter_start();
-    WB_TRY(run_loop(link, spec, phase, timed));
+    WB_TRY(run_loop(link, spec, phase, paced));
     wb_cpu_meter_read(meter, tally);
     return WB_OK;
 }
 
 wb_status wb_measure_initiate(wb_link *link, const wb_spec *spec, wb_budget budget)
 {
-    wb_phase warm_up = wb_phase_warm_up(budget, LEAST_WARM_UP);
-    WB_TRY(run_phase(link, spec, &warm_up, false));
-    if (!wb_tally_is_clean(link->tally)) {
-        return WB_OK;
+    wb_phase phases[] = {
+        wb_phase_warm_up(budget, LEAST_WARM_UP), wb_phase_long_warm_up(budget),
+        wb_phase_of(budget, spec->bench == WB_BENCH_RTT ? LEAST_PINGS : LEAST_STREAMED)};
+    uint64_t next = 0;
+    for (size_t at = 0; at < WB_COUNT(phases); at++) {
+        if (at == 1 && budget.warmup_ns == 0) {
+            continue;
+        }
+        phases[at].first = next;
+        /* The first is never paced, so that even a low rate starts with warm caches. */
+        WB_TRY(run_phase(link, spec, &phases[at], at > 0));
+        if (!wb_tally_is_clean(link->tally)) {
+            return WB_OK;
+        }
+        next += link->tally->sent;
     }
-    wb_phase timed =
-        wb_phase_of(budget, spec->bench == WB_BENCH_RTT ? LEAST_PINGS : LEAST_STREAMED);
-    timed.first = link->tally->sent;
-    WB_TRY(run_phase(link, spec, &timed, true));
-    return wb_tally_is_clean(link->tally) ? wb_mark_send(link, (wb_mark){.kind = WB_MARK_END})
-                                          : WB_OK;
+    return wb_mark_send(link, (wb_mark){.kind = WB_MARK_END});
 }

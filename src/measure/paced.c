@@ -4,8 +4,6 @@
 #include "measure/marks.h"
 #include "measure/phase.h"
 
-#include <math.h>
-
 /* A sender that is behind goes on for twice its time and this, then leaves the rest unsent. */
 #define OVERRUN_NS (200 * WB_MS)
 #define CREDIT_PATIENCE_NS (50 * WB_MS)
@@ -15,6 +13,7 @@ typedef struct pacer {
     const wb_phase *phase;
     bool echoed;
     double period_ns;
+    uint64_t count; /* of the messages that are due */
     int64_t start;
     int64_t now;
     int64_t moved_at;  /* when a message last left or arrived */
@@ -39,11 +38,12 @@ static void take_echo(pacer *self, wb_message message)
     const bool sample = wb_arrivals_take_next(&self->echoes, link, message) ||
                         (wb_mark_read(message).kind == WB_MARK_NONE &&
                          wb_arrivals_take_other(&self->echoes, link, message));
+    const uint64_t sequence = sample ? wb_payload_sequence(message.bytes) : 0;
     wb_link_release(link);
     self->now = wb_now_ns();
     if (sample) {
-        wb_histogram_record(link->tally->latency,
-                            self->now - due_time(self, self->echoes.next - 1));
+        wb_tally_record_paced(link->tally, self->now - due_time(self, sequence),
+                              2 * (sequence - self->phase->first) >= self->count);
         self->moved_at = self->now;
     }
     self->credited = WB_MIN(self->echoes.next, next_sequence(self));
@@ -137,15 +137,16 @@ static wb_status hold(pacer *self, uint32_t *misses)
         return take(self, 0);
     }
     WB_TRY(wb_phase_settle(link));
+    self->moved_at = wb_now_ns();
     self->credited = next_sequence(self);
     return wb_tally_is_clean(link->tally) ? WB_OK : WB_AGAIN;
 }
 
-static WB_TIMED_LOOP wb_status send_on_schedule(pacer *self, uint64_t count, int64_t give_up_at)
+static WB_TIMED_LOOP wb_status send_on_schedule(pacer *self, int64_t give_up_at)
 {
     const wb_link *link = self->link;
     uint32_t misses = 0;
-    while (link->tally->sent < count) {
+    while (link->tally->sent < self->count) {
         if (wb_link_beat(link)) {
             return wb_link_stopped(link);
         }
@@ -193,16 +194,15 @@ wb_status wb_phase_paced(wb_link *link, const wb_phase *phase, double rate_hz, b
                   .phase = phase,
                   .echoed = echoed,
                   .period_ns = 1e9 / rate_hz,
+                  .count = wb_phase_scheduled(phase, rate_hz),
                   .credited = phase->first};
     wb_arrivals_start(&self.echoes, phase->first);
     const bool counted = phase->most != UINT64_MAX;
-    const double scheduled = fmax(round((double)phase->duration_ns / self.period_ns), 1);
-    const int64_t span_ns = (int64_t)(scheduled * self.period_ns);
+    const int64_t span_ns = counted ? 0 : (int64_t)((double)self.count * self.period_ns);
     self.start = self.moved_at = wb_now_ns();
 
     wb_status status =
-        send_on_schedule(&self, counted ? phase->most : (uint64_t)scheduled,
-                         counted ? INT64_MAX : self.start + 2 * span_ns + OVERRUN_NS);
+        send_on_schedule(&self, counted ? INT64_MAX : self.start + 2 * span_ns + OVERRUN_NS);
     if (status == WB_OK) {
         status = echoed ? await_last_echoes(&self) : wb_phase_settle(link);
     }

@@ -29,6 +29,29 @@ static inline wb_phase wb_phase_warm_up(wb_budget budget, uint64_t least)
                        least);
 }
 
+/* The further warm-up that the budget asks for. */
+static inline wb_phase wb_phase_long_warm_up(wb_budget budget)
+{
+    return wb_phase_of((wb_budget){.duration_ns = budget.warmup_ns}, 1);
+}
+
+/* How many messages a phase has at that rate. */
+static inline uint64_t wb_phase_scheduled(const wb_phase *phase, double rate_hz)
+{
+    const uint64_t due = (uint64_t)((double)phase->duration_ns * rate_hz / 1e9 + 0.5);
+    return phase->most != UINT64_MAX ? phase->most : WB_MAX(due, 1);
+}
+
+/* In an unpaced loop: notes in the tally when the phase is half done. */
+static WB_ALWAYS_INLINE void wb_phase_note_half(const wb_phase *phase, wb_tally *tally,
+                                                int64_t elapsed_ns)
+{
+    if (tally->halves[0].count == 0 && 2 * tally->sent >= phase->least &&
+        2 * elapsed_ns >= phase->duration_ns) {
+        wb_tally_end_first_half(tally, elapsed_ns);
+    }
+}
+
 static inline bool wb_phase_is_over(const wb_phase *phase, uint64_t sent, int64_t elapsed_ns)
 {
     return sent >= phase->most || (elapsed_ns >= phase->duration_ns && sent >= phase->least);
@@ -44,7 +67,8 @@ wb_status wb_phase_stream(wb_link *link, const wb_phase *phase);
  * was due. Without, each message carries that time to the responder. */
 wb_status wb_phase_paced(wb_link *link, const wb_phase *phase, double rate_hz, bool echoed);
 
-/* Sets the tally's `received` to the responder's count, once all that can arrive has. */
+/* Sets the tally's `received` to the responder's count, once all have arrived or none has for
+ * WB_ANSWER_NS. */
 wb_status wb_phase_settle(wb_link *link);
 
 /* Passes over a message that came back during a stream. A credit raises `*credited`. */

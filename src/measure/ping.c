@@ -62,6 +62,7 @@ WB_TIMED_LOOP wb_status wb_phase_ping(wb_link *link, const wb_phase *phase)
         if (WB_LIKELY(sample_ns >= 0)) {
             wb_histogram_record(tally->latency, sample_ns);
         }
+        wb_phase_note_half(phase, tally, now - start);
         if (WB_UNLIKELY(wb_link_beat(link))) {
             return wb_link_stopped(link);
         }

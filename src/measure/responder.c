@@ -3,6 +3,7 @@
 #include "measure/arrivals.h"
 #include "measure/ends.h"
 #include "measure/marks.h"
+#include "measure/phase.h"
 
 #define FOR_EVER_NS (INT64_MAX / 2)
 
@@ -14,6 +15,7 @@ typedef struct responder {
     uint64_t credit_at; /* the sequence number that earns the next credit */
     uint64_t started;   /* number of the mark that began this phase */
     bool one_way;
+    uint64_t half_count; /* of a paced stream's messages */
     int64_t lag_ns;
     wb_cpu_meter meter;
     wb_arrivals arrivals;
@@ -88,9 +90,10 @@ static inline wb_status count_one(responder *self, wb_message message)
         }
         sample = wb_arrivals_take_other(&self->arrivals, link, message);
     }
-    /* The warm-up is unpaced, and its messages carry no time. */
+    /* The first warm-up is unpaced, and its messages carry no time. */
     if (self->one_way && sample && wb_payload_time_ns(message.bytes) > 0) {
-        wb_histogram_record(link->tally->latency, wb_now_ns() - wb_payload_time_ns(message.bytes));
+        wb_tally_record_paced(link->tally, wb_now_ns() - wb_payload_time_ns(message.bytes),
+                              link->tally->received > self->half_count);
     }
     wb_link_release(link);
     if (WB_UNLIKELY(self->arrivals.next >= self->credit_at)) {
@@ -145,9 +148,13 @@ static WB_TIMED_LOOP wb_status count_all(responder *self)
     return WB_OK;
 }
 
-wb_status wb_measure_respond(wb_link *link, const wb_spec *spec, bool one_way)
+wb_status wb_measure_respond(wb_link *link, const wb_spec *spec, wb_budget budget, bool one_way)
 {
-    responder self = {.link = link, .one_way = one_way, .credit_at = UINT64_MAX};
+    const wb_phase timed = wb_phase_of(budget, 1);
+    responder self = {.link = link,
+                      .one_way = one_way,
+                      .half_count = wb_phase_scheduled(&timed, spec->rate_hz) / 2,
+                      .credit_at = UINT64_MAX};
     if (spec->window != WB_WINDOW_OFF) {
         self.window = spec->window > 0 ? spec->window : link->traits.window_messages;
     }

@@ -23,9 +23,29 @@ void wb_tally_restart(wb_tally *tally)
     tally->sent = 0;
     tally->received = 0;
     tally->elapsed_ns = 0;
+    tally->halves[0] = tally->halves[1] = (wb_half){0};
     if (tally->latency->total > 0) {
         wb_histogram_clear(tally->latency);
     }
+    if (tally->lateness != NULL && tally->lateness->total > 0) {
+        wb_histogram_clear(tally->lateness);
+    }
+}
+
+double wb_tally_half_ns(const wb_tally *tally, int half)
+{
+    enum { LEAST_MESSAGES = 8 };
+    const bool paced = tally->lateness != NULL;
+    wb_half found = tally->halves[half];
+    if (!paced && half == 1 && tally->halves[0].count > 0) {
+        found = (wb_half){tally->sent - tally->halves[0].count,
+                          tally->elapsed_ns - tally->halves[0].sum};
+    }
+    if (found.count < LEAST_MESSAGES) {
+        return 0;
+    }
+    const double mean = (double)found.sum / (double)found.count;
+    return paced ? (double)wb_histogram_bucket_lowest((size_t)mean) : mean;
 }
 
 static void set_histogram(json_t *report, const char *key, const wb_histogram *histogram)
@@ -55,6 +75,8 @@ json_t *wb_tally_describe(const wb_tally *tally)
     wb_json_set_count(report, "cpu_span_ns", (uint64_t)tally->cpu_span_ns);
     wb_json_set_count(report, "pacing_ns", (uint64_t)tally->pacing_ns);
     wb_json_set_count(report, "timed_batch", tally->timed_batch);
+    wb_json_set_figure(report, "first_half_ns", wb_tally_half_ns(tally, 0));
+    wb_json_set_figure(report, "second_half_ns", wb_tally_half_ns(tally, 1));
     set_histogram(report, "latency", tally->latency);
     set_histogram(report, "lateness", tally->lateness);
     return report;

@@ -9,8 +9,17 @@
 typedef struct wb_budget {
     uint64_t count;
     int64_t duration_ns;
-    bool floorless; /* a bench that alternates with its floor gives that no turn */
+    int64_t warmup_ns; /* of untimed traffic before it, beyond the usual moment */
+    bool floorless;    /* a bench that alternates with its floor gives that no turn */
 } wb_budget;
+
+/* One half of a timed part, to tell whether the two agree. */
+typedef struct wb_half {
+    uint64_t count;
+    /* Unpaced: the time that those messages took. Paced: the sum of their latencies' buckets, which
+     * are logarithmic, so that a tail does not decide the mean. */
+    int64_t sum;
+} wb_half;
 
 /* What one end saw of a transport, or of its floor. */
 typedef struct wb_tally {
@@ -21,9 +30,10 @@ typedef struct wb_tally {
     uint64_t reordered;
     uint64_t stray;
     int64_t elapsed_ns;
-    int64_t cpu_ns;         /* of all this process's threads, over `cpu_span_ns` */
-    int64_t cpu_span_ns;    /* 0 when the CPU time says nothing of the transport */
-    int64_t pacing_ns;      /* paced: from the first message's due time to the last one's leaving */
+    int64_t cpu_ns;      /* of all this process's threads, over `cpu_span_ns` */
+    int64_t cpu_span_ns; /* 0 when the CPU time says nothing of the transport */
+    int64_t pacing_ns;   /* paced: from the first message's due time to the last one's leaving */
+    wb_half halves[2];
     uint32_t timed_batch;   /* operations in one latency sample */
     wb_histogram *latency;  /* resident and empty when a loop is given the tally */
     wb_histogram *lateness; /* the same, but NULL when unpaced */
@@ -36,6 +46,23 @@ void wb_tally_free(wb_tally *tally);
 
 /* Forgets the messages and samples of the warm-up, but not what went wrong in it. */
 void wb_tally_restart(wb_tally *tally);
+
+/* In an unpaced loop: the messages so far, after `elapsed_ns`, are the first half. */
+static inline void wb_tally_end_first_half(wb_tally *tally, int64_t elapsed_ns)
+{
+    tally->halves[0] = (wb_half){tally->sent, elapsed_ns};
+}
+
+/* In a paced loop: records a latency, of the second half or of the first. */
+static inline void wb_tally_record_paced(wb_tally *tally, int64_t ns, bool second_half)
+{
+    wb_histogram_record(tally->latency, ns);
+    tally->halves[second_half].count++;
+    tally->halves[second_half].sum += (int64_t)wb_histogram_bucket(ns);
+}
+
+/* The typical time of a message in half 0 or 1; 0 where it has too few to tell. */
+double wb_tally_half_ns(const wb_tally *tally, int half);
 
 /* Whether every message so far has arrived intact. */
 static inline bool wb_tally_is_clean(const wb_tally *tally)

@@ -24,7 +24,7 @@ static wb_status drain(side *self)
 {
     const wb_link *receiver = self->pair.receiver;
     const wb_tally *tally = receiver->tally;
-    wb_waiting waiting = {.patience_ns = WB_ANSWER_NS / 3};
+    wb_waiting waiting = {.patience_ns = WB_ANSWER_NS};
     while (tally->received + tally->corrupt < tally->sent) {
         wb_message message;
         WB_TRY(wb_link_await(receiver, &message, &waiting));

@@ -16,6 +16,7 @@ static wb_status run_phase(const wb_slices *slices, wb_phase phase, int sides)
             WB_TRY(slices->slice(slices->contexts[side], count));
             tallies[side]->elapsed_ns += wb_now_ns() - start;
         }
+        wb_phase_note_half(&phase, tallies[0], tallies[0]->elapsed_ns);
         if (wb_link_beat(slices->link)) {
             return wb_link_stopped(slices->link);
         }
@@ -27,6 +28,9 @@ wb_status wb_slices_run(const wb_slices *slices, wb_budget budget)
 {
     const int sides = budget.floorless ? 1 : 2;
     wb_status status = run_phase(slices, wb_phase_warm_up(budget, 1), sides);
+    if (status == WB_OK && budget.warmup_ns > 0) {
+        status = run_phase(slices, wb_phase_long_warm_up(budget), sides);
+    }
     if (status == WB_OK) {
         status = run_phase(slices, wb_phase_of(budget, LEAST_SLICES * slices->count), sides);
     }

@@ -3,8 +3,7 @@
 #include "measure/phase.h"
 
 #define CREDIT_PATIENCE_NS (50 * WB_MS)
-#define FIRST_SETTLE_NS (50 * WB_US)
-#define LAST_SETTLE_NS (100 * WB_MS)
+#define LEAST_PAUSE_NS (50 * WB_US)
 #define BYTES_PER_CLOCK_READING (64 * WB_KIB)
 
 enum { MESSAGES_PER_CLOCK_READING = 256 };
@@ -12,16 +11,25 @@ enum { MESSAGES_PER_CLOCK_READING = 256 };
 wb_status wb_phase_settle(wb_link *link)
 {
     wb_tally *tally = link->tally;
-    /* The question may have overtaken data, so a short count is asked for again. */
-    for (int64_t pause_ns = FIRST_SETTLE_NS;; pause_ns *= 2) {
+    const int64_t start = wb_now_ns();
+    /* The question may have overtaken data, and late is not lost, so it is asked again for as long
+     * as the count has grown lately. */
+    for (int64_t grew_at = start;;) {
+        const uint64_t before = tally->received;
+        const int64_t asked_at = wb_now_ns();
         const wb_status status = wb_mark_ask(link, WB_MARK_COUNT, 0, &tally->received);
         if (status != WB_OK) {
             return status == WB_AGAIN ? WB_OK : status;
         }
-        if (tally->received >= tally->sent || pause_ns > LAST_SETTLE_NS) {
+        grew_at = tally->received > before ? wb_now_ns() : grew_at;
+        if (tally->received >= tally->sent || asked_at - grew_at > WB_ANSWER_NS) {
             return WB_OK;
         }
-        wb_sleep_ns(pause_ns);
+        if (wb_link_beat(link)) {
+            return wb_link_stopped(link);
+        }
+        /* The pause ends up in the stream's time, so it stays at 1% of the wait. */
+        wb_sleep_ns(WB_MIN(WB_MAX((asked_at - start) / 100, LEAST_PAUSE_NS), WB_LONGEST_SLEEP_NS));
     }
 }
 
@@ -71,11 +79,14 @@ WB_TIMED_LOOP wb_status wb_phase_stream(wb_link *link, const wb_phase *phase)
         wb_clamp(BYTES_PER_CLOCK_READING / link->payload_bytes, 1, MESSAGES_PER_CLOCK_READING);
     uint64_t credited = phase->first;
     const int64_t start = wb_now_ns();
-    while (!wb_phase_is_over(phase, tally->sent, wb_now_ns() - start)) {
+    for (int64_t now = start; !wb_phase_is_over(phase, tally->sent, now - start);
+         now = wb_now_ns()) {
+        wb_phase_note_half(phase, tally, now - start);
         const uint64_t next = phase->first + tally->sent;
         if (next - credited >= phase->window) {
             const wb_status status = await_credit(link, next, phase->window, &credited);
             if (status != WB_OK) {
+                tally->elapsed_ns = wb_now_ns() - start;
                 return status == WB_AGAIN ? WB_OK : status;
             }
         }

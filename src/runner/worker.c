@@ -115,7 +115,7 @@ static wb_status measure_one_end(worker *self)
     wb_link *link = &self->end.link;
     WB_TRY(job->role == WB_INITIATOR
                ? wb_measure_initiate(link, &job->spec, job->budget)
-               : wb_measure_respond(link, &job->spec, paced && job->one_clock));
+               : wb_measure_respond(link, &job->spec, job->budget, paced && job->one_clock));
     json_t *report = wb_tally_describe(&self->tally);
     wb_station_describe(&self->end, report);
     wb_json_set_text(report, "timed", job->floor ? link->ops.summary : timed_in_words(job));

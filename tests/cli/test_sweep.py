@@ -6,7 +6,7 @@ PLUGINS = {"WIREBENCH_PLUGIN_PATH": str(TEST_PLUGINS)}
 
 
 def sweep_slow_echo(*words, **options):
-    return wirebench_json("sweep", "--transport", "awkward", "--opt", "trait=slow_echo",
+    return wirebench_json("sweep", "--transport", "planted", "--opt", "service_us=1000",
                           "--rounds", 1, "--duration", "100ms", *words, env=PLUGINS, **options)
 
 

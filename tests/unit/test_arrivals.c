@@ -41,18 +41,32 @@ static bool arrive(inbox *self, uint64_t sequence, size_t length)
            wb_arrivals_take_other(&self->arrivals, &self->link, message);
 }
 
-static void a_late_message_is_delivered_once_but_is_no_sample(void **state)
+static void an_overtaken_message_is_a_sample_once(void **state)
 {
     inbox *self = *state;
     assert_true(arrive(self, 100, LENGTH));
     assert_true(arrive(self, 102, LENGTH));
-    assert_false(arrive(self, 101, LENGTH));
+    assert_true(arrive(self, 101, LENGTH));
     assert_false(arrive(self, 101, LENGTH));
     assert_false(arrive(self, 102, LENGTH));
     assert_false(arrive(self, 99, LENGTH));
     assert_int_equal(self->tally.received, 3);
     assert_int_equal(self->tally.reordered, 1);
     assert_int_equal(self->tally.duplicated, 3);
+}
+
+static void one_in_fifty_may_be_overtaken_by_half_a_million(void **state)
+{
+    enum { FIRST = 100, COUNT = 500000, EVERY = 50 };
+    inbox *self = *state;
+    for (uint64_t at = 0; at < COUNT; at++) {
+        assert_true(at % EVERY == 0 || arrive(self, FIRST + at, LENGTH));
+    }
+    for (uint64_t at = 0; at < COUNT; at += EVERY) {
+        assert_true(arrive(self, FIRST + at, LENGTH));
+    }
+    assert_int_equal(self->tally.received, COUNT);
+    assert_int_equal(self->tally.reordered, COUNT / EVERY);
 }
 
 static void a_flip_of_any_byte_of_the_fill_is_seen(void **state)
@@ -88,7 +102,8 @@ static void data_of_a_marks_length_is_no_mark(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_setup_teardown(a_late_message_is_delivered_once_but_is_no_sample, set_up,
+        cmocka_unit_test_setup_teardown(an_overtaken_message_is_a_sample_once, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(one_in_fifty_may_be_overtaken_by_half_a_million, set_up,
                                         tear_down),
         cmocka_unit_test_setup_teardown(a_flip_of_any_byte_of_the_fill_is_seen, set_up, tear_down),
         cmocka_unit_test_setup_teardown(strays_do_not_disturb_the_sequence, set_up, tear_down),
