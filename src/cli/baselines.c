@@ -126,8 +126,8 @@ static void name_ignored_flags(const wb_selection *selection)
                     {"--duration", selection->duration_ns > 0}};
     for (size_t at = 0; at < WB_COUNT(settings); at++) {
         if (settings[at].given) {
-            wb_cli_say("warning: %s is ignored: a baseline is measured with its own settings",
-                       settings[at].flag);
+            wb_cli_warn("ignored", "%s is ignored: a baseline is measured with its own settings",
+                        settings[at].flag);
         }
     }
 }

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/units.h"
 #include "cli/progress.h"
+#include "codec/warnings.h"
 #include "report/terminal.h"
 #include "runner/fit.h"
 
@@ -52,8 +53,9 @@ wb_status wb_measuring_start(wb_measuring *self, wb_error *error)
     self->config.interrupted = wb_cli_catch_interrupts();
     WB_TRY(wb_session_open(&self->config, &self->session, error));
     if (wb_fit_ends_overlap(self->session) && !self->selection.wait_given) {
-        wb_cli_say("warning: the two ends share one CPU, so they block instead of spinning, and "
-                   "rtt and stream include the switches between them");
+        wb_cli_warn("shared_cpu",
+                    "the two ends share one CPU, so they block instead of spinning, and "
+                    "rtt and stream include the switches between them");
     }
     return WB_OK;
 }
@@ -72,9 +74,10 @@ static void warn_if_crowded(const json_t *document)
                    wb_json_number(point, "cpu_percent") < CROWDED_PERCENT;
     }
     if (crowded > 0) {
-        wb_cli_say("warning: at %zu point%s the spinning ends ran for under 75%% of the time (see "
-                   "cpu_percent); other work on their CPUs spoils tails and throughput",
-                   crowded, crowded == 1 ? "" : "s");
+        wb_cli_warn("cpu_contended",
+                    "at %zu point%s the spinning ends ran for under 75%% of the time (see "
+                    "cpu_percent); other work on their CPUs spoils tails and throughput",
+                    crowded, crowded == 1 ? "" : "s");
     }
 }
 
@@ -119,6 +122,9 @@ int wb_measuring_finish(wb_measuring *self, wb_status status, const wb_error *er
     int exit_code = review(self->document) ? WB_EXIT_OK : WB_EXIT_MEASUREMENT;
     if (status != WB_OK) {
         exit_code = wb_cli_fail(status, error);
+    }
+    if (has_points) {
+        wb_warnings_encode(self->document, wb_cli_warnings());
     }
     /* A run that was cut short before it measured anything does not replace an earlier result. */
     bool measured = status == WB_OK;

@@ -101,6 +101,7 @@ static void add_end(wb_point *point, wb_role role, const json_t *report)
 typedef struct medians {
     double p50_ns;
     double p99_ns;
+    double p999_ns;
 } medians;
 
 /* Adds a round's samples to `*sum`. Zeros when it has none. */
@@ -116,6 +117,7 @@ static medians gather(wb_point *point, const wb_reports *reports, const char *ke
     if (status == WB_OK && samples->total > 0) {
         found.p50_ns = (double)wb_histogram_percentile(samples, 50) / point->timed_batch;
         found.p99_ns = (double)wb_histogram_percentile(samples, 99) / point->timed_batch;
+        found.p999_ns = (double)wb_histogram_percentile(samples, 99.9) / point->timed_batch;
         if (*sum == NULL) {
             *sum = samples;
             return found;
@@ -145,6 +147,7 @@ static void add_figures(wb_point *point, const wb_reports *reports, json_t *roun
     if (latency.p50_ns > 0) {
         wb_json_set_figure(round, "p50_ns", latency.p50_ns);
         wb_json_set_figure(round, "p99_ns", latency.p99_ns);
+        wb_json_set_figure(round, "p999_ns", latency.p999_ns);
     } else if (point->spec.bench != WB_BENCH_STREAM) {
         wb_point_close(point, "invalid", "the clock is too coarse to time it");
     }
@@ -194,6 +197,8 @@ void wb_point_add_floor(wb_point *point, const wb_reports *floor)
     const medians latency = gather(point, floor, "latency", &point->floor_latency);
     if (latency.p50_ns > 0) {
         wb_json_set_figure(latest_round(point), "floor_p50_ns", latency.p50_ns);
+        wb_json_set_figure(latest_round(point), "floor_p99_ns", latency.p99_ns);
+        wb_json_set_figure(latest_round(point), "floor_p999_ns", latency.p999_ns);
     }
     if (point->spec.bench == WB_BENCH_STREAM) {
         wb_json_set_figure(latest_round(point), "floor_messages_per_sec", delivered_per_sec(floor));
@@ -209,6 +214,8 @@ void wb_point_forgo_floor(wb_point *point, const char *reason)
     json_t *round;
     json_array_foreach (point->rounds, at, round) {
         json_object_del(round, "floor_p50_ns");
+        json_object_del(round, "floor_p99_ns");
+        json_object_del(round, "floor_p999_ns");
         json_object_del(round, "floor_messages_per_sec");
     }
     wb_error text;

@@ -25,6 +25,7 @@ wb_delivery wb_reports_delivery(const wb_reports *reports, wb_bench bench)
     return (wb_delivery){.sent = sent,
                          .received = WB_MIN(received, sent),
                          .clean = sent > 0 && received == sent &&
+                                  wb_json_count(reports->initiator, "received") == sent &&
                                   sum_of_ends(reports, "corrupt") == 0 &&
                                   wb_json_text(reports->initiator, "trouble")[0] == '\0'};
 }

@@ -66,8 +66,12 @@ static void describe_latency(const wb_point *point, json_t *out)
     wb_json_set_figure(out, "interval_confidence", rounds.confidence);
     wb_json_set_count(out, "timed_batch", point->timed_batch);
     if (point->floor_latency != NULL) {
-        const int64_t floor_ns = wb_histogram_percentile(point->floor_latency, 50);
-        wb_json_set_figure(out, "floor_p50_ns", (double)floor_ns / point->timed_batch);
+        const wb_histogram *floor = point->floor_latency;
+        const double batch = point->timed_batch;
+        wb_json_set_figure(out, "floor_p50_ns", (double)wb_histogram_percentile(floor, 50) / batch);
+        wb_json_set_figure(out, "floor_p99_ns", (double)wb_histogram_percentile(floor, 99) / batch);
+        wb_json_set_figure(out, "floor_p999_ns",
+                           (double)wb_histogram_percentile(floor, 99.9) / batch);
     }
 }
 
@@ -142,6 +146,7 @@ static void describe_figures(const wb_point *point, json_t *out, json_t *setting
     if (point->spec.bench == WB_BENCH_FRAGMENTED) {
         describe_fragments(out, settings);
     }
+    wb_json_set_figure(out, "round_ns", estimate(point, "elapsed_ns").median);
     describe_floor_ratio(point, out);
     describe_resources(point, out);
     json_object_set_new(out, "rounds", json_deep_copy(point->rounds));

@@ -3,6 +3,10 @@
 #include "base/units.h"
 #include "transport/registry.h"
 
+#include <dlfcn.h>
+#include <limits.h>
+#include <stdlib.h>
+
 static void set_optional(json_t *object, const char *key, const char *text)
 {
     if (text != NULL) {
@@ -48,6 +52,11 @@ json_t *wb_catalog_describe(const char *name)
         return wb_catalog_unavailable(name, error.text);
     }
     json_t *described = describe_start(name, true);
+    Dl_info library;
+    char path[PATH_MAX];
+    if (!wb_registry_is_builtin(name) && dladdr(table.name, &library) != 0) {
+        set_optional(described, "path", realpath(library.dli_fname, path));
+    }
     set_optional(described, "summary", table.summary);
     wb_json_set_text(described, "medium", wb_format_choice(WB_MEDIUM_NAMES, table.medium).text);
     wb_json_set_count(described, "max_payload_bytes",
