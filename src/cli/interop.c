@@ -29,24 +29,52 @@ static void fill_defaults(wb_selection *selection)
     }
 }
 
-/* Unless the user names them: the three stacks, less those that were not built. */
-static wb_status choose_stacks(wb_session *session, wb_selection *selection, wb_error *error)
+static void add_stack(wb_selection *selection, const char *name)
+{
+    size_t at = 0;
+    while (at < selection->transport_count && strcmp(selection->transports[at], name) != 0) {
+        at++;
+    }
+    if (at == selection->transport_count && at < WB_MAX_SELECTED) {
+        snprintf(selection->transports[selection->transport_count++], WB_NAME_MAX, "%s", name);
+    }
+}
+
+/* Less those that were not built. One that crashes as it loads stays, and fails its pairs. */
+static wb_status add_all_stacks(wb_session *session, wb_selection *selection, wb_error *error)
 {
     static const char *const stacks[] = {"rtps", "cyclonedds", "fastdds"};
-    if (selection->transport_count > 0 && strcmp(selection->transports[0], "all") != 0) {
-        return WB_OK;
-    }
-    selection->transport_count = 0;
     for (size_t at = 0; at < WB_COUNT(stacks); at++) {
         const json_t *description;
         WB_TRY(wb_session_transport(session, WB_INITIATOR, stacks[at], &description, error));
-        if (wb_json_bool(description, "available")) {
-            snprintf(selection->transports[selection->transport_count++], WB_NAME_MAX, "%s",
-                     stacks[at]);
+        if (wb_json_bool(description, "available") || wb_json_bool(description, "crashed")) {
+            add_stack(selection, stacks[at]);
         } else {
-            wb_cli_say("warning: leaving out %s: %s", stacks[at],
-                       wb_json_text(description, "reason"));
+            wb_cli_warn("left_out", "leaving out %s: %s", stacks[at],
+                        wb_json_text(description, "reason"));
         }
+    }
+    return WB_OK;
+}
+
+static wb_status choose_stacks(wb_session *session, wb_selection *selection, wb_error *error)
+{
+    const wb_selection named = *selection;
+    selection->transport_count = 0;
+    for (size_t at = 0; at < WB_MAX(named.transport_count, 1); at++) {
+        if (named.transport_count == 0 || strcmp(named.transports[at], "all") == 0) {
+            WB_TRY(add_all_stacks(session, selection, error));
+        } else {
+            add_stack(selection, named.transports[at]);
+        }
+    }
+    const char *peer = selection->peer_transport;
+    if (selection->transport_count == 1 &&
+        (peer[0] == '\0' || strcmp(peer, selection->transports[0]) == 0)) {
+        wb_cli_warn(
+            "nothing_measured",
+            "%s is paired only with itself, which does not show that it works with another stack",
+            selection->transports[0]);
     }
     return WB_OK;
 }
@@ -85,11 +113,12 @@ static void print_cell(const json_t *point, int width)
     if (json_is_false(json_object_get(point, "joined"))) {
         snprintf(cell, sizeof cell, "NOT MATCHED");
     } else if (wb_point_is(point, "ok") || wb_point_is(point, "invalid")) {
-        snprintf(cell, sizeof cell, "matched %s/%s %s",
+        snprintf(cell, sizeof cell, "matched %s/%s %s%s",
                  wb_format_count(wb_json_count(point, "received")).text,
                  wb_format_count(wb_json_count(point, "sent")).text,
                  wb_point_is(point, "ok") ? wb_format_ns(wb_json_number(point, "p50_ns")).text
-                                          : "INVALID");
+                                          : "INVALID",
+                 json_object_get(point, "warnings") != NULL ? " !" : "");
     } else if (point != NULL) {
         snprintf(cell, sizeof cell, "%s", wb_point_is(point, "failed") ? "FAILED" : "skipped");
     }
@@ -119,7 +148,7 @@ static void print_matrix(const json_t *results, const wb_selection *selection, s
 static void print_matrices(const json_t *results, const wb_selection *selection)
 {
     printf("Rows ping and columns echo. A cell: delivered intact/sent, and the median of the whole "
-           "round trip.\n");
+           "round trip; ! marks a warning.\n");
     for (size_t at = 0; at < selection->size_count; at++) {
         print_matrix(results, selection, selection->sizes[at]);
     }

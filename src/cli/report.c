@@ -5,6 +5,8 @@
 #include "cli/cli.h"
 #include "cli/commands.h"
 #include "cli/verdicts.h"
+#include "report/naming.h"
+#include "report/warnings.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -176,8 +178,28 @@ static void warn_of_omissions(const wb_source *source)
         if (wb_point_is(point, "invalid") || wb_point_is(point, "failed")) {
             wb_cli_say("warning: %s in %s is %s, so it is left out", wb_json_text(point, "id"),
                        wb_source_name(source), wb_json_text(point, "status"));
+        } else if (wb_floor_remark(point) != NULL && json_object_get(point, "warnings") == NULL) {
+            wb_cli_say("%s: %s", wb_json_text(point, "id"), wb_floor_remark(point));
         }
     }
+    const json_t *sweep;
+    json_array_foreach (json_object_get(source->document, "sweeps"), at, sweep) {
+        const char *reason = wb_json_text(sweep, "reason");
+        if (json_object_get(sweep, "limit") != NULL) {
+            wb_cli_say("%s: %s%s%s", wb_json_text(sweep, "id"), wb_name_sweep_answer(sweep).text,
+                       reason[0] != '\0' ? "; " : "", reason);
+        }
+    }
+}
+
+static void repeat_warnings(const wb_source *sources, size_t count)
+{
+    json_t *lines = json_array();
+    wb_list_warnings(sources, count, lines, NULL);
+    for (size_t at = 0; at < json_array_size(lines); at++) {
+        wb_cli_say("warning: %s", json_string_value(json_array_get(lines, at)));
+    }
+    json_decref(lines);
 }
 
 /* In memory first, so that a failure leaves no half of a report. */
@@ -218,6 +240,9 @@ int wb_command_report(int argc, char **argv)
         given.request.format == WB_REPORT_GITHUB || given.request.format == WB_REPORT_BENCHER;
     for (size_t at = 0; status == WB_OK && tracker && at < count; at++) {
         warn_of_omissions(&sources[at]);
+    }
+    if (status == WB_OK && tracker) {
+        repeat_warnings(sources, count);
     }
     wb_sources_release(sources, count);
     return status == WB_OK ? WB_EXIT_OK : wb_cli_fail(status, &error);

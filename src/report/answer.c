@@ -59,8 +59,12 @@ static void add_podium(json_t *table, podium top)
     json_t *row = wb_add_row(table);
     wb_add_cell(row, "%s", wb_name_x(top.best).text);
     wb_mark(wb_add_cell(row, "%s", wb_series_name(top.best->series)), "best");
-    wb_add_cell(row, "%s", wb_name_cost(top.best, top.best->cost.ns).text);
-    wb_add_cell(row, "%s", wb_name_ratio(wb_entry_floor_ratio(top.best)).text);
+    wb_set(wb_add_cell(row, "%s", wb_name_cost(top.best, top.best->cost.ns).text), "aside", "%s",
+           wb_name_warning_kinds(top.best->point).text[0] != '\0' ? "⚠" : "");
+    wb_add_cell(row, "%s",
+                wb_floor_remark(top.best->point) != NULL
+                    ? wb_floor_remark(top.best->point)
+                    : wb_name_ratio(wb_entry_floor_ratio(top.best)).text);
     json_t *next =
         wb_add_cell(row, "%s", top.next != NULL ? wb_series_name(top.next->series) : WB_NO_FIGURE);
     if (top.next != NULL) {
@@ -83,6 +87,9 @@ static void add_headline(json_t *section, podium top)
     wb_add(words, "%s", wb_series_name(best->series));
     if (wb_entry_floor_ratio(best) > 0) {
         wb_add(words, "%s its floor", wb_name_ratio(wb_entry_floor_ratio(best)).text);
+    }
+    if (wb_floor_remark(best->point) != NULL) {
+        wb_add(words, "%s", wb_floor_remark(best->point));
     }
     if (is_within_noise(top)) {
         wb_add(words, "within noise of %s", wb_series_name(top.next->series));
@@ -175,8 +182,8 @@ static void add_rankings(json_t *section, const wb_catalogue *catalogue)
         wb_set(
             wb_add_block(section, "aside", WB_LAYOUT_HALF), "text",
             "A floor is the bare system call, copy or cache-line exchange that does the same work. "
-            "At 1.00× a transport adds nothing to it; less is noise, or a saving such as batching "
-            "that the floor lacks. “Next” gives the runner-up’s time over the winner’s, “within "
+            "At 1.00× a transport adds nothing to it; less is noise. “Next” gives the runner-up’s "
+            "time over the winner’s, “within "
             "noise” where their intervals overlap. Round trips are whole, never halved.");
     }
 }
@@ -190,19 +197,28 @@ static void add_sweep(json_t *table, const json_t *sweep, const wb_source *sourc
     if (limit == NULL) {
         wb_add_cell(row, "none given");
         wb_add_cell(row, WB_NO_FIGURE);
+        wb_add_cell(row, WB_NO_FIGURE);
+        wb_add_cell(row, WB_NO_FIGURE);
     } else {
-        const double highest = wb_json_number(sweep, "highest_hz");
+        const char *limiter = wb_json_text(sweep, "limited_by");
         wb_add_cell(row, "%s under %s", wb_name_percentile(wb_json_text(limit, "percentile")),
                     wb_name_time(wb_json_number(limit, "under_ns")).text);
-        wb_mark(wb_add_cell(row, "%s", highest > 0 ? wb_name_rate(highest).text : "none"), "best");
+        wb_mark(wb_add_cell(row, "%s", wb_sweep_verdict(sweep)), wb_sweep_verdict(sweep));
+        wb_mark(wb_add_cell(row, "%s", wb_name_highest_rate(sweep).text), "best");
+        wb_add_cell(row, "%s", limiter[0] != '\0' ? limiter : WB_NO_FIGURE);
     }
     wb_add_cell(row, "%s", wb_source_name(source));
+    if (wb_json_text(sweep, "reason")[0] != '\0') {
+        wb_add(wb_list(table, "notes"), "%s: %s", wb_json_text(sweep, "id"),
+               wb_json_text(sweep, "reason"));
+    }
 }
 
 static void add_sweeps(json_t *section, const wb_catalogue *catalogue)
 {
-    json_t *table = wb_add_table(section, WB_LAYOUT_WIDE,
-                                 "Curve|>Saturation|>Limit|>Highest rate that holds it|File");
+    json_t *table = wb_add_table(
+        section, WB_LAYOUT_WIDE,
+        "Curve|>Saturation|>Limit|Verdict|>Highest rate that holds it|Limited by|File");
     wb_set(table, "title", "Under load");
     for (size_t from = 0; from < catalogue->source_count; from++) {
         size_t at;

@@ -130,13 +130,9 @@ static wb_group *group_for(sorter *sorting, const wb_entry *entry, wb_group_kind
 
 static char *series_key(const wb_entry *entry, const char *setting, const char *transport)
 {
-    const json_t *settings = json_object_get(entry->point, "settings");
-    json_t *options = json_object_get(settings, "options");
+    json_t *chosen = wb_chosen_settings(entry->point);
     /* A sweep picks its own rates, so two sweeps are two curves. */
-    return key_of("[s?s?ssfffO?s]", setting, transport, wb_json_text(settings, "wait"),
-                  wb_json_text(settings, "cpus"), wb_batch_of(entry->point),
-                  wb_json_number(settings, "window"), wb_json_number(settings, "rt_priority"),
-                  json_object_size(options) > 0 ? options : NULL,
+    return key_of("[s?s?os]", setting, transport, chosen,
                   wb_source_is_sweep(entry->source) ? wb_source_name(entry->source) : "");
 }
 
@@ -337,6 +333,9 @@ size_t wb_group_run(const wb_group *group, size_t start)
 
 double wb_entry_floor_ratio(const wb_entry *entry)
 {
+    if (wb_floor_remark(entry->point) != NULL) {
+        return 0;
+    }
     const double paired = wb_json_number(entry->point, "floor_ratio");
     if (entry->ok && paired > 0 && !wb_cost_was_edited(entry->cost)) {
         return paired;

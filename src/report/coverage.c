@@ -175,4 +175,10 @@ void wb_section_coverage(json_t *outline, const wb_catalogue *catalogue)
     add_gaps(table, catalogue, "skipped");
     wb_drop_empty_table(section);
     add_bounds(section, catalogue);
+    json_t *more = wb_list(outline, "more_warnings");
+    if (json_array_size(more) > 0) {
+        json_t *block = wb_add_block(section, "text", WB_LAYOUT_FOLDED);
+        wb_set(block, "title", "More warnings");
+        json_object_set(block, "notes", more);
+    }
 }

@@ -57,8 +57,10 @@ static void plot_field(json_t *line, const wb_entry *entry, const char *key)
     json_t *point = wb_add_point(line, entry->x, wb_json_number(entry->point, key));
     if (wb_is_unsupported(entry->point, key)) {
         wb_json_set_bool(point, "weak", true);
-        wb_set(point, "note", "too few samples");
     }
+    const double round_ns = wb_round_ns_of(entry->point);
+    wb_set(point, "note", "%s%s%s", wb_is_unsupported(entry->point, key) ? "too few samples " : "",
+           round_ns > 0 ? "in rounds of " : "", round_ns > 0 ? wb_name_time(round_ns).text : "");
     note_shortfall(point, entry);
 }
 

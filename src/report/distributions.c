@@ -7,6 +7,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Places on the percentile axis. Those of wb_percentiles are among them. */
 static const double percents[] = {0,    25,   50,   65,    80,    90,    95,     98,     99,
@@ -67,6 +68,22 @@ static wb_status plot_distribution(json_t *view, const wb_entry *entry, wb_histo
     return WB_OK;
 }
 
+static void note_round_lengths(json_t *block, const wb_group *group)
+{
+    double shortest = 0;
+    double longest = 0;
+    for (size_t at = 0; at < group->count; at++) {
+        const double ns = wb_round_ns_of(group->entries[at]->point);
+        shortest = ns > 0 && (shortest == 0 || ns < shortest) ? ns : shortest;
+        longest = fmax(longest, ns);
+    }
+    const bool range = strcmp(wb_name_time(shortest).text, wb_name_time(longest).text) != 0;
+    if (longest > 0) {
+        wb_add(wb_list(block, "notes"), "A round lasted %s%s%s.", wb_name_time(shortest).text,
+               range ? " to " : "", range ? wb_name_time(longest).text : "");
+    }
+}
+
 static wb_status add_percentile_chart(json_t *section, const wb_group *group,
                                       wb_histogram *histogram, wb_error *error)
 {
@@ -75,6 +92,7 @@ static wb_status add_percentile_chart(json_t *section, const wb_group *group,
         wb_add_chart(section, logs ? WB_LAYOUT_WIDE : WB_LAYOUT_HALF, wb_group_title(group));
     wb_set_axis(wb_chart_of(block), "x", "nines", "Percentile");
     wb_set_axis(wb_chart_of(block), "y", "time", "Time");
+    note_round_lengths(block, group);
     for (size_t start = 0, run; start < group->count; start += run) {
         run = wb_group_run(group, start);
         json_t *view = wb_add_view(block, logs ? "" : wb_name_x(group->entries[start]).text);

@@ -84,6 +84,40 @@ static void put_csv_value(FILE *out, const json_t *value)
     json_decref(text);
 }
 
+static void put_csv_warnings(FILE *out, const json_t *owner)
+{
+    json_t *lines = json_array();
+    size_t at;
+    const json_t *warning;
+    json_array_foreach (json_object_get(owner, "warnings"), at, warning) {
+        wb_add(lines, "%s: %s", wb_json_text(warning, "kind"), wb_json_text(warning, "text"));
+    }
+    json_t *text = wb_join(lines, " | ");
+    fputc(',', out);
+    put_csv_value(out, text);
+    json_decref(text);
+}
+
+static void put_csv_additions(FILE *out, const json_t *document, const json_t *point)
+{
+    const json_t *sweep = wb_sweep_of(document, point);
+    json_t *values =
+        json_pack("[o? O? O? s? o? O? O? O?]",
+                  wb_round_ns_of(point) > 0 ? json_real(wb_round_ns_of(point)) : NULL,
+                  json_object_get(point, "floor_beaten"), json_object_get(point, "floor_shortfall"),
+                  sweep != NULL ? wb_sweep_verdict(sweep) : NULL,
+                  wb_sweep_low_hz(sweep) > 0 ? json_real(wb_sweep_low_hz(sweep)) : NULL,
+                  json_object_get(sweep, "highest_high_hz"), json_object_get(sweep, "limited_by"),
+                  json_object_get(sweep, "reason"));
+    for (size_t at = 0; at < json_array_size(values); at++) {
+        fputc(',', out);
+        put_csv_value(out, json_array_get(values, at));
+    }
+    json_decref(values);
+    put_csv_warnings(out, point);
+    put_csv_warnings(out, document);
+}
+
 static void put_csv_row(FILE *out, const wb_source *source, const json_t *point)
 {
     const json_t *holders[] = {[DOCUMENT] = source->document,
@@ -96,6 +130,7 @@ static void put_csv_row(FILE *out, const wb_source *source, const json_t *point)
         fputc(',', out);
     }
     put_csv_text(out, wb_source_name(source));
+    put_csv_additions(out, source->document, point);
     fputs("\r\n", out);
 }
 
@@ -104,7 +139,9 @@ void wb_export_csv(FILE *out, const wb_source *sources, size_t count)
     for (size_t at = 0; at < WB_COUNT(columns); at++) {
         fprintf(out, "%s,", columns[at].holder == HOST ? "host" : columns[at].key);
     }
-    fputs("file\r\n", out);
+    fputs("file,round_ns,floor_beaten,floor_shortfall,sweep_verdict,highest_low_hz,highest_high_hz,"
+          "limited_by,sweep_reason,warnings,run_warnings\r\n",
+          out);
     for (size_t from = 0; from < count; from++) {
         size_t at;
         const json_t *point;
@@ -147,15 +184,24 @@ static json_t *github_entry(const char *id, const json_t *point)
     if (cost.low_ns > 0 && cost.high_ns > 0 && !wb_cost_was_edited(cost)) {
         wb_set(entry, "range", "± %.3f", WB_MAX(cost.high_ns - cost.ns, cost.ns - cost.low_ns));
     }
-    /* Figures only: the action's page and comments show this text as it comes. */
+    /* Nothing of the file's own text: the action's page and comments show this text as it comes. */
     json_t *extra = json_array();
     if (cost.from_throughput) {
         wb_add(extra, "%s", wb_name_rate(1e9 / cost.ns).text);
     } else if (wb_json_number(point, "p99_ns") > 0 && !wb_is_unsupported(point, "p99_ns")) {
         wb_add(extra, "p99 %s", wb_name_time(wb_json_number(point, "p99_ns")).text);
+        if (wb_round_ns_of(point) > 0) {
+            wb_add(extra, "rounds of %s", wb_name_time(wb_round_ns_of(point)).text);
+        }
     }
     if (cost.floor_ns > 0) {
         wb_add(extra, "floor %s", wb_name_time(cost.floor_ns).text);
+    }
+    if (wb_floor_remark(point) != NULL) {
+        wb_add(extra, "%s", wb_floor_remark(point));
+    }
+    if (wb_name_warning_kinds(point).text[0] != '\0') {
+        wb_add(extra, "warnings: %s", wb_name_warning_kinds(point).text);
     }
     json_object_set_new(entry, "extra", wb_join(extra, ", "));
     return entry;

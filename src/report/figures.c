@@ -20,9 +20,14 @@ static void add_headline_figure(json_t *row, const wb_entry *entry)
         add_status(row, entry);
     } else {
         json_t *cell = wb_add_cell(row, "%s", wb_name_cost(entry, entry->cost.ns).text);
+        if (wb_name_warning_kinds(entry->point).text[0] != '\0') {
+            wb_set(cell, "text", "%s ⚠", wb_name_cost(entry, entry->cost.ns).text);
+        }
         wb_mark(cell, "stacked");
         if (wb_json_bool(entry->point, "rate_shortfall")) {
             wb_set(cell, "aside", "rate not held");
+        } else if (wb_floor_remark(entry->point) != NULL) {
+            wb_set(cell, "aside", "%s", wb_floor_remark(entry->point));
         } else if (wb_entry_floor_ratio(entry) > 0) {
             wb_set(cell, "aside", "%s", wb_name_ratio(wb_entry_floor_ratio(entry)).text);
         }
@@ -95,6 +100,9 @@ static void add_latency(json_t *row, const json_t *point, shape *has)
         add_time(row, point, wb_percentiles[at].key, has);
     }
     add_time(row, point, "max_ns", has);
+    if (!has->log) {
+        wb_add_cell(row, "%s", wb_name_time(wb_round_ns_of(point)).text);
+    }
     const uint64_t samples = wb_json_count(point, "n");
     const uint64_t batch = wb_json_count(point, "timed_batch");
     json_t *cell =
@@ -154,7 +162,8 @@ static json_t *add_point_table(json_t *section, wb_layout layout, shape has)
                    : "Transport|>Size",
         has.throughput ? "Messages" : "p50", has.log || has.load ? "" : "|>Interval|>Floor",
         has.throughput ? ">Payload|>Delivered|>CPU per message"
-                       : ">p90|>p99|>p99.9|>p99.99|>p99.999|>Max|>Samples",
+        : has.log      ? ">p90|>p99|>p99.9|>p99.99|>p99.999|>Max|>Samples"
+                       : ">p90|>p99|>p99.9|>p99.99|>p99.999|>Max|>Round|>Samples",
         has.log ? "" : "|>CPU");
     json_t *table = wb_add_table(section, layout, json_string_value(columns));
     json_decref(columns);
@@ -175,7 +184,12 @@ json_t *wb_table_of_points(json_t *section, const wb_group *group, wb_layout lay
             continue;
         }
         json_t *row = wb_add_row(table);
-        wb_add_cell(row, "%s", wb_series_name(entry->series));
+        const char *remark = wb_floor_remark(entry->point);
+        const wb_error kinds = wb_name_warning_kinds(entry->point);
+        const bool warned = kinds.text[0] != '\0';
+        wb_set(wb_add_cell(row, "%s", wb_series_name(entry->series)), "aside", "%s%s%s%s",
+               remark != NULL ? remark : "", remark != NULL && warned ? "; " : "",
+               warned ? "⚠ " : "", kinds.text);
         if (!has.log) {
             wb_add_cell(row, "%s", wb_name_x(entry).text);
         }
@@ -207,7 +221,8 @@ void wb_section_points(json_t *outline, const wb_catalogue *catalogue)
     json_t *section = wb_add_section(outline, "points", "Every point");
     wb_set(section, "lead",
            "An interval is that of the median over rounds, with 95%% confidence or more unless it "
-           "says otherwise. CPU is that of both ends together; 100%% is one CPU.");
+           "says otherwise. Round is the length of one round, and a tail shows nothing that takes "
+           "longer to come. CPU is that of both ends together; 100%% is one CPU.");
     for (size_t at = 0; at < catalogue->group_count; at++) {
         if (catalogue->groups[at]->kind == WB_GROUP_BY_SIZE) {
             wb_table_of_points(section, catalogue->groups[at], WB_LAYOUT_FOLDED);

@@ -79,7 +79,7 @@ static void put_cell(FILE *out, const json_t *cell)
 {
     const char *mark = wb_json_text(cell, "mark");
     const bool strong = strcmp(mark, "invalid") == 0 || strcmp(mark, "failed") == 0 ||
-                        strcmp(mark, "regressed") == 0;
+                        strcmp(mark, "regressed") == 0 || strcmp(mark, "missed") == 0;
     fputs(strong ? " **" : " ", out);
     put_text(out, wb_json_text(cell, "text"));
     fputs(strong ? "**" : "", out);

@@ -2,6 +2,7 @@
 
 #include "report/outline.h"
 #include "result/latency.h"
+#include "stats/robust.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -50,6 +51,106 @@ bool wb_has_weak_interval(const json_t *point)
 {
     const json_t *confidence = json_object_get(point, "interval_confidence");
     return json_is_number(confidence) && json_number_value(confidence) < 0.95;
+}
+
+double wb_round_ns_of(const json_t *point)
+{
+    const json_t *rounds = json_object_get(point, "rounds");
+    double lengths[WB_MAX_ROUNDS];
+    size_t count = 0;
+    for (size_t at = 0; at < WB_MIN(json_array_size(rounds), WB_MAX_ROUNDS); at++) {
+        lengths[count] = wb_json_number(json_array_get(rounds, at), "elapsed_ns");
+        count += lengths[count] > 0;
+    }
+    const double stored = wb_json_number(point, "round_ns");
+    return stored > 0 ? stored : wb_estimate_median(lengths, count, 0.95).median;
+}
+
+const char *wb_floor_remark(const json_t *point)
+{
+    return wb_json_bool(point, "floor_beaten")      ? "beats its floor by batching"
+           : wb_json_bool(point, "floor_shortfall") ? "its floor fell behind"
+                                                    : NULL;
+}
+
+wb_error wb_name_warning_kinds(const json_t *owner)
+{
+    json_t *kinds = json_object();
+    size_t at;
+    const json_t *warning;
+    json_array_foreach (json_object_get(owner, "warnings"), at, warning) {
+        const char *kind = wb_json_text(warning, "kind");
+        const size_t plain = strspn(kind, "abcdefghijklmnopqrstuvwxyz0123456789_");
+        wb_list(kinds, plain > 0 && kind[plain] == '\0' ? kind : "other");
+    }
+    json_t *joined = wb_join(wb_keys(kinds), ", ");
+    wb_error name;
+    snprintf(name.text, sizeof name.text, "%s", json_string_value(joined));
+    json_decref(joined);
+    json_decref(kinds);
+    return name;
+}
+
+double wb_sweep_low_hz(const json_t *sweep)
+{
+    return fmax(wb_json_number(sweep, "highest_low_hz"), wb_json_number(sweep, "highest_hz"));
+}
+
+const char *wb_sweep_verdict(const json_t *sweep)
+{
+    const char *stored = wb_json_text(sweep, "verdict");
+    if (stored[0] == '\0') {
+        return wb_sweep_low_hz(sweep) > 0 ? "held" : "missed";
+    }
+    return strcmp(stored, "held") == 0 || strcmp(stored, "missed") == 0 ? stored : "inconclusive";
+}
+
+wb_error wb_name_highest_rate(const json_t *sweep)
+{
+    const double low = wb_sweep_low_hz(sweep);
+    const double high = wb_json_number(sweep, "highest_high_hz");
+    wb_error name = {"unknown"};
+    if (low > 0) {
+        snprintf(name.text, sizeof name.text, "%s %s%s", wb_name_rate(low).text,
+                 high > 0 ? "to " : "or more", high > 0 ? wb_name_rate(high).text : "");
+    } else if (high > 0) {
+        snprintf(name.text, sizeof name.text, "under %s", wb_name_rate(high).text);
+    }
+    return name;
+}
+
+wb_error wb_name_sweep_answer(const json_t *sweep)
+{
+    const json_t *limit = json_object_get(sweep, "limit");
+    const char *key = wb_json_text(limit, "percentile");
+    const char *limiter = wb_json_text(sweep, "limited_by");
+    wb_error answer;
+    snprintf(answer.text, sizeof answer.text,
+             "%s under %s with no loss: %s; the highest rate that holds it is %.90s%s",
+             wb_name_percentile(key) != key ? wb_name_percentile(key) : "latency",
+             wb_format_ns(wb_json_number(limit, "under_ns")).text, wb_sweep_verdict(sweep),
+             wb_name_highest_rate(sweep).text,
+             strcmp(limiter, "host") == 0        ? ", limited by the host"
+             : strcmp(limiter, "transport") == 0 ? ", limited by the transport"
+                                                 : "");
+    return answer;
+}
+
+const json_t *wb_sweep_of(const json_t *document, const json_t *point)
+{
+    const char *id = wb_json_text(point, "id");
+    const char *rate = strstr(id, "/rate=");
+    size_t at;
+    const json_t *sweep;
+    json_array_foreach (rate != NULL ? json_object_get(document, "sweeps") : NULL, at, sweep) {
+        const char *curve = wb_json_text(sweep, "id");
+        if (json_object_get(sweep, "limit") != NULL &&
+            strncmp(curve, id, (size_t)(rate - id)) == 0 &&
+            strcmp(curve + (rate - id), strchrnul(rate + 1, '/')) == 0) {
+            return sweep;
+        }
+    }
+    return NULL;
 }
 
 const char *wb_name_percentile(const char *key)

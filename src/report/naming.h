@@ -23,6 +23,26 @@ bool wb_is_unsupported(const json_t *point, const char *key);
 /* Whether it has too few rounds for an interval of 95% confidence. */
 bool wb_has_weak_interval(const json_t *point);
 
+/* The median length of its rounds; 0 when unknown. */
+double wb_round_ns_of(const json_t *point);
+
+/* Why it is not set against its floor; NULL when it may be. */
+const char *wb_floor_remark(const json_t *point);
+
+/* The different kinds of the warnings of a point or a document, as "cold_start, floor_behind". They
+ * are lower-case letters, digits and '_', whatever the file holds. */
+wb_error wb_name_warning_kinds(const json_t *owner);
+
+/* Of a sweep with a limit: "held", "missed" or "inconclusive"; the highest rate known to hold it;
+ * where the highest rate that holds it lies; and all of its answer in a sentence. */
+const char *wb_sweep_verdict(const json_t *sweep);
+double wb_sweep_low_hz(const json_t *sweep);
+wb_error wb_name_highest_rate(const json_t *sweep);
+wb_error wb_name_sweep_answer(const json_t *sweep);
+
+/* The sweep with a limit that a point is a step of; NULL when there is none. */
+const json_t *wb_sweep_of(const json_t *document, const json_t *point);
+
 /* "p99.9" for "p999_ns". A key that it does not know stays as it is. */
 const char *wb_name_percentile(const char *key);
 

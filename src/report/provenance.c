@@ -1,6 +1,7 @@
 /* Where the figures come from, and how to get them again. */
 #include "report/naming.h"
 #include "report/sections.h"
+#include "report/warnings.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -44,7 +45,9 @@ static void add_warnings(json_t *warnings, const wb_catalogue *catalogue)
 {
     for (size_t at = 0; at < catalogue->source_count; at++) {
         const wb_source *source = &catalogue->sources[at];
-        warn_of_build(warnings, source, "build");
+        if (strstr(wb_name_warning_kinds(source->document).text, "build") == NULL) {
+            warn_of_build(warnings, source, "build");
+        }
         warn_of_build(warnings, source, "peer_build");
         if (wb_json_bool(source->document, "interrupted")) {
             wb_add(warnings,
@@ -127,6 +130,8 @@ void wb_section_heading(json_t *outline, const wb_catalogue *catalogue)
         add_fact(outline, "", "Where files share a point, the later one is shown", "");
     }
     add_warnings(wb_list(outline, "warnings"), catalogue);
+    wb_list_warnings(catalogue->sources, catalogue->source_count, wb_list(outline, "warnings"),
+                     wb_list(outline, "more_warnings"));
 }
 
 /* "a 1, b 2", in the order of the keys, so that the order in the file does not matter. */

@@ -1,6 +1,7 @@
 #include "report/terminal.h"
 
 #include "base/units.h"
+#include "report/naming.h"
 #include "report/table.h"
 #include "result/document.h"
 #include "result/latency.h"
@@ -9,6 +10,7 @@
 
 typedef struct page {
     wb_table table;
+    bool has_tails;
     bool marked; /* some percentile lacks samples */
 } page;
 
@@ -51,6 +53,7 @@ static wb_label tail_of(page *self, const json_t *point, const char *key)
     json_array_foreach (json_object_get(point, "unsupported_percentiles"), at, entry) {
         unsupported |= json_is_string(entry) && strcmp(json_string_value(entry), key) == 0;
     }
+    self->has_tails = true;
     self->marked |= unsupported;
     wb_label label;
     snprintf(label.text, sizeof label.text, "%s%c", time_of(point, key).text,
@@ -87,6 +90,9 @@ static wb_error notes_of(const json_t *point)
     if (wb_json_bool(point, "rate_shortfall")) {
         append(&notes, "RATE NOT REACHED", "");
     }
+    if (wb_floor_remark(point) != NULL) {
+        append(&notes, wb_floor_remark(point), "");
+    }
     if (strcmp(wb_json_text(settings, "wait"), "spin") != 0) {
         append(&notes, "wait", wb_json_text(settings, "wait"));
     }
@@ -108,27 +114,40 @@ static wb_error notes_of(const json_t *point)
             append(&notes, events[at], wb_format_count(count).text);
         }
     }
+    if (wb_name_warning_kinds(point).text[0] != '\0') {
+        append(&notes, "warnings:", wb_name_warning_kinds(point).text);
+    }
     return notes;
+}
+
+static wb_label round_of(const json_t *point)
+{
+    return wb_round_ns_of(point) > 0 ? wb_format_ns(wb_round_ns_of(point)) : (wb_label){"-"};
+}
+
+static wb_label ratio_of(const json_t *point)
+{
+    return wb_floor_remark(point) == NULL ? number_of(point, "floor_ratio", "", 2)
+                                          : (wb_label){"-"};
 }
 
 static void send_row(page *self, const json_t *point)
 {
-    wb_table_row(&self->table, "%s\t%s\t%s\t%s\t%s\t%s\t%s", wb_json_text(point, "id"),
+    wb_table_row(&self->table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s", wb_json_text(point, "id"),
                  time_of(point, "p50_ns").text,
                  spread_of(point, "p50_ns", "p50_low_ns", "p50_high_ns").text,
-                 tail_of(self, point, "p99_ns").text, time_of(point, "floor_p50_ns").text,
-                 number_of(point, "floor_ratio", "", 2).text, notes_of(point).text);
+                 tail_of(self, point, "p99_ns").text, round_of(point).text,
+                 time_of(point, "floor_p50_ns").text, ratio_of(point).text, notes_of(point).text);
 }
 
 static void rtt_row(page *self, const json_t *point)
 {
-    wb_table_row(&self->table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s", wb_json_text(point, "id"),
-                 time_of(point, "p50_ns").text,
-                 spread_of(point, "p50_ns", "p50_low_ns", "p50_high_ns").text,
-                 tail_of(self, point, "p99_ns").text, tail_of(self, point, "p999_ns").text,
-                 time_of(point, "max_ns").text, time_of(point, "floor_p50_ns").text,
-                 number_of(point, "floor_ratio", "", 2).text,
-                 number_of(point, "cpu_percent", "%", 0).text, notes_of(point).text);
+    wb_table_row(
+        &self->table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s", wb_json_text(point, "id"),
+        time_of(point, "p50_ns").text, spread_of(point, "p50_ns", "p50_low_ns", "p50_high_ns").text,
+        tail_of(self, point, "p99_ns").text, tail_of(self, point, "p999_ns").text,
+        time_of(point, "max_ns").text, round_of(point).text, time_of(point, "floor_p50_ns").text,
+        ratio_of(point).text, number_of(point, "cpu_percent", "%", 0).text, notes_of(point).text);
 }
 
 static void stream_row(page *self, const json_t *point)
@@ -138,16 +157,17 @@ static void stream_row(page *self, const json_t *point)
         rate_of(point, "messages_per_sec").text,
         spread_of(point, "messages_per_sec", "low_messages_per_sec", "high_messages_per_sec").text,
         wb_format_bytes(wb_json_number(point, "bytes_per_sec")).text,
-        rate_of(point, "floor_messages_per_sec").text, number_of(point, "floor_ratio", "", 2).text,
+        rate_of(point, "floor_messages_per_sec").text, ratio_of(point).text,
         time_of(point, "cpu_ns_per_message").text, notes_of(point).text);
 }
 
 static void paced_row(page *self, const json_t *point)
 {
-    wb_table_row(&self->table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s", wb_json_text(point, "id"),
-                 rate_of(point, "requested_hz").text, rate_of(point, "achieved_hz").text,
-                 time_of(point, "p50_ns").text, tail_of(self, point, "p99_ns").text,
-                 tail_of(self, point, "p999_ns").text, time_of(point, "lateness_p99_ns").text,
+    wb_table_row(&self->table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s",
+                 wb_json_text(point, "id"), rate_of(point, "requested_hz").text,
+                 rate_of(point, "achieved_hz").text, time_of(point, "p50_ns").text,
+                 tail_of(self, point, "p99_ns").text, tail_of(self, point, "p999_ns").text,
+                 round_of(point).text, time_of(point, "lateness_p99_ns").text,
                  time_of(point, "floor_p50_ns").text, number_of(point, "cpu_percent", "%", 0).text,
                  notes_of(point).text);
 }
@@ -159,21 +179,22 @@ static void fragmented_row(page *self, const json_t *point)
                  spread_of(point, "p50_ns", "p50_low_ns", "p50_high_ns").text,
                  wb_format_count(wb_json_count(point, "fragments")).text,
                  time_of(point, "ns_per_fragment").text, time_of(point, "floor_p50_ns").text,
-                 number_of(point, "floor_ratio", "", 2).text, notes_of(point).text);
+                 ratio_of(point).text, notes_of(point).text);
 }
 
-#define PACED_COLUMNS "requested/s\tachieved/s\tp50\tp99 \tp99.9 \tlate p99\tfloor\tCPU"
+#define PACED_COLUMNS "requested/s\tachieved/s\tp50\tp99 \tp99.9 \tround\tlate p99\tfloor\tCPU"
 
 static const section sections[] = {
-    {"send", false, "Send cost", "p50\tinterval\tp99 \tfloor\tx floor", "lrrrrrl", send_row},
+    {"send", false, "Send cost", "p50\tinterval\tp99 \tround\tfloor\tx floor", "lrrrrrrl",
+     send_row},
     {"rtt", false, "Round trip (whole, never halved)",
-     "p50\tinterval\tp99 \tp99.9 \tmax\tfloor\tx floor\tCPU", "lrrrrrrrrl", rtt_row},
+     "p50\tinterval\tp99 \tp99.9 \tmax\tround\tfloor\tx floor\tCPU", "lrrrrrrrrrl", rtt_row},
     {"rtt", true, "Round trip under load (whole, from when each message was due)", PACED_COLUMNS,
-     "lrrrrrrrrl", paced_row},
+     "lrrrrrrrrrl", paced_row},
     {"stream", false, "Throughput (delivered)",
      "messages/s\tinterval\tbytes/s\tfloor/s\tx floor\tCPU/message", "lrrrrrrl", stream_row},
     {"stream", true, "One way under load (from when each message was due; on one host only)",
-     PACED_COLUMNS, "lrrrrrrrrl", paced_row},
+     PACED_COLUMNS, "lrrrrrrrrrl", paced_row},
     {"fragmented", false, "One RTPS write (no network)",
      "p50\tinterval\tfragments\tper fragment\tfloor\tx floor", "lrrrrrrl", fragmented_row}};
 
@@ -234,31 +255,19 @@ static void write_host(FILE *out, const char *title, const json_t *host)
     wb_table_write(&line, out);
 }
 
-static const char *label_of(const char *percentile_key)
-{
-    for (size_t at = 0; at < WB_PERCENTILES; at++) {
-        if (strcmp(wb_percentiles[at].key, percentile_key) == 0) {
-            return wb_percentiles[at].label;
-        }
-    }
-    return percentile_key;
-}
-
 static void write_sweep(FILE *out, const json_t *curve)
 {
-    const json_t *limit = json_object_get(curve, "limit");
-    fprintf(out, "%s saturates at %s Hz", wb_json_text(curve, "id"),
-            wb_format_count(wb_json_count(curve, "saturation_hz")).text);
-    if (limit != NULL) {
-        fprintf(out, "; %s under %s with no loss ", label_of(wb_json_text(limit, "percentile")),
-                time_of(limit, "under_ns").text);
-        fprintf(out,
-                json_is_null(json_object_get(curve, "highest_hz"))
-                    ? "held at no rate"
-                    : "held at %s Hz, the highest such rate measured",
-                wb_format_count(wb_json_count(curve, "highest_hz")).text);
+    const bool limited = json_object_get(curve, "limit") != NULL;
+    wb_table lines = {.align = "l"};
+    wb_table_row(&lines, "%s saturates at %s Hz", wb_json_text(curve, "id"),
+                 wb_format_count(wb_json_count(curve, "saturation_hz")).text);
+    if (limited) {
+        wb_table_row(&lines, "  %s", wb_name_sweep_answer(curve).text);
     }
-    fputc('\n', out);
+    if (wb_json_text(curve, "reason")[0] != '\0') {
+        wb_table_row(&lines, "  %s", wb_json_text(curve, "reason"));
+    }
+    wb_table_write(&lines, out);
 }
 
 void wb_report_terminal(FILE *out, const json_t *document)
@@ -274,8 +283,15 @@ void wb_report_terminal(FILE *out, const json_t *document)
     fputs("\nfloor: the bare system call or copy doing the same work\n"
           "x floor: time over the floor's time in the same round; the median of the rounds\n",
           out);
+    if (self.has_tails) {
+        fputs("round: the length of one round; a tail shows nothing that takes longer to come\n",
+              out);
+    }
     if (self.marked) {
         fputs("*: too few samples for this percentile; raise --count or --duration\n", out);
+    }
+    if (wb_name_warning_kinds(document).text[0] != '\0') {
+        fprintf(out, "warnings of this run: %s\n", wb_name_warning_kinds(document).text);
     }
     size_t at;
     const json_t *curve;

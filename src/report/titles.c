@@ -28,6 +28,35 @@ static const char *wait_of(const json_t *point)
     return wb_json_text(json_object_get(point, "settings"), "wait");
 }
 
+json_t *wb_chosen_settings(const json_t *point)
+{
+    static const char *const keys[] = {"wait", "window", "cpus", "numa_node", "rt_priority"};
+    json_t *settings = json_object_get(point, "settings");
+    json_t *chosen = json_object();
+    wb_set(chosen, "batch", "batch %g", wb_batch_of(point));
+    for (size_t at = 0; at < WB_COUNT(keys); at++) {
+        json_t *value = wb_name_value(json_object_get(settings, keys[at]), ",");
+        if (json_string_length(value) > 0) {
+            wb_set(chosen, keys[at], "%s %s", keys[at], json_string_value(value));
+        }
+        json_decref(value);
+    }
+    if (wb_json_number(settings, "warmup_ns") > 0) {
+        wb_set(chosen, "warmup", "warmup %s",
+               wb_name_time(wb_json_number(settings, "warmup_ns")).text);
+    }
+    const char *key;
+    const json_t *option;
+    json_object_foreach (json_object_get(settings, "options"), key, option) {
+        json_t *name = json_sprintf("%s=", key);
+        json_t *value = wb_name_value(option, ",");
+        wb_set(chosen, json_string_value(name), "%s=%s", key, json_string_value(value));
+        json_decref(name);
+        json_decref(value);
+    }
+    return chosen;
+}
+
 static const char *host_of(const wb_entry *entry)
 {
     return wb_json_text(json_object_get(entry->source->document, "host"), "name");
@@ -138,6 +167,36 @@ static json_t *plain_name(const json_t *point)
     return wb_join(parts, "");
 }
 
+/* The settings in which a series differs from another of its transport. */
+static void add_differences(json_t *asides, const wb_series *series)
+{
+    const json_t *point = series->first->point;
+    json_t *own = wb_chosen_settings(point);
+    json_t *differing = json_object();
+    json_object_del(own, "wait");
+    json_object_del(own, "batch");
+    for (size_t at = 0; at < series->group->series_count; at++) {
+        const wb_entry *other = series->group->series[at]->first;
+        if (!other->ok || strcmp(wb_transport_of(other->point), wb_transport_of(point)) != 0) {
+            continue;
+        }
+        json_t *theirs = wb_chosen_settings(other->point);
+        const char *key;
+        const json_t *name;
+        json_object_foreach (own, key, name) {
+            if (!json_equal(name, json_object_get(theirs, key))) {
+                wb_list(differing, json_string_value(name));
+            }
+        }
+        json_decref(theirs);
+    }
+    json_t *names = wb_sorted_keys(differing);
+    json_array_extend(asides, names);
+    json_decref(names);
+    json_decref(differing);
+    json_decref(own);
+}
+
 static void qualify_series(wb_series *series)
 {
     const json_t *point = series->first->point;
@@ -151,6 +210,7 @@ static void qualify_series(wb_series *series)
         if (series->group->mixed_batches && wb_batch_of(point) > 1) {
             wb_add(asides, "batch %g", wb_batch_of(point));
         }
+        add_differences(asides, series);
     }
     if (json_array_size(asides) > 0) {
         qualify(&series->name, wb_join(json_incref(asides), ", "));

@@ -1,6 +1,7 @@
 #include "report/verdict_table.h"
 
 #include "base/units.h"
+#include "report/naming.h"
 #include "report/table.h"
 
 #include <string.h>
@@ -75,14 +76,21 @@ void wb_verdict_table_write(const json_t *verdicts, FILE *out)
     size_t at;
     const json_t *entry;
     json_array_foreach (json_object_get(verdicts, "results"), at, entry) {
-        wb_table_row(&table, "%s\t%s\t%s\t%s\t%s\t%s\t%s", wb_json_text(entry, "id"),
+        const wb_error kinds = wb_name_warning_kinds(entry);
+        const char *before =
+            wb_json_text(entry, "reason")[0] != '\0' ? "; warnings: " : "warnings: ";
+        wb_table_row(&table, "%s\t%s\t%s\t%s\t%s\t%s\t%s%s%s", wb_json_text(entry, "id"),
                      time_label(entry, "old_ns").text, time_label(entry, "new_ns").text,
                      ratio_label(entry).text, interval_label(entry).text,
-                     wb_json_text(entry, "verdict"), wb_json_text(entry, "reason"));
+                     wb_json_text(entry, "verdict"), wb_json_text(entry, "reason"),
+                     kinds.text[0] != '\0' ? before : "", kinds.text);
     }
     wb_table_row(&table, "%s", "");
     json_array_foreach (json_object_get(verdicts, "notes"), at, entry) {
         wb_table_row(&table, "note: %s", json_string_value(entry));
+    }
+    if (wb_name_warning_kinds(verdicts).text[0] != '\0') {
+        wb_table_row(&table, "warnings: %s", wb_name_warning_kinds(verdicts).text);
     }
     wb_table_write(&table, out);
     fprintf(out, "%s\n", wb_verdict_summary(verdicts).text);

@@ -148,11 +148,13 @@ HOSTILE = [
 def hostile(text):
     """A result that has `text` wherever a user, a host or a plugin can put words."""
     settings = {"wait": text, text: text, "options": {text: text}}
+    warnings = [{"kind": text, "text": text}]
     result = document(
-        latency(text, 128, 1000, timed=text, floor=text, settings=settings),
+        latency(text, 128, 1000, timed=text, floor=text, settings=settings, warnings=warnings),
         latency("udp", 128, 2000), bare_point(text, "rtt", 32, "failed", reason=text),
-        command=["wirebench", text], date=text,
-        sweeps=[{"id": text, "saturation_hz": 1, "limit": {"percentile": text, "under_ns": 1}}],
+        command=["wirebench", text], date=text, warnings=warnings, labels={text: text},
+        sweeps=[{"id": text, "saturation_hz": 1, "limit": {"percentile": text, "under_ns": 1},
+                 "verdict": text, "reason": text, "limited_by": text}],
         comparison={"verdict": "pass", "notes": [text],
                     "results": [{"id": text, "verdict": "pass", "ratio": 1, "reason": text}]})
     result["host"].update(name=text, cpu=text, kernel=text, tuning={"state": text})

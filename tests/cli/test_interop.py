@@ -72,11 +72,22 @@ def test_a_skipped_pair_is_explained_and_does_not_pass(inside):
 def test_stacks_that_were_not_built_are_left_out_with_a_warning(inside, tmp_path):
     shutil.copy(WIREBENCH, tmp_path)
     done = run(*inside, tmp_path / "wirebench", "interop", "--size", 128, *BRIEF)
+    assert "rtps is paired only with itself" in done.stderr
     assert "leaving out fastdds" in done.stderr and "libfastrtps-dev" in done.stderr
     assert done.stdout.count("matched 20/20") == 1
 
 
+def test_a_stack_that_crashes_as_it_loads_does_not_pass_as_left_out(inside, tmp_path):
+    shutil.copy(WIREBENCH, tmp_path)
+    run("cc", "-shared", "-fPIC", "-xc", "-", "-o", tmp_path / "fastdds.so",
+        input="__attribute__((constructor)) static void load(void) { __builtin_abort(); }")
+    done = run(*inside, tmp_path / "wirebench", "interop", "--size", 128, *BRIEF, expect=3,
+               env={"WIREBENCH_PLUGIN_PATH": str(tmp_path)})
+    assert re.search(r"^fastdds +FAILED +FAILED$", done.stdout, re.MULTILINE)
+
+
 @pytest.mark.parametrize("words, cause", [
+    (["--transport", "all,udp"], "do not share a wire protocol"),
     (["--transport", "cyclonedds,udp"], "do not share a wire protocol"),
     (["--bench", "stream"], "interop measures rtt")])
 def test_bad_usage_names_its_cause(words, cause):

@@ -120,7 +120,7 @@ def test_an_interval_from_few_rounds_states_its_confidence(tmp_path):
 
 @pytest.mark.parametrize("cpus, rows", [
     ("0,1", [["shm", "900 ns (1.25×)"]]),
-    ("0,8", [["shm (a.json)", "300 ns (1.25×)"], ["shm (b.json)", "900 ns (1.25×)"]])])
+    ("0,8", [["shm (cpus 0,1)", "300 ns (1.25×)"], ["shm (cpus 0,8)", "900 ns (1.25×)"]])])
 def test_a_later_point_replaces_an_earlier_only_under_the_same_settings(tmp_path, cpus, rows):
     page = markdown(*save(tmp_path, a=document(latency("shm", 32, 300, settings={"cpus": "0,1"})),
                           b=document(latency("shm", 32, 900, settings={"cpus": cpus}))))
@@ -130,7 +130,8 @@ def test_a_later_point_replaces_an_earlier_only_under_the_same_settings(tmp_path
 def test_a_sweep_gives_its_highest_rate_and_every_step(tmp_path):
     page = markdown(*save(tmp_path, load=sweep("udp")))
     assert table_under(page, "Summary") == [
-        ["udp_rtt/128B", "100 k/s", "p99 under 50.0 µs", "50.0 k/s", "load.json"]]
+        ["udp_rtt/128B", "100 k/s", "p99 under 50.0 µs", "held", "50.0 k/s or more", "–",
+         "load.json"]]
     assert [row[1] for row in table_under(page, "Every rate")] == [
         "1.00 k/s", "10.0 k/s", "50.0 k/s", "90.0 k/s"]
 

@@ -1,0 +1,126 @@
+"""What qualifies a figure stands beside it in every format of a report."""
+
+import json
+
+import pytest
+
+from documents import document, latency, paced, report, save, stream, sweep
+from support import wirebench
+from test_report import FORMATS, csv_rows, markdown, table_under, text_of
+
+
+def said(form, *paths):
+    """All that a user of that format gets to read."""
+    done = wirebench("report", *paths, "--format", form, "--out", "-")
+    return done.stdout + done.stderr
+
+
+def warned(kind, text):
+    return {"warnings": [{"kind": kind, "text": text}]}
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_the_warnings_of_a_run_and_of_its_points_show_in_every_format(tmp_path, form):
+    text = said(form, *save(tmp_path, result=document(
+        latency("udp", 32, 1000, **warned("cold_start", "its first half was slower")),
+        **warned("cpu_throttled", "the quota held it back"))))
+    for words in ("cold_start", "its first half was slower", "cpu_throttled", "the quota held"):
+        assert words in text
+
+
+def test_a_warning_marks_its_own_point_and_no_other(tmp_path):
+    [path] = save(tmp_path, result=document(
+        latency("udp", 32, 1000, **warned("cold_start", "slow")), latency("tcp", 32, 2000),
+        **warned("ignored", "--readers")))
+    page = markdown(path)
+    assert [row[0] for row in table_under(page, "Every point")] == ["udp (⚠ cold_start)", "tcp"]
+    assert ["⚠" in row[1] for row in table_under(page, "By size")] == [True, False]
+    assert "⚠" in table_under(page, "Summary")[0][2]
+    assert [(row["warnings"], row["run_warnings"]) for row in csv_rows(path)] == [
+        ("cold_start: slow", "ignored: --readers"), ("", "ignored: --readers")]
+    assert ["cold_start" in entry["extra"] for entry in json.loads(report("github", path))] == [
+        True, False]
+
+
+def test_a_tracker_gets_none_of_a_warnings_own_words(tmp_path):
+    paths = save(tmp_path, result=document(latency("udp", 32, 1000, **warned("<b>", "<i>"))))
+    assert json.loads(report("github", *paths))[0]["extra"].endswith("warnings: other")
+
+
+@pytest.mark.parametrize("form", ["html", "md"])
+def test_the_warnings_of_verdicts_are_shown(tmp_path, form):
+    text = report(form, *save(tmp_path, verdicts={
+        "verdict": "pass", **warned("ignored", "both sides load one file"),
+        "results": [{"id": "a", "verdict": "pass", **warned("cold_start", "a slow start")}]}))
+    assert "both sides load one file" in text and "a slow start" in text
+
+
+def test_many_points_with_a_warning_do_not_flood_the_page(tmp_path):
+    [path] = save(tmp_path, result=document(
+        *(latency(f"t{at}", 32, 1000, **warned("cpu_contended", "crowded")) for at in range(50)),
+        *(stream(f"t{at}", 32, 1e6, **warned("cold_start", f"by {at}%.")) for at in range(50))))
+    page = markdown(path)
+    top = [text_of(quote).strip() for quote in page.iter("blockquote")]
+    assert len(top) == 5
+    assert "t0_rtt/32B, t1_rtt/32B, t2_rtt/32B, and 47 more: crowded" in top[0]
+    assert "47 more of the kind cold_start" in top[-1]
+    assert all(text_of(page).count(f"by {at}%.") == 1 for at in range(50))
+    assert wirebench("report", path, "--format", "bencher").stderr.count("cold_start") == 4
+
+
+@pytest.mark.parametrize("fields", [
+    {"round_ns": 25e6},
+    {"rounds": [{"p50_ns": 1000, "elapsed_ns": ns} for ns in (900e6, 25e6, 20e6)]}])
+def test_the_length_of_a_round_stands_beside_tails(tmp_path, fields):
+    [path] = save(tmp_path, result=document(
+        latency("udp", 32, 1000, **fields), *(paced("udp", hz, 1000, **fields) for hz in (10, 20))))
+    page = markdown(path)
+    assert "25.0 ms" in table_under(page, "Every point")[0]
+    assert "25.0 ms" in table_under(page, "Every rate")[0]
+    assert "A round lasted 25.0 ms." in report("html", path)
+    assert csv_rows(path)[0]["round_ns"] == "25000000"
+    assert "p99 2.00 µs, rounds of 25.0 ms" in json.loads(report("github", path))[0]["extra"]
+
+
+@pytest.mark.parametrize("flag, words", [("floor_beaten", "beats its floor by batching"),
+                                         ("floor_shortfall", "its floor fell behind")])
+def test_a_point_whose_floor_is_no_bound_says_so_and_has_no_ratio(tmp_path, flag, words):
+    point = latency("udp", 32, 1000, floor_ratio=0.37, **{flag: True})
+    del point["floor_ratio"]
+    [path] = save(tmp_path, result=document(point))
+    for form in ("html", "md", "github", "bencher"):
+        text = said(form, path).partition("<footer>")[0]
+        assert words in text and "0.37" not in text
+    assert [(row[flag], row["floor_ratio"]) for row in csv_rows(path)] == [("true", "")]
+
+
+@pytest.mark.parametrize("verdict, low, high, interval", [
+    ("held", 50000, 62000, "50.0 k/s to 62.0 k/s"), ("held", 50000, None, "50.0 k/s or more"),
+    ("missed", None, 1000, "under 1.00 k/s"), ("inconclusive", None, None, "unknown")])
+def test_a_sweeps_answer_is_an_interval_with_its_verdict(tmp_path, verdict, low, high, interval):
+    result = sweep("udp", "tcp")
+    result["sweeps"][1].update(verdict=verdict, highest_hz=low, highest_low_hz=low,
+                               highest_high_hz=high, limited_by="host", reason="the floor misses")
+    [path] = save(tmp_path, load=result)
+    assert table_under(markdown(path), "Summary")[1][3:6] == [verdict, interval, "host"]
+    for form in ("html", "md", "github", "bencher"):
+        text = said(form, path)
+        assert interval in text and verdict in text and "the floor misses" in text
+    keys = ("transport", "sweep_verdict", "highest_low_hz", "highest_high_hz", "limited_by")
+    assert {tuple(row[key] for key in keys) for row in csv_rows(path)} == {
+        ("udp", "held", "50000", "", ""), ("tcp", verdict, str(low or ""), str(high or ""), "host")}
+
+
+@pytest.mark.parametrize("first, second, names", [
+    ({}, {"window": "off"}, ["udp", "udp (window off)"]),
+    ({"window": 8}, {"window": 64}, ["udp (window 8)", "udp (window 64)"]),
+    ({}, {"numa_node": 0}, ["udp", "udp (numa_node 0)"]),
+    ({}, {"rt_priority": 50}, ["udp", "udp (rt_priority 50)"]),
+    ({}, {"warmup_ns": 2e9}, ["udp", "udp (warmup 2.00 s)"]),
+    ({"options": {"buffer": "64KiB", "gso": "on"}}, {"options": {"buffer": "4MiB", "gso": "on"}},
+     ["udp (buffer=64KiB)", "udp (buffer=4MiB)"]),
+    ({"rounds": 3}, {"rounds": 7}, ["udp"])])
+def test_runs_that_differ_in_a_setting_make_lines_named_by_it(tmp_path, first, second, names):
+    page = markdown(*save(tmp_path, a=document(stream("udp", 32, 1e6, settings=first)),
+                          b=document(stream("udp", 32, 2e6, settings=second))))
+    assert [row[0] for row in table_under(page, "By size")] == names
