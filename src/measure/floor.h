@@ -13,6 +13,7 @@ wb_transport wb_floor_for(wb_medium medium, const wb_spec *spec);
 extern const wb_transport wb_floor_udp;
 extern const wb_transport wb_floor_udp_segmented;
 extern const wb_transport wb_floor_unix_datagram;
+extern const wb_transport wb_floor_unix_batched;
 extern const wb_transport wb_floor_tcp;
 extern const wb_transport wb_floor_unix_stream;
 extern const wb_transport wb_floor_exchange; /* one slot each way: one message in flight */

@@ -12,7 +12,7 @@
 #define ALIGNED_FROM_BYTES ((size_t)512)
 #define ROOM_WAIT_NS 10000000
 /* A reader that lags, and lines asked for early: what makes any ring fast is part of the floor. */
-#define LAG_NS 4000
+#define LAG_NS 12000
 #define AHEAD_BYTES (2 * WB_KIB)
 
 enum { LENGTH_BITS = 24, LEAST_SLOTS = 4, PUBLICATIONS_PER_LAP = 8 };
@@ -39,7 +39,8 @@ typedef struct endpoint {
     size_t lead;   /* from a slot's word to its message */
     size_t stride;
     size_t slot_count;
-    size_t ahead; /* from a slot to the line that is worth fetching; 0 for none */
+    size_t ahead;  /* from a slot to the line that is worth fetching; 0 for none */
+    size_t polled; /* from a slot to the line that is fetched along with its word */
     bool blocking;
     const wb_config *config;
 } endpoint;
@@ -63,6 +64,9 @@ static wb_status open_end(const wb_config *config, bool one_slot, void **opened,
     self->lead = length < ALIGNED_FROM_BYTES ? sizeof(uint64_t) : WB_CACHE_LINE;
     self->stride = wb_round_up(self->lead + length, packed ? sizeof(uint64_t) : WB_CACHE_LINE);
     self->ahead = packed ? AHEAD_BYTES : 0;
+    /* That shortens a round trip. In a stream it would take the line away from its writer. */
+    self->polled =
+        config->pattern == WB_PATTERN_RTT && self->stride > WB_CACHE_LINE ? WB_CACHE_LINE : 0;
     self->slot_count = one_slot ? 1 : WB_MAX(LEAST_BYTES / self->stride, LEAST_SLOTS);
     if (wb_shared_create(segment_bytes(self), &self->in.memory, address, config->error) != WB_OK) {
         free(self);
@@ -139,6 +143,9 @@ static inline wb_status commit_slot(void *opened)
     advance(self, &self->out);
     if (self->ahead > 0) {
         wb_prefetch_for_write(self->out.slot + self->ahead);
+    } else if (self->slot_count > 1) {
+        /* A read starts the CPU's own prefetcher on the next slot, which a write may not. */
+        __builtin_prefetch(self->out.slot);
     }
     if (WB_UNLIKELY(self->blocking)) {
         wb_doorbell_ring(&self->out.segment->data);
@@ -171,7 +178,7 @@ static wb_status receive_message(void *opened, wb_message *message, int64_t time
         return WB_OK;
     }
     if (timeout_ns == 0) {
-        __builtin_prefetch(self->in.slot + (self->stride > WB_CACHE_LINE ? WB_CACHE_LINE : 0));
+        __builtin_prefetch(self->in.slot + self->polled);
         return WB_AGAIN;
     }
     wb_doorbell_arm(&self->in.segment->data);

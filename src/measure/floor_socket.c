@@ -110,6 +110,11 @@ void wb_floor_socket_close(wb_floor_socket *self)
     free(self->buffer);
 }
 
+bool wb_floor_on_loopback(const wb_config *config)
+{
+    return config->peer_host == NULL || strcmp(config->peer_host, config->local_host) == 0;
+}
+
 int wb_floor_socket_wait_flags(wb_floor_socket *self, int64_t timeout_ns)
 {
     if (timeout_ns == 0) {

@@ -22,6 +22,9 @@ wb_status wb_floor_socket_open(wb_floor_socket *self, const wb_config *config, b
 wb_status wb_floor_socket_connect(const wb_floor_socket *self, const char *address);
 void wb_floor_socket_close(wb_floor_socket *self);
 
+/* Whether both ends are on this host, so that no real link lies between them. */
+bool wb_floor_on_loopback(const wb_config *config);
+
 /* The flags with which a receive waits as long as `timeout_ns`. */
 int wb_floor_socket_wait_flags(wb_floor_socket *self, int64_t timeout_ns);
 /* Sleeps a while for room to send, if this end blocks. */

@@ -7,6 +7,7 @@
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -14,11 +15,17 @@
 #define READ_AHEAD_BYTES (64 * WB_KIB)
 /* What any socket holds unread, so that two ends that both send cannot wedge each other. */
 #define SURE_BUFFER_BYTES (32 * WB_KIB)
+/* TCP copies each send to just behind the one before. A bare mark would put all later messages off
+ * their alignment, which halves the speed of that copy on some CPUs. So marks are padded, if the
+ * far end's address has this ending: those of older releases do not. */
+#define PADS_MARKS " pads"
+#define PADDED_MARK_BYTES WB_CACHE_LINE
 
 typedef struct endpoint {
     wb_floor_socket socket;
     bool listening;
-    size_t read_at; /* the buffer holds unread bytes from here to `read_end` */
+    size_t mark_bytes; /* on the wire */
+    size_t read_at;    /* the buffer holds unread bytes from here to `read_end` */
     size_t read_end;
     uint8_t *batch; /* NULL without batching */
     size_t batch_bytes;
@@ -33,6 +40,17 @@ static void close_end(void *opened)
     free(self);
 }
 
+static void prepare_tcp(const wb_floor_socket *socket, char address[WB_ADDRESS_MAX])
+{
+    setsockopt(socket->fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    /* Loopback has no congestion. Reno does the least about it, and any user may choose it. */
+    if (wb_floor_on_loopback(socket->config)) {
+        setsockopt(socket->fd, IPPROTO_TCP, TCP_CONGESTION, "reno", strlen("reno"));
+    }
+    const size_t end = strlen(address);
+    snprintf(address + end, WB_ADDRESS_MAX - end, PADS_MARKS);
+}
+
 static wb_status open_end(const wb_config *config, bool ip, void **opened,
                           char address[WB_ADDRESS_MAX])
 {
@@ -45,7 +63,7 @@ static wb_status open_end(const wb_config *config, bool ip, void **opened,
                                             length * WB_MAX(READ_AHEAD_BYTES / length, 1), address);
     self->listening = config->role == WB_RESPONDER;
     if (status == WB_OK && ip) {
-        setsockopt(self->socket.fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+        prepare_tcp(&self->socket, address);
     }
     if (status == WB_OK && self->listening && listen(self->socket.fd, 1) != 0) {
         status = wb_fail_errno(config->error, WB_FAILED, "listen");
@@ -55,7 +73,9 @@ static wb_status open_end(const wb_config *config, bool ip, void **opened,
         return status;
     }
     self->batch_bytes = WB_MIN(config->batch, READ_AHEAD_BYTES / length) * length;
-    self->batch = self->batch_bytes > length ? wb_alloc_resident(self->batch_bytes) : NULL;
+    self->batch = self->batch_bytes > length
+                      ? wb_alloc_resident(self->batch_bytes + PADDED_MARK_BYTES)
+                      : NULL;
     *opened = self;
     return WB_OK;
 }
@@ -72,7 +92,8 @@ static wb_status open_unix(const wb_config *config, void **opened, char address[
 
 static wb_status connect_end(void *opened, const char *address)
 {
-    const endpoint *self = opened;
+    endpoint *self = opened;
+    self->mark_bytes = strstr(address, PADS_MARKS) != NULL ? PADDED_MARK_BYTES : WB_HEADER_BYTES;
     return self->listening ? WB_OK : wb_floor_socket_connect(&self->socket, address);
 }
 
@@ -118,9 +139,8 @@ static wb_status flush_batch(void *opened)
     return WB_OK;
 }
 
-static wb_status send_message(void *opened, const void *bytes, size_t length)
+static wb_status put(endpoint *self, const void *bytes, size_t length)
 {
-    endpoint *self = opened;
     if (self->batch == NULL) {
         return write_all(&self->socket, bytes, length);
     }
@@ -132,15 +152,32 @@ static wb_status send_message(void *opened, const void *bytes, size_t length)
     return WB_OK;
 }
 
-/* The length of the first unread message if all of it is there, else 0. */
+static bool is_mark(const void *message)
+{
+    return wb_payload_sequence(message) >> 63 != 0;
+}
+
+static wb_status send_message(void *opened, const void *bytes, size_t length)
+{
+    endpoint *self = opened;
+    if (WB_LIKELY(!is_mark(bytes))) {
+        return put(self, bytes, length);
+    }
+    uint8_t padded[PADDED_MARK_BYTES] = {0};
+    memcpy(padded, bytes, WB_HEADER_BYTES);
+    return put(self, padded, self->mark_bytes);
+}
+
+/* The length on the wire of the first unread message if all of it is there, else 0. */
 static size_t whole_length(const endpoint *self)
 {
     const size_t unread = self->read_end - self->read_at;
     if (unread < WB_HEADER_BYTES) {
         return 0;
     }
-    const bool is_mark = wb_payload_sequence(self->socket.buffer + self->read_at) >> 63 != 0;
-    const size_t length = is_mark ? WB_HEADER_BYTES : self->socket.config->max_payload_bytes;
+    const size_t length = is_mark(self->socket.buffer + self->read_at)
+                              ? self->mark_bytes
+                              : self->socket.config->max_payload_bytes;
     return unread >= length ? length : 0;
 }
 
@@ -163,8 +200,10 @@ static wb_status receive_message(void *opened, wb_message *message, int64_t time
         }
         self->read_end += (size_t)count;
     }
-    *message = (wb_message){socket->buffer + self->read_at, whole_length(self)};
-    self->read_at += message->length;
+    const uint8_t *bytes = socket->buffer + self->read_at;
+    const size_t length = whole_length(self);
+    *message = (wb_message){bytes, is_mark(bytes) ? WB_HEADER_BYTES : length};
+    self->read_at += length;
     return WB_OK;
 }
 
