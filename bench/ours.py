@@ -1,6 +1,7 @@
 """Our own programs, run as a user runs them, and the figures read from their JSON."""
 
 import json
+import math
 import re
 import shlex
 import statistics
@@ -63,6 +64,17 @@ def find_point(document: Json, id: str) -> Json:
 def paired_floor_ns(point: Json) -> float:
     """The floor that makes p50 over it the median of the rounds' own ratios."""
     return float(point["p50_ns"] / point["floor_ratio"])
+
+
+def lowest_floor_ratio(document: Json, among: Callable[[str], bool]) -> float:
+    """Over the points whose id passes. It is infinite if all of those were skipped."""
+    ratios = [math.inf]
+    for point in document["results"]:
+        if among(point["id"]) and point["status"] != "skipped":
+            if "floor_ratio" not in find_point(document, point["id"]):
+                raise Failure(f"{point['id']} has no floor_ratio")
+            ratios.append(point["floor_ratio"])
+    return min(ratios)
 
 
 def elapsed_ns_per_message(point: Json) -> float:

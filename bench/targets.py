@@ -1,11 +1,11 @@
 """Every target, as groups of rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from operator import itemgetter
 
 from .model import Case, Figure, Group, Row, Target
 from .ours import (Json, Report, Roundtrip, Run, Smoke, Sweep, elapsed_ns_per_message, find_point,
-                   paired_floor_ns, worst_rate_error_percent)
+                   lowest_floor_ratio, paired_floor_ns, worst_rate_error_percent)
 from .peers import (PLUGIN_SETTINGS, ClockPair, DdsperfRate, DdsperfRoundTrip, SockperfRate,
                     SockperfRoundTrip, UcxRate, UcxRoundTrip)
 from .rig import LOOPBACK, VETH, Route
@@ -204,6 +204,26 @@ def fragmentation() -> list[Group]:
     ], FEW)]
 
 
+def floors() -> list[Group]:
+    """Each point is a case, so that the row names the lowest. The last case takes any others."""
+    default = Run("", budget="")
+    ids = [f"{transport}_{bench}/{size}"
+           for transport in ("udp", "uds_fs", "uds_abstract", "shm", "pulse", "rtps", "tcp")
+           for bench in ("send", "rtt", "stream") for size in AXIS]
+    ids += [f"rtps_fragmented/{size}/readers={count}" for size in AXIS for count in (1, 4, 16)]
+
+    def case(among: Callable[[str], bool], label: str) -> Case:
+        return Case(Figure(default, lambda document: lowest_floor_ratio(document, among)),
+                    label=label)
+
+    return [Group([
+        Row("lowest floor_ratio of a default run", "", at_least(0.9), "",
+            [*(case(id.__eq__, id) for id in ids),
+             case(lambda id: id not in ids, "a point that this row does not list")],
+            "As in every row, a point's figure is its median over the passes."),
+    ], 3)]
+
+
 def harness() -> list[Group]:
     null = Run("--bench rtt --transport null --size 64", budget=BRIEF)
     return [Group([
@@ -255,4 +275,5 @@ def load_and_reports() -> list[Group]:
 
 def groups() -> list[Group]:
     return [*shared_memory(), *sockets(), *bursts(), *rtps_round_trips(), *rtps_streams(),
-            *vendor_stream(), *fragmentation(), *harness(), *flatness(), *load_and_reports()]
+            *vendor_stream(), *fragmentation(), *floors(), *harness(), *flatness(),
+            *load_and_reports()]

@@ -8,7 +8,7 @@ import pytest
 from support import BUILD, SANITISED, SOURCE, run
 
 sys.path.insert(0, str(SOURCE))
-from bench import table  # noqa: E402
+from bench import table, targets  # noqa: E402
 from bench.model import Case, Figure, Row, Target, judge, take_readings  # noqa: E402
 from bench.rig import Failure  # noqa: E402
 
@@ -62,6 +62,27 @@ def test_a_row_shows_its_worst_case(target, label, verdict):
 def test_one_pair_without_a_figure_fails_the_row():
     outcome = outcome_of(row(Target(high=1), (Scripted([1, 1]), Scripted([2]))), 2)
     assert (outcome.verdict, outcome.failure) == ("FAILED", "no more")
+
+
+def lowest_floor(*points):
+    [floors] = targets.floors()[0].rows
+    results = [{"status": "ok", **point} for point in (
+        {"id": "udp_rtt/32B", "floor_ratio": 1.01}, {"id": "udp_rtt/1MiB", "status": "skipped"},
+        *points)]
+    return judge(floors, {floors.cases[0].ours.probe: [{"results": results}]})
+
+
+@pytest.mark.parametrize("id, ratio, label, verdict", [
+    ("shm_stream/1KiB", 0.22, "shm_stream/1KiB", "MISSED"),
+    ("rtps_fragmented/4MiB/readers=16", 0.9, "rtps_fragmented/4MiB/readers=16", "met"),
+    ("new_rtt/32B", 0.5, "a point that this row does not list", "MISSED")])
+def test_the_row_of_the_floors_names_the_lowest_point(id, ratio, label, verdict):
+    outcome = lowest_floor({"id": id, "floor_ratio": ratio})
+    assert (outcome.value, outcome.label, outcome.verdict) == (ratio, label, verdict)
+
+
+def test_a_point_without_a_floor_fails_the_row_of_the_floors():
+    assert lowest_floor({"id": "tcp_rtt/32B"}).failure == "tcp_rtt/32B has no floor_ratio"
 
 
 def test_a_filter_that_matches_nothing_is_refused():
