@@ -1,6 +1,6 @@
 #include "cli/cli.h"
 
-#include "base/build.h"
+#include "codec/build.h"
 
 #include <ctype.h>
 #include <stdarg.h>

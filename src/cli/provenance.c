@@ -1,8 +1,8 @@
 #include "cli/provenance.h"
 
-#include "base/build.h"
 #include "cli/cli.h"
-#include "host/facts.h"
+#include "codec/build.h"
+#include "codec/host.h"
 
 void wb_cli_add_provenance(json_t *object)
 {

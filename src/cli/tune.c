@@ -2,11 +2,10 @@
 #include "base/units.h"
 #include "cli/cli.h"
 #include "cli/commands.h"
-#include "host/disturbances.h"
-#include "host/knobs.h"
-#include "host/tuning.h"
+#include "codec/tuning.h"
 #include "report/table.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -69,42 +68,37 @@ static const struct argp parser = {
     .doc = "Tunes the host for measuring (on), puts back what was there (off), or says what will "
            "disturb a measurement (status).\vOnly on and off need root."};
 
-static void print_checks(const json_t *checks)
+static void print_checks(const wb_host_checks *checks)
 {
     wb_table table = {.align = "lll"};
     wb_table_row(&table, "check\tfound\twhat disturbs, and what to do");
-    size_t at;
-    const json_t *check;
-    json_array_foreach (checks, at, check) {
-        wb_table_row(&table, "%s\t%s\t%s", wb_json_text(check, "name"),
-                     wb_json_text(check, "value"), wb_json_text(check, "advice"));
+    for (size_t at = 0; at < checks->count; at++) {
+        const wb_host_check *check = &checks->items[at];
+        wb_table_row(&table, "%s\t%s\t%s", check->name, check->value,
+                     check->advice != NULL ? check->advice : "");
     }
     wb_table_write(&table, stdout);
 }
 
-static void print_changes(const json_t *changes)
+static void print_changes(const wb_knob_list *changes)
 {
     wb_table table = {.align = "lllll"};
     wb_table_row(&table, "knob\tfrom\tto\toutcome\tfile");
-    size_t at;
-    const json_t *change;
-    json_array_foreach (changes, at, change) {
-        wb_table_row(&table, "%s\t%s\t%s\t%s\t%s", wb_json_text(change, "name"),
-                     wb_json_text(change, "from"), wb_json_text(change, "to"),
-                     wb_json_text(change, "outcome"), wb_json_text(change, "path"));
+    for (size_t at = 0; at < changes->count; at++) {
+        const wb_knob_file *file = &changes->items[at];
+        wb_table_row(&table, "%s\t%s\t%s\t%s\t%s", file->knob->name, file->from.text, file->to.text,
+                     file->outcome, file->path);
     }
     wb_table_write(&table, stdout);
 }
 
-static int say_refusals(const request *asked, const json_t *changes)
+static int say_refusals(const request *asked, const wb_knob_list *changes)
 {
     int exit_code = WB_EXIT_OK;
-    size_t at;
-    const json_t *change;
-    json_array_foreach (changes, at, change) {
-        if (strcmp(wb_json_text(change, "outcome"), "refused") == 0) {
-            wb_cli_say("cannot write %s%s: %s", asked->root, wb_json_text(change, "path"),
-                       wb_json_text(change, "reason"));
+    for (size_t at = 0; at < changes->count; at++) {
+        const wb_knob_file *file = &changes->items[at];
+        if (file->refusal != 0) {
+            wb_cli_say("cannot write %s%s: %s", asked->root, file->path, strerror(file->refusal));
             exit_code = WB_EXIT_MEASUREMENT;
         }
     }
@@ -115,50 +109,48 @@ static int say_refusals(const request *asked, const json_t *changes)
     return exit_code;
 }
 
-static void print_outcome(const request *asked, json_t *changes)
+static void print_outcome(const request *asked, const wb_knob_list *changes)
 {
-    json_t *knobs = wb_knobs_read(asked->root);
-    json_t *tuning = wb_knobs_summarise(asked->root, knobs);
-    json_t *checks = asked->action != STATUS
-                         ? NULL
-                         : wb_disturbances_find(asked->root, knobs, tuning,
-                                                wb_jitter_measure(wb_now_ns, JITTER_SPAN_NS));
-    json_t *outcome =
-        json_pack("{so so* sO*}", "tuning", tuning, "checks", checks, "changes", changes);
-    if (asked->json) {
-        wb_cli_print_json(outcome);
-    } else {
-        if (checks != NULL) {
-            print_checks(checks);
-        } else if (json_array_size(changes) > 0) {
-            print_changes(changes);
-        } else {
-            puts("There is nothing to restore: `tune on` has not run since the last `tune off`.");
-        }
-        printf("\nTuning is %s.\n", wb_json_text(tuning, "state"));
+    const wb_tuning tuning = wb_tuning_read(asked->root);
+    wb_host_checks checks = {0};
+    if (asked->action == STATUS) {
+        wb_disturbances_find(asked->root, &tuning, wb_jitter_measure(wb_now_ns, JITTER_SPAN_NS),
+                             &checks);
+    } else if (asked->action == ON && tuning.boost_has_no_switch) {
+        wb_cli_say("boost stays on: " WB_BOOST_SWITCH_ADVICE);
     }
-    json_decref(outcome);
-    json_decref(knobs);
+    if (asked->json) {
+        json_t *outcome = wb_tune_outcome_encode(&tuning, &checks, changes);
+        wb_cli_print_json(outcome);
+        json_decref(outcome);
+        return;
+    }
+    if (checks.count > 0) {
+        print_checks(&checks);
+    } else if (changes->count > 0) {
+        print_changes(changes);
+    } else {
+        puts("There is nothing to restore: `tune on` has not run since the last `tune off`.");
+    }
+    printf("\nTuning is %s.\n", tuning.state);
 }
 
 int wb_command_tune(int argc, char **argv)
 {
     request asked = {.root = ""};
     wb_cli_parse(&parser, argc, argv, &asked);
-    if (asked.action == STATUS) {
-        print_outcome(&asked, NULL);
-        return WB_EXIT_OK;
-    }
-
-    json_t *changes = json_array();
+    const wb_tuning_request host = {asked.root, asked.dry_run, wb_tuning_record_load,
+                                    wb_tuning_record_save};
+    wb_knob_list changes = {0};
     wb_error error;
-    const wb_status status = (asked.action == ON ? wb_tuning_on : wb_tuning_off)(
-        asked.root, asked.dry_run, changes, &error);
+    const wb_status status = asked.action == STATUS
+                                 ? WB_OK
+                                 : wb_tuning_turn(&host, asked.action == ON, &changes, &error);
     if (status == WB_OK) {
-        print_outcome(&asked, changes);
+        print_outcome(&asked, &changes);
     }
     const int exit_code =
-        status == WB_OK ? say_refusals(&asked, changes) : wb_cli_fail(status, &error);
-    json_decref(changes);
+        status == WB_OK ? say_refusals(&asked, &changes) : wb_cli_fail(status, &error);
+    free(changes.items);
     return exit_code;
 }

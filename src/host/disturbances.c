@@ -1,52 +1,44 @@
 #include "host/disturbances.h"
 
 #include "base/units.h"
-#include "host/sysfs.h"
+#include "host/cgroup.h"
+#include "host/realtime.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define USE_TUNE_ON "; `sudo wirebench tune on` sets it"
 
 /* Either share of a CPU's time is enough to show in a p99. */
 #define STEAL_LIMIT_PERCENT 1.0
 #define JITTER_LIMIT_PERCENT 1.0
 #define JITTER_LIMIT_NS (100 * WB_US)
 
-static void add_check(json_t *checks, const char *name, const char *value, bool disturbs,
+/* Two ends that spin use all of this, and the controller needs a little. */
+#define QUOTA_LIMIT_PERCENT 200.0
+
+static void add_check(wb_host_checks *checks, const char *name, const char *value, bool disturbs,
                       const char *advice)
 {
-    json_array_append_new(checks,
-                          json_pack("{ss so sb ss*}", "name", name, "value", wb_json_string(value),
-                                    "disturbs", disturbs, "advice", disturbs ? advice : NULL));
+    assert(checks->count < WB_COUNT(checks->items));
+    wb_host_check *check = &checks->items[checks->count++];
+    *check = (wb_host_check){.name = name, .advice = disturbs ? advice : NULL};
+    snprintf(check->value, sizeof check->value, "%s", value);
 }
 
-static void check_knobs(json_t *checks, const json_t *knobs, const json_t *tuning)
+static void check_knobs(wb_host_checks *checks, const wb_tuning *tuning)
 {
-    static const char *const effects[][2] = {
-        {"governor", "the clock speed follows the load" USE_TUNE_ON},
-        {"no_turbo", "turbo makes the clock speed follow the temperature" USE_TUNE_ON},
-        {"boost", "boost makes the clock speed follow the temperature" USE_TUNE_ON},
-        {"swappiness", "a buffer may be swapped out" USE_TUNE_ON},
-        {"rmem_max", "a burst can overflow the receive buffer" USE_TUNE_ON},
-        {"wmem_max", "a small send buffer holds a stream back" USE_TUNE_ON},
-        {"max_dgram_qlen", "a short queue holds Unix datagrams back" USE_TUNE_ON},
-    };
-    for (size_t effect = 0; effect < WB_COUNT(effects); effect++) {
-        const char *name = effects[effect][0];
-        bool untuned = false;
-        size_t at;
-        const json_t *knob;
-        json_array_foreach (knobs, at, knob) {
-            untuned = untuned || (strcmp(wb_json_text(knob, "name"), name) == 0 &&
-                                  json_is_false(json_object_get(knob, "tuned")));
+    for (size_t at = 0; at < WB_KNOB_COUNT; at++) {
+        const wb_sysfs_value *value = &tuning->values[at];
+        if (at == WB_KNOB_BOOST && tuning->boost_has_no_switch) {
+            add_check(checks, wb_knobs[at].name, "no switch", true, WB_BOOST_SWITCH_ADVICE);
+        } else {
+            add_check(checks, wb_knobs[at].name, value->present ? value->text : "absent",
+                      tuning->disturbs[at], wb_knobs[at].advice);
         }
-        const char *value = wb_json_text(tuning, name);
-        add_check(checks, name, value[0] != '\0' ? value : "absent", untuned, effects[effect][1]);
     }
 }
 
-static void check_smt(json_t *checks, const char *root)
+static void check_smt(wb_host_checks *checks, const char *root)
 {
     const wb_sysfs_value active = wb_sysfs_read(root, WB_SYS_CPU "/smt/active");
     const wb_sysfs_value siblings =
@@ -64,7 +56,7 @@ static void check_smt(json_t *checks, const char *root)
               "work on a sibling slows an end; keep the siblings idle, or boot with nosmt");
 }
 
-static void check_isolation(json_t *checks, const char *root)
+static void check_isolation(wb_host_checks *checks, const char *root)
 {
     const wb_sysfs_value isolated = wb_sysfs_read(root, WB_SYS_CPU "/isolated");
     const bool none = isolated.text[0] == '\0';
@@ -73,17 +65,44 @@ static void check_isolation(json_t *checks, const char *root)
               "with --cpus A,B");
 }
 
-static void check_preemption(json_t *checks, const char *root)
+static void check_preemption(wb_host_checks *checks, const char *root)
 {
     const bool real_time =
         strcmp(wb_sysfs_read(root, "/sys/kernel/realtime").text, "1") == 0 ||
         strstr(wb_sysfs_read(root, "/proc/sys/kernel/version").text, "PREEMPT_RT") != NULL;
     add_check(checks, "preempt_rt", real_time ? "yes" : "no", !real_time,
               "kernel work can delay an end without bound; where the tail matters, use a "
-              "PREEMPT_RT kernel and --rt-priority");
+              "PREEMPT_RT kernel and --rt-priority, and see rt_throttling");
+
+    const wb_rt_throttling limit = wb_rt_throttling_read(root);
+    char value[96];
+    snprintf(value, sizeof value, "%s in every %s", wb_format_ns((double)limit.stall_ns).text,
+             wb_format_ns((double)limit.period_ns).text);
+    const char *otherwise = limit.period_ns > 0 ? "off" : "unknown";
+    add_check(checks, "rt_throttling", limit.stall_ns > 0 ? value : otherwise, limit.stall_ns > 0,
+              "under --rt-priority an end that spins can be stopped for that "
+              "long; " WB_RT_THROTTLING_REMEDY);
 }
 
-static void check_clock(json_t *checks, const char *root)
+static void check_quota(wb_host_checks *checks, const char *root)
+{
+    const wb_cgroup_cpu cpu = wb_cgroup_cpu_read(root);
+    char value[64] = "none";
+    if (cpu.quota_percent > 0) {
+        snprintf(value, sizeof value, "%g%% of one CPU", cpu.quota_percent);
+    }
+    add_check(checks, "cpu_quota", value,
+              cpu.quota_percent > 0 && cpu.quota_percent <= QUOTA_LIMIT_PERCENT,
+              "the cgroup stops the ends once they have used that; lift the quota, or limit the "
+              "container with a cpuset");
+    add_check(
+        checks, "throttled_time",
+        cpu.throttled_ns > 0 ? wb_format_ns((double)cpu.throttled_ns).text : "none",
+        cpu.throttled_ns > 0,
+        "a CPU quota has stopped this cgroup before, and may do so in a run; raise or lift it");
+}
+
+static void check_clock(wb_host_checks *checks, const char *root)
 {
     /* These need a system call or a bus access, which takes about a microsecond. */
     static const char *const slow[] = {"hpet", "acpi_pm", "xen", "pit", "jiffies"};
@@ -97,7 +116,7 @@ static void check_clock(json_t *checks, const char *root)
               "clocksource=tsc");
 }
 
-static void check_steal(json_t *checks, const char *root)
+static void check_steal(wb_host_checks *checks, const char *root)
 {
     enum { STEAL_COLUMN = 8 };
     wb_sysfs_value line = wb_sysfs_read(root, "/proc/stat");
@@ -118,7 +137,7 @@ static void check_steal(json_t *checks, const char *root)
               "`wirebench ab`");
 }
 
-static void check_jitter(json_t *checks, wb_jitter jitter)
+static void check_jitter(wb_host_checks *checks, wb_jitter jitter)
 {
     const double percent = 100 * (double)jitter.lost_ns / (double)jitter.span_ns;
     char value[160];
@@ -131,16 +150,15 @@ static void check_jitter(json_t *checks, wb_jitter jitter)
               "ends' CPUs");
 }
 
-json_t *wb_disturbances_find(const char *root, const json_t *knobs, const json_t *tuning,
-                             wb_jitter jitter)
+void wb_disturbances_find(const char *root, const wb_tuning *tuning, wb_jitter jitter,
+                          wb_host_checks *checks)
 {
-    json_t *checks = json_array();
-    check_knobs(checks, knobs, tuning);
+    check_knobs(checks, tuning);
     check_smt(checks, root);
     check_isolation(checks, root);
     check_preemption(checks, root);
+    check_quota(checks, root);
     check_clock(checks, root);
     check_steal(checks, root);
     check_jitter(checks, jitter);
-    return checks;
 }

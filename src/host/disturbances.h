@@ -2,12 +2,26 @@
 #ifndef WB_HOST_DISTURBANCES_H
 #define WB_HOST_DISTURBANCES_H
 
-#include "base/json.h"
 #include "host/jitter.h"
+#include "host/knobs.h"
 
-/* An array of checks, each with `name`, `value` (in words), `disturbs` and, when it does, `advice`.
- * `tuning` is from wb_knobs_summarise() and `knobs` from wb_knobs_read(), for the same root. */
-json_t *wb_disturbances_find(const char *root, const json_t *knobs, const json_t *tuning,
-                             wb_jitter jitter);
+#define WB_BOOST_SWITCH_ADVICE                                                                     \
+    "amd_pstate in active mode cannot turn boost off before Linux 6.11; boot with "                \
+    "amd_pstate=passive, or use a newer kernel"
+
+typedef struct wb_host_check {
+    const char *name;
+    const char *advice; /* NULL unless it disturbs */
+    char value[288];    /* in words */
+} wb_host_check;
+
+typedef struct wb_host_checks {
+    wb_host_check items[WB_KNOB_COUNT + 16];
+    size_t count;
+} wb_host_checks;
+
+/* Appends every check. `tuning` is from wb_tuning_read(), for the same root. */
+void wb_disturbances_find(const char *root, const wb_tuning *tuning, wb_jitter jitter,
+                          wb_host_checks *checks);
 
 #endif

@@ -1,24 +1,13 @@
 #include "host/facts.h"
 
-#include "host/knobs.h"
-#include "host/sysfs.h"
+#include "host/cgroup.h"
 
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #if defined(__x86_64__) || defined(__i386__)
 #include <cpuid.h>
 #endif
-
-static void set_if_given(json_t *host, const char *key, wb_sysfs_value value)
-{
-    if (value.text[0] != '\0') {
-        wb_json_set_text(host, key, value.text);
-    }
-}
 
 static wb_sysfs_value cpu_model(void)
 {
@@ -54,40 +43,15 @@ static wb_sysfs_value hypervisor(void)
 #endif
 }
 
-static json_t *socket_limits(const json_t *tuning)
+wb_host_facts wb_host_facts_read(void)
 {
-    static const char *const names[] = {"rmem_max", "wmem_max", "max_dgram_qlen"};
-    json_t *limits = json_object();
-    for (size_t at = 0; at < WB_COUNT(names); at++) {
-        const char *text = wb_json_text(tuning, names[at]);
-        if (text[0] != '\0') {
-            wb_json_set_count(limits, names[at], strtoull(text, NULL, 10));
-        }
-    }
-    return limits;
-}
-
-json_t *wb_host_describe(void)
-{
-    struct utsname system = {0};
-    uname(&system);
-    json_t *knobs = wb_knobs_read("");
-    json_t *tuning = wb_knobs_summarise("", knobs);
-    json_decref(knobs);
-
-    json_t *host = json_object();
-    wb_json_set_text(host, "name", system.nodename);
-    set_if_given(host, "cpu", cpu_model());
-    wb_json_set_count(host, "cpus", (uint64_t)sysconf(_SC_NPROCESSORS_ONLN));
-    wb_json_set_text(host, "architecture", system.machine);
-    set_if_given(host, "os", wb_sysfs_field("", "/etc/os-release", "PRETTY_NAME"));
-    wb_json_set_text(host, "kernel", system.release);
-    if (json_object_get(tuning, "governor") != NULL) {
-        wb_json_set_text(host, "governor", wb_json_text(tuning, "governor"));
-    }
-    set_if_given(host, "clock_source", wb_sysfs_read("", WB_SYS_CLOCK_SOURCE));
-    set_if_given(host, "virtualisation", hypervisor());
-    json_object_set_new(host, "socket_limits", socket_limits(tuning));
-    json_object_set_new(host, "tuning", tuning);
-    return host;
+    wb_host_facts facts = {.cpu = cpu_model(),
+                           .os = wb_sysfs_field("", "/etc/os-release", "PRETTY_NAME"),
+                           .clock_source = wb_sysfs_read("", WB_SYS_CLOCK_SOURCE),
+                           .virtualisation = hypervisor(),
+                           .cpus = (unsigned)sysconf(_SC_NPROCESSORS_ONLN),
+                           .cpu_quota_percent = wb_cgroup_cpu_read("").quota_percent,
+                           .tuning = wb_tuning_read("")};
+    uname(&facts.system);
+    return facts;
 }

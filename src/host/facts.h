@@ -2,10 +2,20 @@
 #ifndef WB_HOST_FACTS_H
 #define WB_HOST_FACTS_H
 
-#include <jansson.h>
+#include "host/knobs.h"
 
-/* The `host` object of a result document. It takes a few milliseconds and cannot fail: a fact that
- * the host does not give is left out. */
-json_t *wb_host_describe(void);
+#include <sys/utsname.h>
+
+/* A text that the host does not give is "". */
+typedef struct wb_host_facts {
+    struct utsname system;
+    wb_sysfs_value cpu, os, clock_source, virtualisation;
+    unsigned cpus;
+    double cpu_quota_percent; /* as in cgroup.h */
+    wb_tuning tuning;
+} wb_host_facts;
+
+/* It takes a few milliseconds and cannot fail. */
+wb_host_facts wb_host_facts_read(void);
 
 #endif

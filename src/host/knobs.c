@@ -1,38 +1,36 @@
 #include "host/knobs.h"
 
-#include "host/sysfs.h"
-
 #include <fnmatch.h>
-#include <glob.h>
 #include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct knob {
-    const char *name;
-    const char *pattern;
-    const char *wanted;
-    bool is_minimum;
-} knob;
+#define USE_TUNE_ON "; `sudo wirebench tune on` sets it"
 
-static const knob known_knobs[] = {
-    {"governor", WB_SYS_CPU "/cpu[0-9]*/cpufreq/scaling_governor", "performance", false},
-    {"no_turbo", WB_SYS_CPU "/intel_pstate/no_turbo", "1", false},
-    {"boost", WB_SYS_CPU "/cpufreq/boost", "0", false},
-    {"swappiness", "/proc/sys/vm/swappiness", "0", false},
-    {"rmem_max", "/proc/sys/net/core/rmem_max", "33554432", true},
-    {"wmem_max", "/proc/sys/net/core/wmem_max", "33554432", true},
-    {"max_dgram_qlen", "/proc/sys/net/unix/max_dgram_qlen", "1024", true},
+const wb_knob wb_knobs[WB_KNOB_COUNT] = {
+    [WB_KNOB_GOVERNOR] = {"governor", WB_SYS_CPU "/cpu[0-9]*/cpufreq/scaling_governor",
+                          "performance", false, "the clock speed follows the load" USE_TUNE_ON},
+    [WB_KNOB_NO_TURBO] = {"no_turbo", WB_SYS_CPU "/intel_pstate/no_turbo", "1", false,
+                          "turbo makes the clock speed follow the temperature" USE_TUNE_ON},
+    [WB_KNOB_BOOST] = {"boost", WB_SYS_CPU "/cpufreq/boost", "0", false,
+                       "boost makes the clock speed follow the temperature" USE_TUNE_ON},
+    {"swappiness", "/proc/sys/vm/swappiness", "0", false,
+     "a buffer may be swapped out" USE_TUNE_ON},
+    {"rmem_max", "/proc/sys/net/core/rmem_max", "33554432", true,
+     "a burst can overflow the receive buffer" USE_TUNE_ON},
+    {"wmem_max", "/proc/sys/net/core/wmem_max", "33554432", true,
+     "a small send buffer holds a stream back" USE_TUNE_ON},
+    /* The kernel ignores this for sockets that are connected to each other. */
+    {"max_dgram_qlen", "/proc/sys/net/unix/max_dgram_qlen", "1024", true, NULL},
 };
 
-static bool is_tuned(const knob *kind, const char *value)
+bool wb_knob_is_tuned(const wb_knob *knob, const char *value)
 {
-    return kind->is_minimum ? strtoll(value, NULL, 10) >= strtoll(kind->wanted, NULL, 10)
-                            : strcmp(value, kind->wanted) == 0;
+    return knob->is_limit ? strtoll(value, NULL, 10) >= strtoll(knob->wanted, NULL, 10)
+                          : strcmp(value, knob->wanted) == 0;
 }
 
-static void find_files(const char *root, const char *pattern, glob_t *found)
+glob_t wb_knob_files(const char *root, const wb_knob *knob)
 {
     char whole[2 * PATH_MAX];
     size_t length = 0;
@@ -43,74 +41,58 @@ static void find_files(const char *root, const char *pattern, glob_t *found)
         }
         whole[length++] = *root;
     }
-    snprintf(whole + length, sizeof whole - length, "%s", pattern);
-    glob(whole, 0, NULL, found);
-}
-
-static void append_knob(json_t *knobs, const char *root, const knob *kind)
-{
-    const size_t before = json_array_size(knobs);
+    snprintf(whole + length, sizeof whole - length, "%s", knob->pattern);
     glob_t found = {0};
-    find_files(root, kind->pattern, &found);
-    for (size_t at = 0; at < found.gl_pathc; at++) {
-        const char *path = found.gl_pathv[at] + strlen(root);
-        const wb_sysfs_value value = wb_sysfs_read(root, path);
-        if (value.present) {
-            json_array_append_new(
-                knobs, json_pack("{ss so so ss sb}", "name", kind->name, "path",
-                                 wb_json_string(path), "value", wb_json_string(value.text),
-                                 "wanted", kind->wanted, "tuned", is_tuned(kind, value.text)));
-        }
-    }
-    globfree(&found);
-    if (json_array_size(knobs) == before) {
-        json_array_append_new(knobs,
-                              json_pack("{ss ss}", "name", kind->name, "wanted", kind->wanted));
-    }
+    glob(whole, 0, NULL, &found);
+    return found;
 }
 
-json_t *wb_knobs_read(const char *root)
+const wb_knob *wb_knob_at(const char *path)
 {
-    json_t *knobs = json_array();
-    for (size_t at = 0; at < WB_COUNT(known_knobs); at++) {
-        append_knob(knobs, root, &known_knobs[at]);
-    }
-    return knobs;
-}
-
-bool wb_knob_path_is_known(const char *path)
-{
-    for (size_t at = 0; at < WB_COUNT(known_knobs); at++) {
-        if (fnmatch(known_knobs[at].pattern, path, FNM_PATHNAME) == 0) {
-            return true;
+    for (size_t at = 0; at < WB_KNOB_COUNT; at++) {
+        if (fnmatch(wb_knobs[at].pattern, path, FNM_PATHNAME) == 0) {
+            return &wb_knobs[at];
         }
     }
-    return false;
+    return NULL;
 }
 
-json_t *wb_knobs_summarise(const char *root, const json_t *knobs)
+/* Before Linux 6.11 this driver boosts, and offers no switch. Kernels spell its name both ways. */
+static bool amd_pstate_is_active(const char *root)
 {
-    json_t *tuning = json_pack("{ss}", "state", "off");
-    size_t present = 0;
-    size_t tuned = 0;
-    size_t index;
-    const json_t *entry;
-    json_array_foreach (knobs, index, entry) {
-        json_t *value = json_object_get(entry, "value");
-        if (value == NULL) {
-            continue;
+    const wb_sysfs_value driver = wb_sysfs_read(root, WB_SYS_CPU "/cpu0/cpufreq/scaling_driver");
+    return fnmatch("amd[-_]pstate[-_]epp", driver.text, 0) == 0 ||
+           strcmp(wb_sysfs_read(root, WB_SYS_CPU "/amd_pstate/status").text, "active") == 0;
+}
+
+wb_tuning wb_tuning_read(const char *root)
+{
+    wb_tuning tuning = {0};
+    bool any_present = false;
+    bool any_disturbs = false;
+    for (size_t at = 0; at < WB_KNOB_COUNT; at++) {
+        const wb_knob *knob = &wb_knobs[at];
+        wb_sysfs_value *all = &tuning.values[at];
+        glob_t files = wb_knob_files(root, knob);
+        for (size_t file = 0; file < files.gl_pathc; file++) {
+            const wb_sysfs_value value = wb_sysfs_read("", files.gl_pathv[file]);
+            if (value.present) {
+                const bool mixed = all->present && strcmp(all->text, value.text) != 0;
+                *all = mixed ? (wb_sysfs_value){true, "mixed"} : value;
+            }
         }
-        present++;
-        tuned += wb_json_bool(entry, "tuned");
-        const char *name = wb_json_text(entry, "name");
-        const json_t *earlier = json_object_get(tuning, name);
-        const bool mixed = earlier != NULL && !json_equal(earlier, value);
-        wb_json_set_text(tuning, name, mixed ? "mixed" : json_string_value(value));
+        globfree(&files);
+        const bool counts = all->present && knob->advice != NULL;
+        tuning.disturbs[at] = counts && !wb_knob_is_tuned(knob, all->text);
+        any_present = any_present || counts;
+        any_disturbs = any_disturbs || tuning.disturbs[at];
     }
-    if (present > 0 && tuned == present) {
-        wb_json_set_text(tuning, "state", "on");
-    } else if (wb_sysfs_read(root, WB_TUNE_RECORD).present) {
-        wb_json_set_text(tuning, "state", "partial");
+    tuning.boost_has_no_switch =
+        !tuning.values[WB_KNOB_BOOST].present && amd_pstate_is_active(root);
+    if (any_present && !any_disturbs) {
+        tuning.state = tuning.boost_has_no_switch ? "partial" : "on";
+    } else {
+        tuning.state = wb_sysfs_read(root, WB_TUNE_RECORD).present ? "partial" : "off";
     }
     return tuning;
 }

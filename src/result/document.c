@@ -1,7 +1,7 @@
 #include "result/document.h"
 
-#include "base/build.h"
 #include "base/file.h"
+#include "codec/build.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "runner/agent.h"
 
-#include "base/build.h"
-#include "host/facts.h"
+#include "codec/build.h"
+#include "codec/host.h"
 #include "runner/child.h"
 
 #include <poll.h>

@@ -1,4 +1,4 @@
-"""`wirebench tune`, always on a made-up /sys and /proc."""
+"""`wirebench tune`, which here changes only a made-up /sys and /proc."""
 
 import json
 import os
@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from support import WIREBENCH, run, started, wirebench, wirebench_json
+from cgroups import cpu_quota
+from support import WIREBENCH, run, started, wait_until, wirebench, wirebench_json
 
 CPU = "sys/devices/system/cpu"
 GOVERNORS = [f"{CPU}/cpu{number}/cpufreq/scaling_governor" for number in (0, 1, 10)]
@@ -146,8 +147,8 @@ def test_without_root_it_says_so_and_status_still_works():
         assert "Tuning is off" in run(program, "tune", "status", "--root", root, **nobody).stdout
 
 
-def checks(root):
-    return {check["name"]: check for check in tune(root, "status")["checks"]}
+def checks(root, **options):
+    return {check["name"]: check for check in tune(root, "status", **options)["checks"]}
 
 
 def test_status_names_each_disturbance_with_a_remedy(root):
@@ -170,6 +171,62 @@ def test_status_finds_no_fault_with_a_quiet_tuned_host(root):
         "proc/sys/kernel/version": "#1 SMP PREEMPT_RT Debian\n",
         "proc/stat": "cpu  100 0 50 800 0 0 0 0 0 0\n"}))
     assert {name for name, check in found.items() if check["disturbs"]} <= {"jitter"}
+
+
+def test_a_short_unix_queue_is_recorded_but_is_no_disturbance(root):
+    tune(root, "on")
+    write(root, {"proc/sys/net/unix/max_dgram_qlen": "10\n"})
+    assert checks(root)["max_dgram_qlen"] == {
+        "name": "max_dgram_qlen", "value": "10", "disturbs": False}
+    tuning = tune(root, "status")["tuning"]
+    assert (tuning["state"], tuning["max_dgram_qlen"]) == ("on", "10")
+
+
+@pytest.mark.parametrize("runtime_us, value", [
+    (950000, "50.0 ms in every 1.00 s"), (-1, "off"), (1000000, "off")])
+def test_status_names_the_stall_that_real_time_priority_brings(root, runtime_us, value):
+    found = checks(write(root, {"proc/sys/kernel/sched_rt_runtime_us": f"{runtime_us}\n",
+                                "proc/sys/kernel/sched_rt_period_us": "1000000\n"}))
+    assert found["rt_throttling"]["value"] == value
+    assert ("sched_rt_runtime_us" in found["rt_throttling"].get("advice", "")) == (value != "off")
+
+
+@pytest.mark.parametrize("active", [
+    {f"{CPU}/amd_pstate/status": "active\n"},
+    {f"{CPU}/cpu0/cpufreq/scaling_driver": "amd-pstate-epp\n"}])
+def test_a_boost_with_no_switch_leaves_tuning_partial(root, active):
+    shutil.rmtree(root / CPU / "intel_pstate")
+    assert tune(write(root, active), "status")["tuning"]["state"] == "off"
+    done = wirebench("tune", "on", "--root", root)
+    assert "Tuning is partial" in done.stdout and "boost stays on" in done.stderr
+    assert "amd_pstate=passive" in checks(root)["boost"]["advice"]
+    (root / RECORD).unlink()
+    assert tune(root, "status")["tuning"]["state"] == "partial"
+    assert tune(write(root, {f"{CPU}/cpufreq/boost": "1\n"}), "on")["tuning"]["state"] == "on"
+
+
+@pytest.mark.parametrize("limit, value, disturbs", [
+    ("max", "none", False), ("200000", "200% of one CPU", True),
+    ("800000", "800% of one CPU", False)])
+def test_a_quota_disturbs_when_two_spinning_ends_would_use_it_up(root, limit, value, disturbs):
+    found = checks(write(root, {
+        "proc/self/cgroup": "0::/\n", "sys/fs/cgroup/cpu.max": f"{limit} 100000\n",
+        "proc/self/mountinfo": "30 23 0:26 / /sys/fs/cgroup rw - cgroup2 cgroup2 rw\n"}))
+    assert (found["cpu_quota"]["value"], found["cpu_quota"]["disturbs"]) == (value, disturbs)
+    assert found["throttled_time"]["value"] == "none"
+
+
+def test_a_real_quota_shows_in_status_and_in_a_result():
+    # A busy host may give it less than the quota, so it spins until it has been throttled.
+    spin = ("/usr/bin/python3", "-Sc", "import time\nwhile time.process_time() < 0.05: pass")
+    with cpu_quota(10) as limited:
+        wait_until(lambda: run(*limited, *spin) and
+                   checks("/", prefix=limited)["throttled_time"]["disturbs"], "throttling")
+        assert checks("/", prefix=limited)["cpu_quota"]["value"] == "10% of one CPU"
+    with cpu_quota(75) as limited:
+        document = wirebench_json("run", "--transport", "null", "--bench", "send", "--size", 32,
+                                  "--count", 1000, "--rounds", 1, prefix=limited)
+    assert document["host"]["cpu_quota_percent"] == 75
 
 
 @pytest.mark.parametrize("words, cause", [

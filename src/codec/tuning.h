@@ -1,0 +1,17 @@
+/* What `tune --json` prints, and the file in which `tune on` keeps the earlier values. */
+#ifndef WB_CODEC_TUNING_H
+#define WB_CODEC_TUNING_H
+
+#include "base/json.h"
+#include "host/disturbances.h"
+#include "host/tuning.h"
+
+/* `tuning`, with `checks` if there are any, and else with `changes`. */
+json_t *wb_tune_outcome_encode(const wb_tuning *tuning, const wb_host_checks *checks,
+                               const wb_knob_list *changes);
+
+/* WB_BAD_INPUT when the file is damaged, or names a path that is no knob's. */
+wb_status wb_tuning_record_load(const char *path, wb_tuning_record *record, wb_error *error);
+wb_status wb_tuning_record_save(const char *path, const wb_tuning_record *record, wb_error *error);
+
+#endif
