@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "cli/cli.h"
 #include "cli/commands.h"
+#include "report/table.h"
 #include "transport/contract/suite.h"
 #include "transport/registry.h"
 
@@ -80,19 +81,23 @@ static size_t count_with_status(const json_t *results, size_t first, const char 
 
 static void print_results(const char *transport, const json_t *results, size_t first)
 {
-    printf("%s%s\n", first > 0 ? "\n" : "", transport);
+    wb_table table = {.align = "llll"};
+    fputs(first > 0 ? "\n" : "", stdout);
+    wb_table_row(&table, "%s", transport);
     for (size_t at = first; at < json_array_size(results); at++) {
         const json_t *result = json_array_get(results, at);
         const char *status = wb_json_text(result, "status");
         const bool skipped = strcmp(status, "skipped") == 0;
-        printf("  %-7s  %-10s  %s\n", status, wb_json_text(result, "check"),
-               wb_json_text(result, skipped ? "reason" : "promise"));
+        wb_table_row(&table, "\t%s\t%s\t%s", status, wb_json_text(result, "check"),
+                     wb_json_text(result, skipped ? "reason" : "promise"));
         if (strcmp(status, "fail") == 0) {
-            printf("%23s%s\n", "", wb_json_text(result, "reason"));
+            wb_table_row(&table, "\t\t\t%s", wb_json_text(result, "reason"));
         }
     }
-    printf("  %zu passed, %zu failed, %zu skipped\n", count_with_status(results, first, "pass"),
-           count_with_status(results, first, "fail"), count_with_status(results, first, "skipped"));
+    wb_table_row(
+        &table, "\t%zu passed, %zu failed, %zu skipped", count_with_status(results, first, "pass"),
+        count_with_status(results, first, "fail"), count_with_status(results, first, "skipped"));
+    wb_table_write(&table, stdout);
 }
 
 /* Whether `key` reads TRANSPORT.OPTION for the transport that `word` names. */

@@ -3,11 +3,12 @@
 #include "cli/commands.h"
 #include "cli/measuring.h"
 #include "cli/progress.h"
+#include "report/table.h"
 
 #include <stdio.h>
 #include <string.h>
 
-enum { ROUNDS = 3, MESSAGES = 300, CELL_WIDTH = 28 };
+enum { ROUNDS = 3, MESSAGES = 300 };
 
 static void fill_defaults(wb_selection *selection)
 {
@@ -107,22 +108,23 @@ static const json_t *find_point(const json_t *results, const char *initiator, co
     return NULL;
 }
 
-static void print_cell(const json_t *point, int width)
+static void add_cell(wb_table *table, const json_t *point)
 {
-    char cell[128] = "not run";
     if (json_is_false(json_object_get(point, "joined"))) {
-        snprintf(cell, sizeof cell, "NOT MATCHED");
+        wb_table_extend(table, "\tNOT MATCHED");
     } else if (wb_point_is(point, "ok") || wb_point_is(point, "invalid")) {
-        snprintf(cell, sizeof cell, "matched %s/%s %s%s",
-                 wb_format_count(wb_json_count(point, "received")).text,
-                 wb_format_count(wb_json_count(point, "sent")).text,
-                 wb_point_is(point, "ok") ? wb_format_ns(wb_json_number(point, "p50_ns")).text
-                                          : "INVALID",
-                 json_object_get(point, "warnings") != NULL ? " !" : "");
-    } else if (point != NULL) {
-        snprintf(cell, sizeof cell, "%s", wb_point_is(point, "failed") ? "FAILED" : "skipped");
+        wb_table_extend(
+            table, "\tmatched %s/%s %s%s", wb_format_count(wb_json_count(point, "received")).text,
+            wb_format_count(wb_json_count(point, "sent")).text,
+            wb_point_is(point, "ok") ? wb_format_ns(wb_json_number(point, "p50_ns")).text
+                                     : "INVALID",
+            json_object_get(point, "warnings") != NULL ? " !" : "");
+    } else {
+        wb_table_extend(table, "\t%s",
+                        point == NULL                  ? "not run"
+                        : wb_point_is(point, "failed") ? "FAILED"
+                                                       : "skipped");
     }
-    printf("  %-*s", width, cell);
 }
 
 static void print_matrix(const json_t *results, const wb_selection *selection, size_t payload_bytes)
@@ -130,19 +132,21 @@ static void print_matrix(const json_t *results, const wb_selection *selection, s
     const bool one_peer = selection->peer_transport[0] != '\0';
     const size_t columns = one_peer ? 1 : selection->transport_count;
     const char(*peers)[WB_NAME_MAX] = one_peer ? &selection->peer_transport : selection->transports;
-    printf("\n%-12s", wb_format_size(payload_bytes).text);
+    char align[WB_MAX_SELECTED + 2] = "";
+    wb_table table = {.align = memset(align, 'l', columns + 1)};
+    wb_table_row(&table, "%s", wb_format_size(payload_bytes).text);
     for (size_t column = 0; column < columns; column++) {
-        printf("  %-*s", column + 1 < columns ? CELL_WIDTH : 0, peers[column]);
+        wb_table_extend(&table, "\t%s", peers[column]);
     }
     for (size_t row = 0; row < selection->transport_count; row++) {
-        printf("\n%-12s", selection->transports[row]);
+        wb_table_row(&table, "%s", selection->transports[row]);
         for (size_t column = 0; column < columns; column++) {
-            print_cell(
-                find_point(results, selection->transports[row], peers[column], payload_bytes),
-                column + 1 < columns ? CELL_WIDTH : 0);
+            add_cell(&table,
+                     find_point(results, selection->transports[row], peers[column], payload_bytes));
         }
     }
     putchar('\n');
+    wb_table_write(&table, stdout);
 }
 
 static void print_matrices(const json_t *results, const wb_selection *selection)

@@ -66,14 +66,14 @@ static size_t plot_results(json_t *view, json_t *labels, const json_t *results)
 {
     static const wb_verdict order[] = {WB_REGRESSED, WB_IMPROVED, WB_INCONCLUSIVE, WB_PASS};
     size_t with_ratio = 0;
-    for (size_t index = 0; index < WB_COUNT(order); index++) {
-        const wb_label verdict = name_verdict(order[index]);
+    for (size_t slot = 0; slot < WB_COUNT(order); slot++) {
+        const wb_label verdict = name_verdict(order[slot]);
         json_t *line = wb_add_line(view, verdict.text, json_string(verdict.text));
         size_t at;
         const json_t *result;
         json_array_foreach (results, at, result) {
             const double ratio = wb_json_number(result, "ratio");
-            if (ratio > 0 && wb_verdict_of(result) == order[index] && with_ratio++ < MOST_ROWS) {
+            if (ratio > 0 && wb_verdict_of(result) == order[slot] && with_ratio++ < MOST_ROWS) {
                 json_t *point = wb_add_point(line, ratio, (double)json_array_size(labels));
                 wb_set_measured(point, "low", wb_json_number(result, "ratio_low"));
                 wb_set_measured(point, "high", wb_json_number(result, "ratio_high"));
@@ -196,12 +196,12 @@ static void judge(json_t *section, json_t *summary, const wb_source *sources, si
     }
 }
 
-void wb_section_changes(json_t *outline, const wb_catalogue *catalogue, double threshold_percent)
+void wb_section_changes(json_t *outline, const wb_series_index *index, double threshold_percent)
 {
-    json_t *summary = catalogue->count > 0 ? wb_find_section(outline, WB_SUMMARY_ANCHOR) : NULL;
+    json_t *summary = index->count > 0 ? wb_find_section(outline, WB_SUMMARY_ANCHOR) : NULL;
     json_t *section = wb_add_section(outline, "changes", "Old against new");
-    for (size_t at = 0; at < catalogue->source_count; at++) {
-        const wb_source *source = &catalogue->sources[at];
+    for (size_t at = 0; at < index->source_count; at++) {
+        const wb_source *source = &index->sources[at];
         const json_t *verdicts = source->kind == WB_SOURCE_VERDICTS
                                      ? source->document
                                      : json_object_get(source->document, "comparison");
@@ -212,9 +212,9 @@ void wb_section_changes(json_t *outline, const wb_catalogue *catalogue, double t
     if (json_object_get(section, "blocks") != NULL) {
         return;
     }
-    for (size_t at = 1; at < catalogue->source_count; at++) {
-        if (is_comparable(&catalogue->sources[at])) {
-            judge(section, summary, catalogue->sources, at, threshold_percent);
+    for (size_t at = 1; at < index->source_count; at++) {
+        if (is_comparable(&index->sources[at])) {
+            judge(section, summary, index->sources, at, threshold_percent);
         }
     }
 }

@@ -13,8 +13,8 @@
 #ifndef WB_REPORT_CHART_H
 #define WB_REPORT_CHART_H
 
-#include "report/catalogue.h"
 #include "report/outline.h"
+#include "report/series_index.h"
 
 /* Gives the block, which takes a lead and notes like any other. The rest take that block. */
 json_t *wb_add_chart(json_t *section, wb_layout layout, const char *title);

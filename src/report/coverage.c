@@ -20,17 +20,17 @@ static json_t *row_for(json_t *rows, json_t *words)
     return json_object_get(row, "members");
 }
 
-static const char *word(const json_t *row, size_t index)
+static const char *word(const json_t *row, size_t slot)
 {
-    const char *text = json_string_value(json_array_get(json_object_get(row, "words"), index));
+    const char *text = json_string_value(json_array_get(json_object_get(row, "words"), slot));
     return text != NULL && text[0] != '\0' ? text : WB_NO_FIGURE;
 }
 
-static void add_timed(json_t *section, const wb_catalogue *catalogue)
+static void add_timed(json_t *section, const wb_series_index *index)
 {
     json_t *rows = json_object();
-    for (size_t at = 0; at < catalogue->count; at++) {
-        const wb_entry *entry = catalogue->entries[at];
+    for (size_t at = 0; at < index->count; at++) {
+        const wb_entry *entry = index->entries[at];
         const json_t *point = entry->point;
         if (entry->ok && wb_json_text(point, "timed")[0] != '\0') {
             const char *timed = wb_json_text(point, "timed");
@@ -92,11 +92,11 @@ static json_t *name_curve(const wb_entry *entry)
     return json_sprintf("%.*s%s", (int)(cut - id), id, *cut != '\0' ? strchrnul(cut + 1, '/') : "");
 }
 
-static void add_gaps(json_t *table, const wb_catalogue *catalogue, const char *status)
+static void add_gaps(json_t *table, const wb_series_index *index, const char *status)
 {
     json_t *rows = json_object();
-    for (size_t at = 0; at < catalogue->count; at++) {
-        const wb_entry *entry = catalogue->entries[at];
+    for (size_t at = 0; at < index->count; at++) {
+        const wb_entry *entry = index->entries[at];
         if (wb_point_is(entry->point, status)) {
             json_t *members = row_for(rows, json_pack("[s]", wb_json_text(entry->point, "reason")));
             json_t *name = name_curve(entry);
@@ -116,13 +116,13 @@ static void add_gaps(json_t *table, const wb_catalogue *catalogue, const char *s
     json_decref(rows);
 }
 
-static void note_absent_sizes(json_t *notes, const wb_catalogue *catalogue)
+static void note_absent_sizes(json_t *notes, const wb_series_index *index)
 {
     json_t *absent = json_array();
     for (size_t size = 0; size < WB_AXIS_POINTS; size++) {
         bool asked = false;
-        for (size_t at = 0; !asked && at < catalogue->count; at++) {
-            asked = wb_json_count(catalogue->entries[at]->point, "payload_bytes") == wb_axis[size];
+        for (size_t at = 0; !asked && at < index->count; at++) {
+            asked = wb_json_count(index->entries[at]->point, "payload_bytes") == wb_axis[size];
         }
         if (!asked) {
             wb_add(absent, "%s", wb_name_size((double)wb_axis[size]).text);
@@ -135,13 +135,13 @@ static void note_absent_sizes(json_t *notes, const wb_catalogue *catalogue)
     json_decref(sizes);
 }
 
-static void add_bounds(json_t *section, const wb_catalogue *catalogue)
+static void add_bounds(json_t *section, const wb_series_index *index)
 {
     bool measured = false;
     bool paced = false;
     bool remote = false;
-    for (size_t at = 0; at < catalogue->count; at++) {
-        const wb_entry *entry = catalogue->entries[at];
+    for (size_t at = 0; at < index->count; at++) {
+        const wb_entry *entry = index->entries[at];
         measured |= entry->source->kind == WB_SOURCE_RESULT;
         paced |= wb_rate_of(entry->point) > 0;
         remote |= wb_far_end_of(entry)[0] != '\0';
@@ -150,7 +150,7 @@ static void add_bounds(json_t *section, const wb_catalogue *catalogue)
         return;
     }
     json_t *notes = json_array();
-    note_absent_sizes(notes, catalogue);
+    note_absent_sizes(notes, index);
     if (!remote) {
         wb_add(notes, "Both ends ran on one host, so no network link was measured.");
     }
@@ -164,17 +164,17 @@ static void add_bounds(json_t *section, const wb_catalogue *catalogue)
     json_decref(notes);
 }
 
-void wb_section_coverage(json_t *outline, const wb_catalogue *catalogue)
+void wb_section_coverage(json_t *outline, const wb_series_index *index)
 {
     json_t *section = wb_add_section(outline, "coverage", "What was and was not measured");
-    add_timed(section, catalogue);
+    add_timed(section, index);
     json_t *table = wb_add_table(section, WB_LAYOUT_WIDE, "Status|Points|Reason");
     wb_set(table, "title", "Not measured");
-    add_gaps(table, catalogue, "failed");
-    add_gaps(table, catalogue, "invalid");
-    add_gaps(table, catalogue, "skipped");
+    add_gaps(table, index, "failed");
+    add_gaps(table, index, "invalid");
+    add_gaps(table, index, "skipped");
     wb_drop_empty_table(section);
-    add_bounds(section, catalogue);
+    add_bounds(section, index);
     json_t *more = wb_list(outline, "more_warnings");
     if (json_array_size(more) > 0) {
         json_t *block = wb_add_block(section, "text", WB_LAYOUT_FOLDED);

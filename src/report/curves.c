@@ -129,11 +129,11 @@ static void add_group_heading(json_t *section, const wb_group *group, const char
     wb_set(heading, "text", "%s", text);
 }
 
-void wb_section_sizes(json_t *outline, const wb_catalogue *catalogue)
+void wb_section_sizes(json_t *outline, const wb_series_index *index)
 {
     json_t *section = wb_add_section(outline, "sizes", "By size");
-    for (size_t at = 0; at < catalogue->group_count; at++) {
-        const wb_group *group = catalogue->groups[at];
+    for (size_t at = 0; at < index->group_count; at++) {
+        const wb_group *group = index->groups[at];
         if (group->kind == WB_GROUP_BY_SIZE) {
             add_group_heading(
                 section, group,
@@ -186,11 +186,11 @@ static void add_latency_charts(json_t *section, const wb_group *group)
     }
 }
 
-void wb_section_load(json_t *outline, const wb_catalogue *catalogue)
+void wb_section_load(json_t *outline, const wb_series_index *index)
 {
     json_t *section = wb_add_section(outline, "load", "Under load");
-    for (size_t at = 0; at < catalogue->group_count; at++) {
-        const wb_group *group = catalogue->groups[at];
+    for (size_t at = 0; at < index->group_count; at++) {
+        const wb_group *group = index->groups[at];
         if (group->kind == WB_GROUP_BY_LOAD) {
             add_group_heading(section, group,
                               "Latency counts from when a message was due, so queueing is in it.");

@@ -104,7 +104,7 @@ static wb_status add_percentile_chart(json_t *section, const wb_group *group,
     return WB_OK;
 }
 
-wb_status wb_section_percentiles(json_t *outline, const wb_catalogue *catalogue, wb_error *error)
+wb_status wb_section_percentiles(json_t *outline, const wb_series_index *index, wb_error *error)
 {
     json_t *section = wb_add_section(outline, "percentiles", "By percentile");
     wb_set(section, "lead",
@@ -112,9 +112,9 @@ wb_status wb_section_percentiles(json_t *outline, const wb_catalogue *catalogue,
            "samples lie beyond it.");
     wb_histogram *histogram = wb_histogram_new();
     wb_status status = histogram != NULL ? WB_OK : wb_fail_memory(error);
-    for (size_t at = 0; status == WB_OK && at < catalogue->group_count; at++) {
-        if (catalogue->groups[at]->kind != WB_GROUP_BY_LOAD) {
-            status = add_percentile_chart(section, catalogue->groups[at], histogram, error);
+    for (size_t at = 0; status == WB_OK && at < index->group_count; at++) {
+        if (index->groups[at]->kind != WB_GROUP_BY_LOAD) {
+            status = add_percentile_chart(section, index->groups[at], histogram, error);
         }
     }
     free(histogram);
@@ -125,11 +125,11 @@ wb_status wb_section_percentiles(json_t *outline, const wb_catalogue *catalogue,
 static void plot_rounds(json_t *line, const wb_series *series, size_t row)
 {
     const double row_height = 0.7;
-    for (size_t index = 0; index < series->count; index++) {
-        const wb_entry *entry = series->entries[index];
+    for (size_t slot = 0; slot < series->count; slot++) {
+        const wb_entry *entry = series->entries[slot];
         const json_t *rounds = json_object_get(entry->point, "rounds");
         const double y =
-            (double)row + row_height * (((double)index + 0.5) / (double)series->count - 0.5);
+            (double)row + row_height * (((double)slot + 0.5) / (double)series->count - 0.5);
         for (size_t at = 0;
              entry->ok && json_array_size(rounds) > 1 && at < json_array_size(rounds); at++) {
             const wb_cost round = wb_cost_of(json_array_get(rounds, at));
@@ -158,13 +158,13 @@ static void add_round_chart(json_t *section, const wb_group *group)
     wb_drop_empty_chart(section);
 }
 
-void wb_section_rounds(json_t *outline, const wb_catalogue *catalogue)
+void wb_section_rounds(json_t *outline, const wb_series_index *index)
 {
     json_t *section = wb_add_section(outline, "rounds", "Spread of rounds");
     wb_set(section, "lead",
            "Each mark is one round, in fresh processes. A difference smaller than this spread may "
            "be noise. Within a row, sizes and rates rise from top to bottom.");
-    for (size_t at = 0; at < catalogue->group_count; at++) {
-        add_round_chart(section, catalogue->groups[at]);
+    for (size_t at = 0; at < index->group_count; at++) {
+        add_round_chart(section, index->groups[at]);
     }
 }

@@ -41,8 +41,8 @@ static void add_size_columns(json_t *section, const wb_group *group, size_t star
     for (size_t at = start; at < end; at += wb_group_run(group, at)) {
         wb_add(wb_list(table, "columns"), ">%s", wb_name_x(group->entries[at]).text);
     }
-    for (size_t index = 0; index < group->series_count; index++) {
-        const wb_series *series = group->series[index];
+    for (size_t slot = 0; slot < group->series_count; slot++) {
+        const wb_series *series = group->series[slot];
         size_t own = 0;
         while (own < series->count && series->entries[own]->x < group->entries[start]->x) {
             own++;
@@ -216,16 +216,16 @@ json_t *wb_table_of_points(json_t *section, const wb_group *group, wb_layout lay
     return table;
 }
 
-void wb_section_points(json_t *outline, const wb_catalogue *catalogue)
+void wb_section_points(json_t *outline, const wb_series_index *index)
 {
     json_t *section = wb_add_section(outline, "points", "Every point");
     wb_set(section, "lead",
            "An interval is that of the median over rounds, with 95%% confidence or more unless it "
            "says otherwise. Round is the length of one round, and a tail shows nothing that takes "
            "longer to come. CPU is that of both ends together; 100%% is one CPU.");
-    for (size_t at = 0; at < catalogue->group_count; at++) {
-        if (catalogue->groups[at]->kind == WB_GROUP_BY_SIZE) {
-            wb_table_of_points(section, catalogue->groups[at], WB_LAYOUT_FOLDED);
+    for (size_t at = 0; at < index->group_count; at++) {
+        if (index->groups[at]->kind == WB_GROUP_BY_SIZE) {
+            wb_table_of_points(section, index->groups[at], WB_LAYOUT_FOLDED);
             wb_drop_empty_table(section);
         }
     }

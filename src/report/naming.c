@@ -203,28 +203,6 @@ wb_label wb_name_ratio(double ratio)
     return name_if(ratio, "%.*f×", ratio < 9.995 ? 2 : ratio < 99.95 ? 1 : 0, ratio);
 }
 
-wb_label wb_name_cost(const wb_entry *entry, double ns)
-{
-    return entry->cost.from_throughput && ns > 0 ? wb_name_rate(1e9 / ns) : wb_name_time(ns);
-}
-
-wb_label wb_name_x(const wb_entry *entry)
-{
-    return entry->series->group->kind == WB_GROUP_BY_LOAD ? wb_name_rate(entry->x)
-                                                          : wb_name_size(entry->x);
-}
-
-json_t *wb_name_interval(const wb_entry *entry)
-{
-    const wb_cost cost = entry->cost;
-    if (cost.low_ns <= 0 || cost.high_ns <= 0) {
-        return json_string(WB_NO_FIGURE);
-    }
-    return json_sprintf(
-        "%s – %s", wb_name_cost(entry, cost.from_throughput ? cost.high_ns : cost.low_ns).text,
-        wb_name_cost(entry, cost.from_throughput ? cost.low_ns : cost.high_ns).text);
-}
-
 static json_t *name_item(const json_t *value)
 {
     if (json_is_number(value)) {
@@ -251,11 +229,57 @@ json_t *wb_name_value(const json_t *value, const char *separator)
     return wb_join(items, separator);
 }
 
-const char *wb_far_end_of(const wb_entry *entry)
+json_t *wb_chosen_settings(const json_t *point)
 {
-    const json_t *peer = json_object_get(entry->source->document, "peer_host");
-    if (peer == NULL) {
-        return wb_json_text(json_object_get(entry->point, "settings"), "remote");
+    static const char *const keys[] = {"wait", "window", "cpus", "numa_node", "rt_priority"};
+    json_t *settings = json_object_get(point, "settings");
+    json_t *chosen = json_object();
+    wb_set(chosen, "batch", "batch %g", wb_batch_of(point));
+    for (size_t at = 0; at < WB_COUNT(keys); at++) {
+        json_t *value = wb_name_value(json_object_get(settings, keys[at]), ",");
+        if (json_string_length(value) > 0) {
+            wb_set(chosen, keys[at], "%s %s", keys[at], json_string_value(value));
+        }
+        json_decref(value);
     }
-    return wb_json_text(peer, "name")[0] != '\0' ? wb_json_text(peer, "name") : "another host";
+    if (wb_json_number(settings, "warmup_ns") > 0) {
+        wb_set(chosen, "warmup", "warmup %s",
+               wb_name_time(wb_json_number(settings, "warmup_ns")).text);
+    }
+    const char *key;
+    const json_t *option;
+    json_object_foreach (json_object_get(settings, "options"), key, option) {
+        json_t *name = json_sprintf("%s=", key);
+        json_t *value = wb_name_value(option, ",");
+        wb_set(chosen, json_string_value(name), "%s=%s", key, json_string_value(value));
+        json_decref(name);
+        json_decref(value);
+    }
+    return chosen;
+}
+
+static const struct bench {
+    const char *name;
+    const char *title;
+    const char *paced_title;
+} benches[] = {{"rtt", "Round trip", "Round trip"},
+               {"stream", "Throughput", "Paced stream"},
+               {"send", "Send cost", "Send cost"},
+               {"fragmented", "Fragmented send", "Fragmented send"}};
+
+size_t wb_bench_rank(const json_t *point)
+{
+    size_t at = 0;
+    while (at < WB_COUNT(benches) && strcmp(wb_json_text(point, "bench"), benches[at].name) != 0) {
+        at++;
+    }
+    return at;
+}
+
+const char *wb_bench_title(const json_t *point)
+{
+    const size_t rank = wb_bench_rank(point);
+    return rank == WB_COUNT(benches) ? NULL
+           : wb_rate_of(point) > 0   ? benches[rank].paced_title
+                                     : benches[rank].title;
 }

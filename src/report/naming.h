@@ -3,7 +3,7 @@
 #define WB_REPORT_NAMING_H
 
 #include "base/units.h"
-#include "report/catalogue.h"
+#include "result/document.h"
 
 /* Stands in a cell that has no figure. */
 #define WB_NO_FIGURE "–"
@@ -13,9 +13,6 @@ const char *wb_transport_of(const json_t *point);
 double wb_bytes_of(const json_t *point);
 double wb_rate_of(const json_t *point);
 double wb_batch_of(const json_t *point);
-
-/* The far end: the name of its host, or the address that was pinged. "" for a run on one host. */
-const char *wb_far_end_of(const wb_entry *entry);
 
 /* Whether a latency point has too few samples for the percentile with that key. */
 bool wb_is_unsupported(const json_t *point, const char *key);
@@ -52,12 +49,14 @@ wb_label wb_name_time(double ns);     /* 5.18 µs */
 wb_label wb_name_rate(double hz);     /* 8.30 M/s */
 wb_label wb_name_ratio(double ratio); /* 1.02× */
 
-/* A time per message as the entry's bench gives it: a time, or for throughput a rate. */
-wb_label wb_name_cost(const wb_entry *entry, double ns);
-/* The entry's place on its group's axis. */
-wb_label wb_name_x(const wb_entry *entry);
-/* Its interval, as "5.10 µs – 5.31 µs". */
-json_t *wb_name_interval(const wb_entry *entry);
+/* A new object of the settings that make a point different work, each as a report names it. */
+json_t *wb_chosen_settings(const json_t *point);
+
+/* Where a point's bench comes in a report. */
+size_t wb_bench_rank(const json_t *point);
+
+/* NULL for a bench that it does not know. */
+const char *wb_bench_title(const json_t *point);
 
 /* Any value of a document as a string, with `separator` between the items of an array. What is
  * absent gives "". */

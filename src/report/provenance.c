@@ -41,10 +41,10 @@ static void warn_of_build(json_t *warnings, const wb_source *source, const char 
     }
 }
 
-static void add_warnings(json_t *warnings, const wb_catalogue *catalogue)
+static void add_warnings(json_t *warnings, const wb_series_index *index)
 {
-    for (size_t at = 0; at < catalogue->source_count; at++) {
-        const wb_source *source = &catalogue->sources[at];
+    for (size_t at = 0; at < index->source_count; at++) {
+        const wb_source *source = &index->sources[at];
         if (strstr(wb_name_warning_kinds(source->document).text, "build") == NULL) {
             warn_of_build(warnings, source, "build");
         }
@@ -58,28 +58,28 @@ static void add_warnings(json_t *warnings, const wb_catalogue *catalogue)
     size_t bad = 0;
     size_t weak = 0;
     size_t edited = 0;
-    for (size_t at = 0; at < catalogue->count; at++) {
-        bad += wb_entry_went_wrong(catalogue->entries[at]);
-        weak += catalogue->entries[at]->ok && wb_has_weak_interval(catalogue->entries[at]->point);
-        edited += wb_cost_was_edited(catalogue->entries[at]->cost);
+    for (size_t at = 0; at < index->count; at++) {
+        bad += wb_entry_went_wrong(index->entries[at]);
+        weak += index->entries[at]->ok && wb_has_weak_interval(index->entries[at]->point);
+        edited += wb_cost_was_edited(index->entries[at]->cost);
     }
     if (edited > 0) {
         wb_add(warnings,
                "At %zu of %zu points the figure lies outside its own interval, so a file was "
                "edited after its run.",
-               edited, catalogue->count);
+               edited, index->count);
     }
     if (weak > 0) {
         wb_add(warnings,
                "%zu of %zu points had too few rounds for a 95%% interval. For figures to cite, run "
                "six rounds or more.",
-               weak, catalogue->count);
+               weak, index->count);
     }
     if (bad > 0) {
         wb_add(warnings,
                "%zu of %zu points %s invalid or failed, and without a figure. “Not measured” gives "
                "the reasons.",
-               bad, catalogue->count, bad == 1 ? "is" : "are");
+               bad, index->count, bad == 1 ? "is" : "are");
     }
 }
 
@@ -100,14 +100,14 @@ static bool is_same_setup(const wb_source *a, const wb_source *b)
     return same;
 }
 
-void wb_section_heading(json_t *outline, const wb_catalogue *catalogue)
+void wb_section_heading(json_t *outline, const wb_series_index *index)
 {
-    const wb_source *latest = wb_latest_result(catalogue->sources, catalogue->source_count);
+    const wb_source *latest = wb_latest_result(index->sources, index->source_count);
     json_t *hosts = json_object();
     size_t points = 0;
     bool alike = true;
-    for (size_t at = 0; at < catalogue->source_count; at++) {
-        const wb_source *source = &catalogue->sources[at];
+    for (size_t at = 0; at < index->source_count; at++) {
+        const wb_source *source = &index->sources[at];
         const char *name = wb_json_text(host_of(source), "name");
         points += json_array_size(wb_source_points(source));
         if (source->kind == WB_SOURCE_RESULT) {
@@ -126,11 +126,11 @@ void wb_section_heading(json_t *outline, const wb_catalogue *catalogue)
         add_fact(outline, "From ", !alike ? wb_source_name(latest) : "", ", the last file:");
         add_facts(outline, latest->document);
     }
-    if (points > catalogue->count) {
+    if (points > index->count) {
         add_fact(outline, "", "Where files share a point, the later one is shown", "");
     }
-    add_warnings(wb_list(outline, "warnings"), catalogue);
-    wb_list_warnings(catalogue->sources, catalogue->source_count, wb_list(outline, "warnings"),
+    add_warnings(wb_list(outline, "warnings"), index);
+    wb_list_warnings(index->sources, index->source_count, wb_list(outline, "warnings"),
                      wb_list(outline, "more_warnings"));
 }
 
@@ -274,12 +274,12 @@ static json_t *name_settings(const wb_series *series)
     return wb_join(phrases, "; ");
 }
 
-static void add_settings(json_t *section, const wb_catalogue *catalogue)
+static void add_settings(json_t *section, const wb_series_index *index)
 {
     json_t *table = wb_add_table(section, WB_LAYOUT_FOLDED, "Bench|Transport|Settings");
     wb_set(table, "title", "Settings in force");
-    for (size_t index = 0; index < catalogue->group_count; index++) {
-        const wb_group *group = catalogue->groups[index];
+    for (size_t slot = 0; slot < index->group_count; slot++) {
+        const wb_group *group = index->groups[slot];
         for (size_t at = 0; at < group->series_count; at++) {
             json_t *settings = name_settings(group->series[at]);
             if (json_string_length(settings) > 0) {
@@ -294,12 +294,12 @@ static void add_settings(json_t *section, const wb_catalogue *catalogue)
     wb_drop_empty_table(section);
 }
 
-void wb_section_provenance(json_t *outline, const wb_catalogue *catalogue)
+void wb_section_provenance(json_t *outline, const wb_series_index *index)
 {
     json_t *section = wb_add_section(outline, "provenance", "Host and build");
     const wb_source *described = NULL;
-    for (size_t at = 0; at < catalogue->source_count; at++) {
-        const wb_source *source = &catalogue->sources[at];
+    for (size_t at = 0; at < index->source_count; at++) {
+        const wb_source *source = &index->sources[at];
         if (source->kind != WB_SOURCE_RESULT) {
             continue;
         }
@@ -315,5 +315,5 @@ void wb_section_provenance(json_t *outline, const wb_catalogue *catalogue)
         }
         add_command(section, json_object_get(source->document, "command"));
     }
-    add_settings(section, catalogue);
+    add_settings(section, index);
 }

@@ -2,35 +2,37 @@
 
 #include "report/exports.h"
 #include "report/sections.h"
+#include "report/titles.h"
 
-static wb_status fill_outline(json_t *outline, const wb_catalogue *catalogue,
+static wb_status fill_outline(json_t *outline, const wb_series_index *index,
                               double threshold_percent, wb_error *error)
 {
-    wb_section_heading(outline, catalogue);
-    wb_section_answer(outline, catalogue);
-    wb_section_sizes(outline, catalogue);
-    WB_TRY(wb_section_percentiles(outline, catalogue, error));
-    wb_section_load(outline, catalogue);
-    wb_section_rounds(outline, catalogue);
-    wb_section_changes(outline, catalogue, threshold_percent);
-    wb_section_coverage(outline, catalogue);
-    wb_section_points(outline, catalogue);
-    wb_section_provenance(outline, catalogue);
+    wb_section_heading(outline, index);
+    wb_section_summary(outline, index);
+    wb_section_sizes(outline, index);
+    WB_TRY(wb_section_percentiles(outline, index, error));
+    wb_section_load(outline, index);
+    wb_section_rounds(outline, index);
+    wb_section_changes(outline, index, threshold_percent);
+    wb_section_coverage(outline, index);
+    wb_section_points(outline, index);
+    wb_section_provenance(outline, index);
     return WB_OK;
 }
 
 static wb_status write_outline(FILE *out, void (*writer)(FILE *, const json_t *),
                                const wb_report_request *request, wb_error *error)
 {
-    wb_catalogue catalogue;
-    WB_TRY(wb_catalogue_build(request->sources, request->count, &catalogue, error));
+    wb_series_index index;
+    WB_TRY(wb_series_index_build(request->sources, request->count, &index, error));
+    wb_name_groups_and_series(&index);
     json_t *outline = wb_outline_new();
-    const wb_status status = fill_outline(outline, &catalogue, request->threshold_percent, error);
+    const wb_status status = fill_outline(outline, &index, request->threshold_percent, error);
     if (status == WB_OK) {
         writer(out, outline);
     }
     json_decref(outline);
-    wb_catalogue_release(&catalogue);
+    wb_series_index_release(&index);
     return status;
 }
 

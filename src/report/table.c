@@ -1,73 +1,78 @@
 #include "report/table.h"
 
-#include "base/json.h"
 #include "base/numbers.h"
 
 #include <ctype.h>
 #include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
+
+/* In `text`, a newline starts each row. */
+static void append(wb_table *table, bool new_row, const char *format, va_list arguments)
+{
+    char cells[8 * WB_ERROR_MAX];
+    vsnprintf(cells, sizeof cells, format, arguments);
+    for (char *at = cells; *at != '\0'; at++) {
+        *at = (char)(iscntrl((unsigned char)*at) && *at != '\t' ? '?' : *at);
+    }
+    char *text = table->cut_short ? NULL : realloc(table->text, table->length + strlen(cells) + 2);
+    table->cut_short = text == NULL;
+    if (text != NULL) {
+        table->text = text;
+        table->length += (size_t)sprintf(text + table->length, new_row ? "\n%s" : "%s", cells);
+    }
+}
 
 void wb_table_row(wb_table *table, const char *format, ...)
 {
-    char line[4 * WB_ERROR_MAX];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(line, sizeof line, format, arguments);
+    append(table, true, format, arguments);
     va_end(arguments);
-    for (char *at = line; *at != '\0'; at++) {
-        if (iscntrl((unsigned char)*at) && *at != '\t') {
-            *at = '?';
-        }
-    }
-    json_t *cells = json_array();
-    for (char *rest = line; rest != NULL;) {
-        json_array_append_new(cells, wb_json_string(strsep(&rest, "\t")));
-    }
-    if (table->rows == NULL) {
-        table->rows = json_array();
-    }
-    json_array_append_new(table->rows, cells);
 }
 
-/* How many cells of a row keep to their columns. */
-static size_t aligned_cells(const wb_table *table, const json_t *cells)
+void wb_table_extend(wb_table *table, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    append(table, false, format, arguments);
+    va_end(arguments);
+}
+
+/* Widens the columns to fit each row, and writes it if there is an `out`. */
+static void lay_out(const wb_table *table, int widths[WB_TABLE_COLUMNS], FILE *out)
 {
     const size_t columns = WB_MIN(strlen(table->align), WB_TABLE_COLUMNS);
-    return json_array_size(cells) < columns ? json_array_size(cells) - 1 : columns;
-}
-
-static void write_row(const wb_table *table, const json_t *cells, const int *widths, FILE *out)
-{
+    size_t column = 0;
     int blanks = 0; /* held back until text follows, so that no line ends in them */
-    for (size_t column = 0; column < json_array_size(cells); column++) {
-        const char *text = json_string_value(json_array_get(cells, column));
-        const bool aligned = column < aligned_cells(table, cells);
-        const int padding = aligned ? widths[column] - (int)strlen(text) : 0;
-        const int before = aligned && table->align[column] == 'r' ? padding : 0;
-        blanks += before;
-        if (text[0] != '\0') {
-            fprintf(out, "%*s%s", blanks, "", text);
-            blanks = 0;
+    for (const char *at = table->text; at != NULL && *at != '\0';) {
+        const char *cell = ++at;
+        int width = 0;
+        for (; strchr("\t\n", *at) == NULL; at++) {
+            width += (*at & 0xC0) != 0x80; /* UTF-8 characters, not bytes */
         }
-        blanks += padding - before + 2;
+        const bool last = *at != '\t';
+        int padding = 0;
+        if (column < columns && (!last || column + 1 == columns)) {
+            widths[column] = WB_MAX(widths[column], width);
+            padding = widths[column] - width;
+        }
+        const int before = padding > 0 && table->align[column] == 'r' ? padding : 0;
+        if (out != NULL) {
+            fprintf(out, "%*s%.*s%s", at > cell ? blanks + before : 0, "", (int)(at - cell), cell,
+                    last ? "\n" : "");
+        }
+        blanks = last ? 0 : (at > cell ? -before : blanks) + padding + 2;
+        column = last ? 0 : column + 1;
     }
-    fputc('\n', out);
 }
 
 void wb_table_write(wb_table *table, FILE *out)
 {
     int widths[WB_TABLE_COLUMNS] = {0};
-    size_t row;
-    const json_t *cells;
-    json_array_foreach (table->rows, row, cells) {
-        for (size_t column = 0; column < aligned_cells(table, cells); column++) {
-            const int width = (int)json_string_length(json_array_get(cells, column));
-            widths[column] = WB_MAX(widths[column], width);
-        }
-    }
-    json_array_foreach (table->rows, row, cells) {
-        write_row(table, cells, widths, out);
-    }
-    json_decref(table->rows);
-    table->rows = NULL;
+    lay_out(table, widths, NULL);
+    lay_out(table, widths, out);
+    fputs(table->cut_short ? "(the table is cut short: out of memory)\n" : "", out);
+    free(table->text);
+    *table = (wb_table){.align = table->align};
 }

@@ -233,7 +233,7 @@ static void write_section(FILE *out, page *self, const section *kind, const json
             (json_object_get(point, "requested_hz") != NULL) != kind->paced) {
             continue;
         }
-        if (self->table.rows == NULL) {
+        if (self->table.text == NULL) {
             fprintf(out, "\n%s\n", kind->title);
             wb_table_row(&self->table, "\t%s\t", kind->columns);
         }

@@ -5,56 +5,9 @@
 
 #include <string.h>
 
-static const struct bench {
-    const char *name;
-    const char *title;
-    const char *paced_title;
-} benches[] = {{"rtt", "Round trip", "Round trip"},
-               {"stream", "Throughput", "Paced stream"},
-               {"send", "Send cost", "Send cost"},
-               {"fragmented", "Fragmented send", "Fragmented send"}};
-
-size_t wb_bench_rank(const json_t *point)
-{
-    size_t at = 0;
-    while (at < WB_COUNT(benches) && strcmp(wb_json_text(point, "bench"), benches[at].name) != 0) {
-        at++;
-    }
-    return at;
-}
-
 static const char *wait_of(const json_t *point)
 {
     return wb_json_text(json_object_get(point, "settings"), "wait");
-}
-
-json_t *wb_chosen_settings(const json_t *point)
-{
-    static const char *const keys[] = {"wait", "window", "cpus", "numa_node", "rt_priority"};
-    json_t *settings = json_object_get(point, "settings");
-    json_t *chosen = json_object();
-    wb_set(chosen, "batch", "batch %g", wb_batch_of(point));
-    for (size_t at = 0; at < WB_COUNT(keys); at++) {
-        json_t *value = wb_name_value(json_object_get(settings, keys[at]), ",");
-        if (json_string_length(value) > 0) {
-            wb_set(chosen, keys[at], "%s %s", keys[at], json_string_value(value));
-        }
-        json_decref(value);
-    }
-    if (wb_json_number(settings, "warmup_ns") > 0) {
-        wb_set(chosen, "warmup", "warmup %s",
-               wb_name_time(wb_json_number(settings, "warmup_ns")).text);
-    }
-    const char *key;
-    const json_t *option;
-    json_object_foreach (json_object_get(settings, "options"), key, option) {
-        json_t *name = json_sprintf("%s=", key);
-        json_t *value = wb_name_value(option, ",");
-        wb_set(chosen, json_string_value(name), "%s=%s", key, json_string_value(value));
-        json_decref(name);
-        json_decref(value);
-    }
-    return chosen;
 }
 
 static const char *host_of(const wb_entry *entry)
@@ -68,11 +21,10 @@ static json_t *title_of(const wb_group *group, bool several_hosts)
         return json_string("Histogram logs");
     }
     const json_t *point = group->first->point;
-    const size_t rank = wb_bench_rank(point);
     const double rate = wb_rate_of(point);
     json_t *parts = json_array();
-    if (rank < WB_COUNT(benches)) {
-        wb_add(parts, "%s", rate > 0 ? benches[rank].paced_title : benches[rank].title);
+    if (wb_bench_title(point) != NULL) {
+        wb_add(parts, "%s", wb_bench_title(point));
     } else {
         wb_add(parts, "Bench “%s”", wb_json_text(point, "bench"));
     }
@@ -116,22 +68,22 @@ static json_t *members_of(const wb_group *group)
     return measured > 1 ? json_sprintf("%s and %zu more", first, measured - 1) : json_string(first);
 }
 
-static void title_groups(wb_catalogue *catalogue)
+static void title_groups(wb_series_index *index)
 {
     bool several_hosts = false;
-    for (size_t at = 0; at < catalogue->group_count; at++) {
-        const wb_group *group = catalogue->groups[at];
+    for (size_t at = 0; at < index->group_count; at++) {
+        const wb_group *group = index->groups[at];
         several_hosts |= group->kind != WB_GROUP_OF_LOGS &&
-                         strcmp(host_of(group->first), host_of(catalogue->entries[0])) != 0;
+                         strcmp(host_of(group->first), host_of(index->entries[0])) != 0;
     }
     json_t *counts = json_object();
-    for (size_t at = 0; at < catalogue->group_count; at++) {
-        wb_group *group = catalogue->groups[at];
+    for (size_t at = 0; at < index->group_count; at++) {
+        wb_group *group = index->groups[at];
         group->title = title_of(group, several_hosts);
         count_name(counts, group->title);
     }
-    for (size_t at = 0; at < catalogue->group_count; at++) {
-        wb_group *group = catalogue->groups[at];
+    for (size_t at = 0; at < index->group_count; at++) {
+        wb_group *group = index->groups[at];
         if (wb_json_count(counts, wb_group_title(group)) > 1) {
             qualify(&group->title, members_of(group));
         }
@@ -255,12 +207,12 @@ static void name_series(wb_group *group, json_t *styles)
     json_decref(counts);
 }
 
-void wb_catalogue_name(wb_catalogue *catalogue)
+void wb_name_groups_and_series(wb_series_index *index)
 {
-    title_groups(catalogue);
+    title_groups(index);
     json_t *styles = json_object();
-    for (size_t at = 0; at < catalogue->group_count; at++) {
-        name_series(catalogue->groups[at], styles);
+    for (size_t at = 0; at < index->group_count; at++) {
+        name_series(index->groups[at], styles);
     }
     json_decref(styles);
 }

@@ -1,13 +1,12 @@
-#include "report/catalogue.h"
+#include "report/series_index.h"
 
 #include "report/naming.h"
-#include "report/titles.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 /* There are never more series or groups than points, so every array has room for all points. */
-struct wb_catalogue_storage {
+struct wb_series_index_storage {
     wb_entry *entries;
     wb_series *series;
     wb_group *groups;
@@ -16,13 +15,13 @@ struct wb_catalogue_storage {
     wb_series **series_in_order;
 };
 
-/* JSON objects as maps from a key to an index in the storage. */
+/* JSON objects as maps from a key to a slot in the storage. */
 typedef struct sorter {
-    wb_catalogue *catalogue;
+    wb_series_index *index;
     json_t *groups;
     json_t *series;
-    json_t *kin;   /* the series of a transport's ok points in one source */
-    json_t *loads; /* how many rates each paced curve has */
+    json_t *siblings; /* the series of a transport's ok points in one source */
+    json_t *loads;    /* how many rates each paced curve has */
 } sorter;
 
 /* Joins the JSON forms of some values, which Jansson packs, into a key. The caller frees it. */
@@ -37,10 +36,10 @@ static char *key_of(const char *format, ...)
     return key;
 }
 
-static bool find(const json_t *map, const char *key, size_t *index)
+static bool find(const json_t *map, const char *key, size_t *slot)
 {
     const json_t *found = json_object_get(map, key);
-    *index = (size_t)json_integer_value(found);
+    *slot = (size_t)json_integer_value(found);
     return found != NULL;
 }
 
@@ -110,22 +109,22 @@ static const char *work_of(const json_t *point)
 static wb_group *group_for(sorter *sorting, const wb_entry *entry, wb_group_kind kind,
                            const char *setting)
 {
-    wb_catalogue *catalogue = sorting->catalogue;
+    wb_series_index *index = sorting->index;
     const char *work = work_of(entry->point);
     /* What follows a semicolon is detail, such as the size of a timed batch. */
     char *key = key_of("[s?s%]", setting, work, strcspn(work, ";"));
-    size_t index;
-    if (!find(sorting->groups, entry->ok ? key : setting, &index)) {
-        index = catalogue->group_count++;
-        catalogue->groups[index] = &catalogue->storage->groups[index];
-        *catalogue->groups[index] = (wb_group){.kind = kind, .first = entry};
-        wb_json_set_count(sorting->groups, key, index);
+    size_t slot;
+    if (!find(sorting->groups, entry->ok ? key : setting, &slot)) {
+        slot = index->group_count++;
+        index->groups[slot] = &index->storage->groups[slot];
+        *index->groups[slot] = (wb_group){.kind = kind, .first = entry};
+        wb_json_set_count(sorting->groups, key, slot);
         if (json_object_get(sorting->groups, setting) == NULL) {
-            wb_json_set_count(sorting->groups, setting, index);
+            wb_json_set_count(sorting->groups, setting, slot);
         }
     }
     free(key);
-    return catalogue->groups[index];
+    return index->groups[slot];
 }
 
 static char *series_key(const wb_entry *entry, const char *setting, const char *transport)
@@ -138,7 +137,7 @@ static char *series_key(const wb_entry *entry, const char *setting, const char *
 
 static void place(sorter *sorting, wb_entry *entry)
 {
-    struct wb_catalogue_storage *storage = sorting->catalogue->storage;
+    struct wb_series_index_storage *storage = sorting->index->storage;
     const wb_group_kind kind = kind_of(sorting, entry);
     const double bytes = wb_bytes_of(entry->point);
     const double rate = wb_rate_of(entry->point);
@@ -146,22 +145,23 @@ static void place(sorter *sorting, wb_entry *entry)
 
     char *setting = setting_key(entry, kind, kind == WB_GROUP_BY_LOAD ? bytes : rate);
     char *transport = transport_key(entry);
-    char *kin = key_of("[s?s?s]", setting, transport, wb_source_name(entry->source));
+    char *siblings = key_of("[s?s?s]", setting, transport, wb_source_name(entry->source));
     char *key = series_key(entry, setting, transport);
-    size_t index;
-    /* A skipped point may have no settings, so it goes where its measured kin went. */
-    if ((entry->ok || !find(sorting->kin, kin, &index)) && !find(sorting->series, key, &index)) {
-        index = storage->series_count++;
-        storage->series[index] =
+    size_t slot;
+    /* A skipped point may have no settings, so it goes where its measured siblings went. */
+    if ((entry->ok || !find(sorting->siblings, siblings, &slot)) &&
+        !find(sorting->series, key, &slot)) {
+        slot = storage->series_count++;
+        storage->series[slot] =
             (wb_series){.group = group_for(sorting, entry, kind, setting),
                         .is_harness = strcmp(wb_transport_of(entry->point), "null") == 0};
-        wb_json_set_count(sorting->series, key, index);
+        wb_json_set_count(sorting->series, key, slot);
     }
-    wb_json_set_count(sorting->kin, kin, index);
-    entry->series = &storage->series[index];
+    wb_json_set_count(sorting->siblings, siblings, slot);
+    entry->series = &storage->series[slot];
     free(setting);
     free(transport);
-    free(kin);
+    free(siblings);
     free(key);
 }
 
@@ -194,40 +194,40 @@ static int order_by_x(const void *left, const void *right)
     return a->x != b->x ? ORDER(a->x, b->x) : ORDER(a->series, b->series);
 }
 
-static void drop_superseded(wb_catalogue *catalogue)
+static void drop_superseded(wb_series_index *index)
 {
     size_t kept = 0;
-    for (size_t at = 0; at < catalogue->count; at++) {
-        wb_entry *entry = catalogue->entries[at];
-        while (kept > 0 && catalogue->entries[kept - 1]->series == entry->series &&
-               catalogue->entries[kept - 1]->x == entry->x &&
-               catalogue->entries[kept - 1]->source != entry->source) {
+    for (size_t at = 0; at < index->count; at++) {
+        wb_entry *entry = index->entries[at];
+        while (kept > 0 && index->entries[kept - 1]->series == entry->series &&
+               index->entries[kept - 1]->x == entry->x &&
+               index->entries[kept - 1]->source != entry->source) {
             kept--;
         }
-        catalogue->entries[kept++] = entry;
+        index->entries[kept++] = entry;
     }
-    catalogue->count = kept;
+    index->count = kept;
 }
 
 /* Gives each series and group its stretch of the sorted entries. */
-static void slice(wb_catalogue *catalogue)
+static void slice(wb_series_index *index)
 {
-    struct wb_catalogue_storage *storage = catalogue->storage;
+    struct wb_series_index_storage *storage = index->storage;
     size_t series_count = 0;
-    catalogue->group_count = 0;
-    for (size_t at = 0; at < catalogue->count; at++) {
-        wb_entry *entry = storage->entries_by_x[at] = catalogue->entries[at];
+    index->group_count = 0;
+    for (size_t at = 0; at < index->count; at++) {
+        wb_entry *entry = storage->entries_by_x[at] = index->entries[at];
         wb_series *series = entry->series;
         wb_group *group = series->group;
         if (group->count++ == 0) {
-            catalogue->groups[catalogue->group_count++] = group;
+            index->groups[index->group_count++] = group;
             group->first = entry;
             group->entries = &storage->entries_by_x[at];
             group->series = &storage->series_in_order[series_count];
         }
         if (series->count++ == 0) {
             series->first = entry;
-            series->entries = &catalogue->entries[at];
+            series->entries = &index->entries[at];
             storage->series_in_order[series_count++] = series;
             group->series_count++;
         }
@@ -236,78 +236,78 @@ static void slice(wb_catalogue *catalogue)
             group->first = group->first->ok ? group->first : entry;
         }
     }
-    for (size_t at = 0; at < catalogue->group_count; at++) {
-        const wb_group *group = catalogue->groups[at];
+    for (size_t at = 0; at < index->group_count; at++) {
+        const wb_group *group = index->groups[at];
         qsort(group->entries, group->count, sizeof(wb_entry *), order_by_x);
     }
 }
 
-static void place_all(wb_catalogue *catalogue)
+static void place_all(wb_series_index *index)
 {
-    sorter sorting = {catalogue, json_object(), json_object(), json_object(), json_object()};
-    for (size_t from = 0; from < catalogue->source_count; from++) {
-        const wb_source *source = &catalogue->sources[from];
+    sorter sorting = {index, json_object(), json_object(), json_object(), json_object()};
+    for (size_t from = 0; from < index->source_count; from++) {
+        const wb_source *source = &index->sources[from];
         size_t at;
         json_t *point;
         json_array_foreach (wb_source_points(source), at, point) {
-            wb_entry *entry = &catalogue->storage->entries[catalogue->count];
+            wb_entry *entry = &index->storage->entries[index->count];
             *entry = (wb_entry){.point = point, .source = source, .ok = wb_point_is(point, "ok")};
             entry->cost = entry->ok ? wb_cost_of(point) : (wb_cost){0};
-            catalogue->entries[catalogue->count++] = entry;
+            index->entries[index->count++] = entry;
             note_rate(&sorting, entry);
         }
     }
     for (int ok = 1; ok >= 0; ok--) {
-        for (size_t at = 0; at < catalogue->count; at++) {
-            if (catalogue->entries[at]->ok == ok) {
-                place(&sorting, catalogue->entries[at]);
+        for (size_t at = 0; at < index->count; at++) {
+            if (index->entries[at]->ok == ok) {
+                place(&sorting, index->entries[at]);
             }
         }
     }
     json_decref(sorting.groups);
     json_decref(sorting.series);
-    json_decref(sorting.kin);
+    json_decref(sorting.siblings);
     json_decref(sorting.loads);
 }
 
-wb_status wb_catalogue_build(const wb_source *sources, size_t count, wb_catalogue *catalogue,
-                             wb_error *error)
+wb_status wb_series_index_build(const wb_source *sources, size_t count, wb_series_index *index,
+                                wb_error *error)
 {
     size_t room = 1;
     for (size_t at = 0; at < count; at++) {
         room += json_array_size(wb_source_points(&sources[at]));
     }
-    struct wb_catalogue_storage *storage = malloc(sizeof *storage);
+    struct wb_series_index_storage *storage = malloc(sizeof *storage);
     if (storage == NULL) {
         return wb_fail_memory(error);
     }
-    *storage = (struct wb_catalogue_storage){.entries = calloc(room, sizeof(wb_entry)),
-                                             .series = calloc(room, sizeof(wb_series)),
-                                             .groups = calloc(room, sizeof(wb_group)),
-                                             .entries_by_x = calloc(room, sizeof(wb_entry *)),
-                                             .series_in_order = calloc(room, sizeof(wb_series *))};
-    *catalogue = (wb_catalogue){.sources = sources,
-                                .source_count = count,
-                                .groups = calloc(room, sizeof(wb_group *)),
-                                .entries = calloc(room, sizeof(wb_entry *)),
-                                .storage = storage};
+    *storage =
+        (struct wb_series_index_storage){.entries = calloc(room, sizeof(wb_entry)),
+                                         .series = calloc(room, sizeof(wb_series)),
+                                         .groups = calloc(room, sizeof(wb_group)),
+                                         .entries_by_x = calloc(room, sizeof(wb_entry *)),
+                                         .series_in_order = calloc(room, sizeof(wb_series *))};
+    *index = (wb_series_index){.sources = sources,
+                               .source_count = count,
+                               .groups = calloc(room, sizeof(wb_group *)),
+                               .entries = calloc(room, sizeof(wb_entry *)),
+                               .storage = storage};
     if (storage->entries == NULL || storage->series == NULL || storage->groups == NULL ||
         storage->entries_by_x == NULL || storage->series_in_order == NULL ||
-        catalogue->groups == NULL || catalogue->entries == NULL) {
-        wb_catalogue_release(catalogue);
+        index->groups == NULL || index->entries == NULL) {
+        wb_series_index_release(index);
         return wb_fail_memory(error);
     }
-    place_all(catalogue);
-    qsort(catalogue->entries, catalogue->count, sizeof(wb_entry *), order_by_series);
-    drop_superseded(catalogue);
-    slice(catalogue);
-    wb_catalogue_name(catalogue);
+    place_all(index);
+    qsort(index->entries, index->count, sizeof(wb_entry *), order_by_series);
+    drop_superseded(index);
+    slice(index);
     return WB_OK;
 }
 
-void wb_catalogue_release(wb_catalogue *catalogue)
+void wb_series_index_release(wb_series_index *index)
 {
-    struct wb_catalogue_storage *storage = catalogue->storage;
+    struct wb_series_index_storage *storage = index->storage;
     for (size_t at = 0; at < storage->series_count; at++) {
         json_decref(storage->series[at].name);
         json_decref(storage->groups[at].title);
@@ -318,8 +318,8 @@ void wb_catalogue_release(wb_catalogue *catalogue)
     free(storage->entries_by_x);
     free(storage->series_in_order);
     free(storage);
-    free(catalogue->groups);
-    free(catalogue->entries);
+    free(index->groups);
+    free(index->entries);
 }
 
 size_t wb_group_run(const wb_group *group, size_t start)
@@ -341,4 +341,35 @@ double wb_entry_floor_ratio(const wb_entry *entry)
         return paired;
     }
     return entry->cost.floor_ns > 0 ? entry->cost.ns / entry->cost.floor_ns : 0;
+}
+
+wb_label wb_name_cost(const wb_entry *entry, double ns)
+{
+    return entry->cost.from_throughput && ns > 0 ? wb_name_rate(1e9 / ns) : wb_name_time(ns);
+}
+
+wb_label wb_name_x(const wb_entry *entry)
+{
+    return entry->series->group->kind == WB_GROUP_BY_LOAD ? wb_name_rate(entry->x)
+                                                          : wb_name_size(entry->x);
+}
+
+json_t *wb_name_interval(const wb_entry *entry)
+{
+    const wb_cost cost = entry->cost;
+    if (cost.low_ns <= 0 || cost.high_ns <= 0) {
+        return json_string(WB_NO_FIGURE);
+    }
+    return json_sprintf(
+        "%s – %s", wb_name_cost(entry, cost.from_throughput ? cost.high_ns : cost.low_ns).text,
+        wb_name_cost(entry, cost.from_throughput ? cost.low_ns : cost.high_ns).text);
+}
+
+const char *wb_far_end_of(const wb_entry *entry)
+{
+    const json_t *peer = json_object_get(entry->source->document, "peer_host");
+    if (peer == NULL) {
+        return wb_json_text(json_object_get(entry->point, "settings"), "remote");
+    }
+    return wb_json_text(peer, "name")[0] != '\0' ? wb_json_text(peer, "name") : "another host";
 }

@@ -9,7 +9,7 @@ static bool is_ranked(const wb_entry *entry)
     return entry->ok && !entry->series->is_harness;
 }
 
-static bool is_contest(const wb_group *group)
+static bool has_several_transports(const wb_group *group)
 {
     const char *first = NULL;
     for (size_t at = 0; group->kind == WB_GROUP_BY_SIZE && at < group->count; at++) {
@@ -24,14 +24,14 @@ static bool is_contest(const wb_group *group)
     return false;
 }
 
-typedef struct podium {
+typedef struct top_two {
     const wb_entry *best;
     const wb_entry *next;
-} podium;
+} top_two;
 
-static podium rank(wb_entry *const *entries, size_t count)
+static top_two rank(wb_entry *const *entries, size_t count)
 {
-    podium top = {0};
+    top_two top = {0};
     for (size_t at = 0; at < count; at++) {
         const wb_entry *entry = entries[at];
         if (!is_ranked(entry)) {
@@ -47,14 +47,14 @@ static podium rank(wb_entry *const *entries, size_t count)
     return top;
 }
 
-static bool is_within_noise(podium top)
+static bool is_within_noise(top_two top)
 {
     return top.next != NULL &&
            WB_MAX(top.best->cost.high_ns, top.best->cost.ns) >=
                (top.next->cost.low_ns > 0 ? top.next->cost.low_ns : top.next->cost.ns);
 }
 
-static void add_podium(json_t *table, podium top)
+static void add_ranking_row(json_t *table, top_two top)
 {
     json_t *row = wb_add_row(table);
     wb_add_cell(row, "%s", wb_name_x(top.best).text);
@@ -73,7 +73,7 @@ static void add_podium(json_t *table, podium top)
     }
 }
 
-static void add_headline(json_t *section, podium top)
+static void add_headline(json_t *section, top_two top)
 {
     const wb_entry *best = top.best;
     json_t *card = wb_add_block(section, "headline", WB_LAYOUT_WIDE);
@@ -100,11 +100,11 @@ static void add_headline(json_t *section, podium top)
 /* The smallest size shows the cost of a message, and the largest that of its bytes. */
 static void add_headlines(json_t *section, const wb_group *group)
 {
-    podium first = {0};
-    podium last = {0};
+    top_two first = {0};
+    top_two last = {0};
     for (size_t at = 0, run; at < group->count; at += run) {
         run = wb_group_run(group, at);
-        const podium top = rank(group->entries + at, run);
+        const top_two top = rank(group->entries + at, run);
         first = first.best != NULL ? first : top;
         last = top.best != NULL ? top : last;
     }
@@ -148,9 +148,9 @@ static void add_ranking(json_t *section, const wb_group *group)
     wb_set(table, "title", "%s", wb_group_title(group));
     for (size_t at = 0, run; at < group->count; at += run) {
         run = wb_group_run(group, at);
-        const podium top = rank(group->entries + at, run);
+        const top_two top = rank(group->entries + at, run);
         if (top.best != NULL) {
-            add_podium(table, top);
+            add_ranking_row(table, top);
         }
     }
     note_unranked(table, group);
@@ -158,17 +158,17 @@ static void add_ranking(json_t *section, const wb_group *group)
 }
 
 /* Where transports compete, a group with only one of them would only be in the way. */
-static void add_rankings(json_t *section, const wb_catalogue *catalogue)
+static void add_rankings(json_t *section, const wb_series_index *index)
 {
     enum { HEADLINED_GROUPS = 2 };
-    bool contested = false;
-    for (size_t at = 0; at < catalogue->group_count; at++) {
-        contested |= is_contest(catalogue->groups[at]);
+    bool several = false;
+    for (size_t at = 0; at < index->group_count; at++) {
+        several |= has_several_transports(index->groups[at]);
     }
     for (int tables = 0; tables <= 1; tables++) {
-        for (size_t at = 0, shown = 0; at < catalogue->group_count; at++) {
-            const wb_group *group = catalogue->groups[at];
-            if (group->kind != WB_GROUP_BY_SIZE || (contested && !is_contest(group))) {
+        for (size_t at = 0, shown = 0; at < index->group_count; at++) {
+            const wb_group *group = index->groups[at];
+            if (group->kind != WB_GROUP_BY_SIZE || (several && !has_several_transports(group))) {
                 continue;
             }
             if (tables) {
@@ -214,31 +214,30 @@ static void add_sweep(json_t *table, const json_t *sweep, const wb_source *sourc
     }
 }
 
-static void add_sweeps(json_t *section, const wb_catalogue *catalogue)
+static void add_sweeps(json_t *section, const wb_series_index *index)
 {
     json_t *table = wb_add_table(
         section, WB_LAYOUT_WIDE,
         "Curve|>Saturation|>Limit|Verdict|>Highest rate that holds it|Limited by|File");
     wb_set(table, "title", "Under load");
-    for (size_t from = 0; from < catalogue->source_count; from++) {
+    for (size_t from = 0; from < index->source_count; from++) {
         size_t at;
         const json_t *sweep;
-        json_array_foreach (json_object_get(catalogue->sources[from].document, "sweeps"), at,
-                            sweep) {
-            add_sweep(table, sweep, &catalogue->sources[from]);
+        json_array_foreach (json_object_get(index->sources[from].document, "sweeps"), at, sweep) {
+            add_sweep(table, sweep, &index->sources[from]);
         }
     }
     wb_drop_empty_table(section);
 }
 
-void wb_section_answer(json_t *outline, const wb_catalogue *catalogue)
+void wb_section_summary(json_t *outline, const wb_series_index *index)
 {
     json_t *section = wb_add_section(outline, WB_SUMMARY_ANCHOR, "Summary");
-    add_rankings(section, catalogue);
-    add_sweeps(section, catalogue);
-    for (size_t at = 0; at < catalogue->group_count; at++) {
-        if (catalogue->groups[at]->kind == WB_GROUP_OF_LOGS) {
-            wb_table_of_points(section, catalogue->groups[at], WB_LAYOUT_WIDE);
+    add_rankings(section, index);
+    add_sweeps(section, index);
+    for (size_t at = 0; at < index->group_count; at++) {
+        if (index->groups[at]->kind == WB_GROUP_OF_LOGS) {
+            wb_table_of_points(section, index->groups[at], WB_LAYOUT_WIDE);
         }
     }
 }
