@@ -3,8 +3,8 @@
 #include "base/units.h"
 #include "cli/cli.h"
 #include "cli/commands.h"
+#include "codec/contract.h"
 #include "report/table.h"
-#include "transport/contract/suite.h"
 #include "transport/registry.h"
 
 #include <ctype.h>
@@ -70,33 +70,23 @@ static void spell_transport(const char *word, char spelled[PATH_MAX])
     }
 }
 
-static size_t count_with_status(const json_t *results, size_t first, const char *status)
-{
-    size_t count = 0;
-    for (size_t at = first; at < json_array_size(results); at++) {
-        count += strcmp(wb_json_text(json_array_get(results, at), "status"), status) == 0;
-    }
-    return count;
-}
-
-static void print_results(const char *transport, const json_t *results, size_t first)
+static void print_results(const char *transport, const wb_contract_results *results, bool first)
 {
     wb_table table = {.align = "llll"};
-    fputs(first > 0 ? "\n" : "", stdout);
+    fputs(first ? "" : "\n", stdout);
     wb_table_row(&table, "%s", transport);
-    for (size_t at = first; at < json_array_size(results); at++) {
-        const json_t *result = json_array_get(results, at);
-        const char *status = wb_json_text(result, "status");
-        const bool skipped = strcmp(status, "skipped") == 0;
-        wb_table_row(&table, "\t%s\t%s\t%s", status, wb_json_text(result, "check"),
-                     wb_json_text(result, skipped ? "reason" : "promise"));
-        if (strcmp(status, "fail") == 0) {
-            wb_table_row(&table, "\t\t\t%s", wb_json_text(result, "reason"));
+    for (size_t at = 0; at < results->count; at++) {
+        const wb_check_result *result = &results->items[at];
+        wb_table_row(&table, "\t%s\t%s\t%s",
+                     wb_format_choice(WB_CHECK_STATUS_NAMES, result->status).text, result->name,
+                     result->status == WB_CHECK_SKIPPED ? result->reason.text : result->promise);
+        if (result->status == WB_CHECK_FAIL) {
+            wb_table_row(&table, "\t\t\t%s", result->reason.text);
         }
     }
-    wb_table_row(
-        &table, "\t%zu passed, %zu failed, %zu skipped", count_with_status(results, first, "pass"),
-        count_with_status(results, first, "fail"), count_with_status(results, first, "skipped"));
+    wb_table_row(&table, "\t%zu passed, %zu failed, %zu skipped",
+                 results->with_status[WB_CHECK_PASS], results->with_status[WB_CHECK_FAIL],
+                 results->with_status[WB_CHECK_SKIPPED]);
     wb_table_write(&table, stdout);
 }
 
@@ -142,7 +132,8 @@ static size_t settings_for(const arguments *given, const char *word, wb_setting 
 }
 
 /* Sets `untried` when a transport did nothing but load. */
-static wb_status check_each(const arguments *given, json_t *results, bool *untried, wb_error *error)
+static wb_status check_each(const arguments *given, json_t *results, bool *failed, bool *untried,
+                            wb_error *error)
 {
     WB_TRY(check_addressees(given, error));
     char transport[PATH_MAX];
@@ -153,16 +144,15 @@ static wb_status check_each(const arguments *given, json_t *results, bool *untri
                                    .timeout_ns = given->timeout_ns,
                                    .interrupted = wb_cli_catch_interrupts()};
     for (int at = 0; at < given->transport_count; at++) {
-        const size_t first = json_array_size(results);
         spell_transport(given->transports[at], transport);
         request.setting_count = settings_for(given, given->transports[at], settings);
-        WB_TRY(wb_contract_run(&request, results, error));
-        if (json_array_size(results) > first + 1 &&
-            count_with_status(results, first, "pass") == 1) {
-            *untried = true;
-        }
+        wb_contract_results found;
+        WB_TRY(wb_contract_run(&request, &found, error));
+        wb_contract_results_encode(results, transport, &found);
+        *failed |= found.with_status[WB_CHECK_FAIL] > 0;
+        *untried |= found.count > 1 && found.with_status[WB_CHECK_PASS] == 1;
         if (!given->json) {
-            print_results(transport, results, first);
+            print_results(transport, &found, at == 0);
         }
     }
     return WB_OK;
@@ -188,9 +178,9 @@ int wb_command_check(int argc, char **argv)
 
     json_t *results = json_array();
     wb_error error;
+    bool failed = false;
     bool untried = false;
-    const wb_status status = check_each(&given, results, &untried, &error);
-    const bool failed = count_with_status(results, 0, "fail") > 0;
+    const wb_status status = check_each(&given, results, &failed, &untried, &error);
     const char *verdict = failed ? "fail" : untried ? "inconclusive" : "pass";
     json_t *document = json_pack("{ssso}", "verdict", verdict, "results", results);
     if (status == WB_OK && given.json) {

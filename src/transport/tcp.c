@@ -232,7 +232,7 @@ static wb_status send_uncopied(tcp_endpoint *self, uint8_t *prefix, const void *
         } else if (explain(self, "send to") == WB_FAILED) {
             return WB_FAILED;
         } else if (parts[0].iov_len == PREFIX_BYTES) {
-            wait_for_room(self, WB_SEND_PATIENCE_NS);
+            wait_for_room(self, WB_SEND_TIMEOUT_NS);
             return WB_AGAIN;
         } else if (give_up_ns == 0) {
             give_up_ns = wb_now_ns() + STALL_NS;
@@ -259,7 +259,7 @@ static wb_status tcp_send(void *endpoint, const void *bytes, size_t length)
     if (self->stalled || !copied) {
         const wb_status status = push_out(self);
         if (status == WB_AGAIN) {
-            wait_for_room(self, WB_SEND_PATIENCE_NS);
+            wait_for_room(self, WB_SEND_TIMEOUT_NS);
         }
         WB_TRY(status);
     }

@@ -3,7 +3,10 @@
 #include "base/random.h"
 #include "protocol/pulse/flow.h"
 #include "protocol/pulse/frame.h"
+#include "transport/pulse/channel.h"
 #include "unit.h"
+
+#include <unistd.h>
 
 enum { EXAMPLE_BYTES = 221 };
 
@@ -132,6 +135,31 @@ TEST(only_progress_saves_a_sender_from_failing_after_five_seconds)
     assert_false(wb_pulse_has_stalled(&sender, 5000000001));
 }
 
+TEST(a_sent_pulse_is_zero_but_for_its_origin_time_and_instruction)
+{
+    wb_error error;
+    wb_datagram_config config = {.max_bytes = 16, .batch = 1, .error = &error};
+    assert_ok(wb_address_parse("127.0.0.1:0", AF_INET, &config.local, &error));
+    wb_address reader = config.local;
+    int fd;
+    assert_ok(wb_socket_open_bound(&reader, SOCK_DGRAM, &fd, &error));
+    wb_pulse_channel *channel = NULL;
+    char address[WB_ADDRESS_MAX];
+    assert_ok(wb_pulse_channel_open(&config, false, &channel, address));
+    assert_ok(wb_pulse_channel_connect(channel, wb_address_format(&reader).text));
+    for (uint64_t sequence = 0; sequence < 3; sequence++) {
+        assert_ok(wb_pulse_channel_send(channel, "sixteen letters.", 16));
+        uint8_t frame[200];
+        wb_socket_wait(fd, POLLIN, 30 * WB_SECOND);
+        assert_int_equal(recv(fd, frame, sizeof frame, MSG_DONTWAIT), 157 + 16);
+        assert_int_equal(wb_load_le64(frame + 5), sequence);
+        static const uint8_t from_chain_step[96] = {[8] = 0x10};
+        assert_memory_equal(frame + 21 + 32, from_chain_step, sizeof from_chain_step);
+    }
+    wb_pulse_channel_close(channel);
+    close(fd);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -142,6 +170,7 @@ int main(void)
         cmocka_unit_test(an_acknowledgement_is_its_magic_and_a_number),
         cmocka_unit_test(the_window_is_never_overrun_and_lost_acknowledgements_only_delay),
         cmocka_unit_test(only_progress_saves_a_sender_from_failing_after_five_seconds),
+        cmocka_unit_test(a_sent_pulse_is_zero_but_for_its_origin_time_and_instruction),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

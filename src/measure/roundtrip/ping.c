@@ -4,7 +4,7 @@
 #include "base/payload.h"
 #include "base/units.h"
 #include "measure/roundtrip/poller.h"
-#include "transport/socket/sentry.h"
+#include "transport/socket/stray_counter.h"
 
 #include <sched.h>
 #include <stdlib.h>
@@ -27,7 +27,7 @@ typedef struct pinger {
     wb_ping_result *result;
     wb_error *error;
     int fd;
-    wb_sentry sentry;
+    wb_stray_counter stray_counter;
     bool local_peer;
     bool answered; /* ever */
     bool refused;
@@ -265,7 +265,7 @@ static wb_status open_socket(pinger *self)
     if (local.length == 0) {
         WB_TRY(find_source(remote, &local, self->error));
     }
-    WB_TRY(wb_sentry_open_socket(&self->sentry, &local, &self->fd, self->error));
+    WB_TRY(wb_stray_counter_open_socket(&self->stray_counter, &local, &self->fd, self->error));
     wb_socket_ask_buffer(self->fd, SO_RCVBUF, BUFFER_BYTES);
     wb_socket_ask_buffer(self->fd, SO_SNDBUF, BUFFER_BYTES);
     WB_TRY(wb_socket_connect(self->fd, remote, self->error));
@@ -288,7 +288,7 @@ static void read_socket(pinger *self)
     int sender_cpu = -1;
     getsockopt(self->fd, SOL_SOCKET, SO_INCOMING_CPU, &sender_cpu, &(socklen_t){sizeof sender_cpu});
     self->result->shared_cpu = self->local_peer && sender_cpu == sched_getcpu();
-    self->result->replies[WB_REPLY_STRAY] += wb_sentry_count(&self->sentry);
+    self->result->replies[WB_REPLY_STRAY] += wb_stray_counter_read(&self->stray_counter);
     self->result->kernel_drops = wb_socket_drops(self->fd);
     self->result->receive_buffer_bytes = wb_socket_buffer_bytes(self->fd, SO_RCVBUF);
 }
@@ -299,7 +299,7 @@ wb_status wb_ping_run(const wb_ping_config *config, wb_ping_result *result, wb_e
                    .result = result,
                    .error = error,
                    .fd = -1,
-                   .sentry = WB_NO_SENTRY,
+                   .stray_counter = WB_NO_STRAY_COUNTER,
                    .request = wb_payload_new(config->payload_bytes),
                    .reply = wb_alloc_resident(config->payload_bytes)};
     const bool allocated =
@@ -310,7 +310,7 @@ wb_status wb_ping_run(const wb_ping_config *config, wb_ping_result *result, wb_e
         status = measure_once_heard(&self);
         read_socket(&self);
     }
-    wb_sentry_close(&self.sentry);
+    wb_stray_counter_close(&self.stray_counter);
     if (self.fd >= 0) {
         close(self.fd);
     }

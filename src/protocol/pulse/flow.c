@@ -14,7 +14,7 @@ bool wb_pulse_has_stalled(wb_pulse_sender *sender, int64_t now_ns)
         sender->waiting = true;
         sender->waiting_since_ns = now_ns;
     }
-    return now_ns - sender->waiting_since_ns >= WB_PULSE_PATIENCE_NS;
+    return now_ns - sender->waiting_since_ns >= WB_PULSE_TIMEOUT_NS;
 }
 
 bool wb_pulse_take_ack(wb_pulse_receiver *receiver, int64_t now_ns)

@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 #define WB_PULSE_ACK_INTERVAL_NS INT64_C(1000000)
-#define WB_PULSE_PATIENCE_NS INT64_C(5000000000)
+#define WB_PULSE_TIMEOUT_NS INT64_C(5000000000)
 
 /* Zero both halves, then set `window`, in frames. */
 typedef struct wb_pulse_sender {
@@ -32,7 +32,7 @@ static inline bool wb_pulse_has_room(const wb_pulse_sender *sender)
 
 /* An acknowledgement that is old, or that is of frames not yet sent, changes nothing. */
 void wb_pulse_acknowledge(wb_pulse_sender *sender, uint64_t next_sequence);
-/* Call while there is no room. True once that has lasted WB_PULSE_PATIENCE_NS. */
+/* Call while there is no room. True once that has lasted WB_PULSE_TIMEOUT_NS. */
 bool wb_pulse_has_stalled(wb_pulse_sender *sender, int64_t now_ns);
 
 static inline void wb_pulse_note_frame(wb_pulse_receiver *receiver, uint64_t sequence)

@@ -23,7 +23,7 @@ typedef struct wb_pulse {
     alignas(64) uint64_t lock; /* means nothing to a receiver, who finds 0 here */
     uint8_t origin[16];
     uint64_t created_ns;
-    uint64_t chain_step;
+    uint64_t chain_step;  /* sent as 0: no hash chain is kept */
     uint16_t instruction; /* an unknown one is decoded as WB_PULSE_NULL */
     uint16_t zero;
     uint32_t scope;

@@ -1,5 +1,7 @@
 #include "transport/contract/checks.h"
 
+#include "transport/contract/suite.h"
+
 #include "base/clock.h"
 #include "base/payload.h"
 #include "base/units.h"
@@ -37,7 +39,7 @@ static wb_status exchange(wb_end *end, uint64_t turn, size_t length)
     return send_now(end, 2 * turn + 1, length);
 }
 
-static wb_status play_echoes(wb_end *end)
+static wb_status run_echoes(wb_end *end)
 {
     for (uint64_t turn = 0; turn < ECHOES; turn++) {
         WB_TRY(exchange(end, turn, mixed_length(end, turn)));
@@ -56,7 +58,7 @@ static wb_status expect_nothing(wb_end *end, int64_t timeout_ns)
     return status == WB_AGAIN ? WB_OK : status;
 }
 
-static wb_status play_idle(wb_end *end)
+static wb_status run_idle(wb_end *end)
 {
     /* A loaded host delays some calls, but only a sleep delays them all. */
     int64_t quickest_ns = INT64_MAX;
@@ -73,7 +75,7 @@ static wb_status play_idle(wb_end *end)
     return WB_OK;
 }
 
-static wb_status play_sizes(wb_end *end)
+static wb_status run_sizes(wb_end *end)
 {
     const size_t limit = end->config.max_payload_bytes;
     uint64_t turn = 0;
@@ -88,19 +90,19 @@ static wb_status play_sizes(wb_end *end)
     return exchange(end, turn, WB_MIN_PAYLOAD_BYTES);
 }
 
-static wb_status play_reuse(wb_end *end)
+static wb_status run_reuse(wb_end *end)
 {
-    end->scribbles = true;
-    return play_echoes(end);
+    end->overwrites = true;
+    return run_echoes(end);
 }
 
-static wb_status play_claim(wb_end *end)
+static wb_status run_claim(wb_end *end)
 {
     end->claims = true;
-    return play_echoes(end);
+    return run_echoes(end);
 }
 
-static wb_status play_loan(wb_end *end)
+static wb_status run_loan(wb_end *end)
 {
     for (uint64_t turn = 0; turn < ECHOES; turn++) {
         const size_t length = mixed_length(end, turn);
@@ -140,13 +142,13 @@ static wb_status stream(wb_end *end, uint64_t count)
     return WB_OK;
 }
 
-static wb_status play_order(wb_end *end)
+static wb_status run_order(wb_end *end)
 {
     /* No multiple of a batch, so that flush() has some left to push. */
     return stream(end, 3001);
 }
 
-static wb_status play_stall(wb_end *end)
+static wb_status run_stall(wb_end *end)
 {
     if (!initiates(end)) {
         wb_sleep_ns(STALL_NS);
@@ -168,12 +170,12 @@ static wb_status expect_sleep(wb_end *end)
     return WB_OK;
 }
 
-static wb_status play_block(wb_end *end)
+static wb_status run_block(wb_end *end)
 {
     if (!initiates(end)) {
         WB_TRY(expect_sleep(end));
     }
-    WB_TRY(wb_end_meet(end));
+    WB_TRY(wb_end_barrier(end));
     if (initiates(end)) {
         wb_sleep_ns(STALL_NS / 10);
         WB_TRY(send_now(end, UINT32_MAX, WB_MIN_PAYLOAD_BYTES));
@@ -188,7 +190,7 @@ static wb_status play_block(wb_end *end)
         WB_TRY(wb_end_verify(end, &message, UINT32_MAX, WB_MIN_PAYLOAD_BYTES));
         wb_end_release(end);
     }
-    return play_echoes(end);
+    return run_echoes(end);
 }
 
 typedef struct description {
@@ -225,7 +227,7 @@ static void check_counter(void *context, const char *key, uint64_t value)
     check_key(context, key);
 }
 
-static wb_status play_describe(wb_end *end)
+static wb_status run_describe(wb_end *end)
 {
     WB_TRY(exchange(end, 0, WB_MIN_PAYLOAD_BYTES));
     description seen = {end->config.error, WB_OK};
@@ -262,40 +264,42 @@ static const char *without_send(const wb_transport *transport)
 }
 
 #define PAIR(traffic, largest)                                                                     \
-    .cast = WB_CAST_PAIR, .pattern = (traffic), .max_payload_bytes = (largest)
+    .layout = WB_LAYOUT_PAIR, .pattern = (traffic), .max_payload_bytes = (largest)
 
 const wb_check wb_checks[] = {
-    {"load", "its table is complete, and of this ABI", WB_CAST_LOADER, .vital = true},
-    {"connect", "two processes open, join and close", PAIR(WB_PATTERN_RTT, WB_KIB), .vital = true},
+    {"load", "its table is complete, and of this ABI", WB_LAYOUT_LOADER, .essential = true},
+    {"connect", "two processes open, join and close", PAIR(WB_PATTERN_RTT, WB_KIB),
+     .essential = true},
     {"idle", "with nothing sent, receive() says WB_AGAIN at once", PAIR(WB_PATTERN_RTT, WB_KIB),
-     .play = play_idle},
+     .run = run_idle},
     {"sizes", "every size up to its limit arrives whole, both ways",
-     PAIR(WB_PATTERN_RTT, WB_MAX_PAYLOAD_BYTES), .play = play_sizes},
+     PAIR(WB_PATTERN_RTT, WB_MAX_PAYLOAD_BYTES), .run = run_sizes},
     {"reuse", "the caller may overwrite its bytes once send() returns",
-     PAIR(WB_PATTERN_RTT, 256 * WB_KIB), .play = play_reuse},
+     PAIR(WB_PATTERN_RTT, 256 * WB_KIB), .run = run_reuse},
     {"loan", "a received message stays good across send()", PAIR(WB_PATTERN_RTT, 256 * WB_KIB),
-     .play = play_loan},
+     .run = run_loan},
     {"claim", "claim() and commit() deliver as send() does", PAIR(WB_PATTERN_RTT, 256 * WB_KIB),
-     .excuse = without_claim, .play = play_claim},
+     .skip_reason = without_claim, .run = run_claim},
     {"order", "a stream arrives once and in order", PAIR(WB_PATTERN_STREAM, WB_KIB),
-     .play = play_order},
+     .run = run_order},
     {"stall", "a stalled receiver loses nothing", PAIR(WB_PATTERN_STREAM, 16 * WB_KIB),
-     .play = play_stall},
+     .run = run_stall},
     {"batch", "flush() pushes out a part of a batch", PAIR(WB_PATTERN_STREAM, WB_KIB),
-     .batch = BATCH, .excuse = without_batches, .play = play_order},
+     .batch = BATCH, .skip_reason = without_batches, .run = run_order},
     {"block", "receive() sleeps, and a message wakes it", PAIR(WB_PATTERN_RTT, WB_KIB),
-     .blocks = true, .excuse = without_blocking, .play = play_block},
+     .blocks = true, .skip_reason = without_blocking, .run = run_block},
     {"describe", "its settings and counters have lower_case keys", PAIR(WB_PATTERN_RTT, WB_KIB),
-     .excuse = without_describe, .play = play_describe},
-    {"isolation", "two pairs at once keep their messages apart", WB_CAST_TWO_PAIRS,
-     .pattern = WB_PATTERN_RTT, .max_payload_bytes = WB_KIB, .play = play_echoes},
-    {"one_thread", "both ends work in one thread, as the send bench has them", WB_CAST_ONE_THREAD,
-     .pattern = WB_PATTERN_SEND, .max_payload_bytes = 16 * WB_KIB, .excuse = without_send},
+     .skip_reason = without_describe, .run = run_describe},
+    {"isolation", "two pairs at once keep their messages apart", WB_LAYOUT_TWO_PAIRS,
+     .pattern = WB_PATTERN_RTT, .max_payload_bytes = WB_KIB, .run = run_echoes},
+    {"one_thread", "both ends work in one thread, as the send bench has them", WB_LAYOUT_ONE_THREAD,
+     .pattern = WB_PATTERN_SEND, .max_payload_bytes = 16 * WB_KIB, .skip_reason = without_send},
 };
 
 const size_t wb_check_count = WB_COUNT(wb_checks);
+_Static_assert(WB_COUNT(wb_checks) <= WB_MAX_CHECKS, "the results must hold every check");
 
-static wb_status play_in_one_thread(wb_end *sender, wb_end *receiver)
+static wb_status run_in_one_thread(wb_end *sender, wb_end *receiver)
 {
     if (receiver != sender) {
         WB_TRY(wb_end_open(receiver));
@@ -314,42 +318,43 @@ static wb_status play_in_one_thread(wb_end *sender, wb_end *receiver)
 }
 
 /* In the order that the harness keeps: the responder opens first and closes last. */
-static wb_status play_in_pair(const wb_check *check, wb_end *end)
+static wb_status run_in_pair(const wb_check *check, wb_end *end)
 {
-    WB_TRY(initiates(end) ? wb_end_meet(end) : wb_end_open(end));
-    WB_TRY(initiates(end) ? wb_end_open(end) : wb_end_meet(end));
+    WB_TRY(initiates(end) ? wb_end_barrier(end) : wb_end_open(end));
+    WB_TRY(initiates(end) ? wb_end_open(end) : wb_end_barrier(end));
     WB_TRY(wb_end_join(end));
-    if (check->play != NULL) {
-        WB_TRY(check->play(end));
+    if (check->run != NULL) {
+        WB_TRY(check->run(end));
     }
-    WB_TRY(wb_end_meet(end));
+    WB_TRY(wb_end_barrier(end));
     end->joined = false;
-    WB_TRY(wb_end_meet(end));
+    WB_TRY(wb_end_barrier(end));
     if (initiates(end)) {
         wb_end_close(end);
-        return wb_end_meet(end);
+        return wb_end_barrier(end);
     }
-    WB_TRY(wb_end_meet(end));
+    WB_TRY(wb_end_barrier(end));
     wb_end_close(end);
     return WB_OK;
 }
 
-wb_status wb_check_play(const wb_check *check, wb_end *end, wb_end *other)
+wb_status wb_check_run(const wb_check *check, wb_end *end, wb_end *other)
 {
-    const bool alone = end->transport->medium == WB_MEDIUM_NONE;
-    const char *excuse = check->excuse != NULL ? check->excuse(end->transport) : NULL;
-    if (alone && check->cast >= WB_CAST_PAIR) {
-        excuse = "it has no far end";
+    const bool single_process = end->transport->medium == WB_MEDIUM_NONE;
+    const char *skip_reason =
+        check->skip_reason != NULL ? check->skip_reason(end->transport) : NULL;
+    if (single_process && check->layout >= WB_LAYOUT_PAIR) {
+        skip_reason = "it has no far end";
     }
-    if (excuse != NULL) {
-        return wb_fail(end->config.error, WB_UNSUPPORTED, "%s", excuse);
+    if (skip_reason != NULL) {
+        return wb_fail(end->config.error, WB_UNSUPPORTED, "%s", skip_reason);
     }
-    switch (check->cast) {
-    case WB_CAST_LOADER:
+    switch (check->layout) {
+    case WB_LAYOUT_LOADER:
         return WB_OK;
-    case WB_CAST_ONE_THREAD:
-        return play_in_one_thread(end, alone ? end : other);
+    case WB_LAYOUT_ONE_THREAD:
+        return run_in_one_thread(end, single_process ? end : other);
     default:
-        return play_in_pair(check, end);
+        return run_in_pair(check, end);
     }
 }

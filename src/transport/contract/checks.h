@@ -4,33 +4,33 @@
 
 #include "transport/contract/end.h"
 
-typedef enum wb_check_cast {
-    WB_CAST_LOADER,     /* one process, which only loads the table */
-    WB_CAST_ONE_THREAD, /* one process with both ends */
-    WB_CAST_PAIR,
-    WB_CAST_TWO_PAIRS
-} wb_check_cast;
+typedef enum wb_check_layout {
+    WB_LAYOUT_LOADER,     /* one process, which only loads the table */
+    WB_LAYOUT_ONE_THREAD, /* one process with both ends */
+    WB_LAYOUT_PAIR,
+    WB_LAYOUT_TWO_PAIRS
+} wb_check_layout;
 
 typedef struct wb_check {
     const char *name;
     const char *promise;
-    wb_check_cast cast;
-    bool vital; /* once it has failed, the checks after it could only fail the same way */
+    wb_check_layout layout;
+    bool essential; /* once it has failed, the checks after it could only fail the same way */
     wb_pattern pattern;
     bool blocks;
     uint32_t batch;           /* 0 for none */
     size_t max_payload_bytes; /* cut to the transport's limit */
     /* Optional. Why the check does not apply to this transport, or NULL. */
-    const char *(*excuse)(const wb_transport *transport);
+    const char *(*skip_reason)(const wb_transport *transport);
     /* Optional. What each end does once the pair has joined. */
-    wb_status (*play)(wb_end *end);
+    wb_status (*run)(wb_end *end);
 } wb_check;
 
 extern const wb_check wb_checks[];
 extern const size_t wb_check_count;
 
-/* Plays one end's part, from open() to close(). `end` has its transport, config and notes; a check
+/* Runs one end's part, from open() to close(). `end` has its transport, config and notes; a check
  * with one thread opens `other` too. WB_UNSUPPORTED when the check does not apply. */
-wb_status wb_check_play(const wb_check *check, wb_end *end, wb_end *other);
+wb_status wb_check_run(const wb_check *check, wb_end *end, wb_end *other);
 
 #endif

@@ -81,11 +81,11 @@ wb_status wb_end_open(wb_end *end)
     return WB_OK;
 }
 
-wb_status wb_end_meet(wb_end *end)
+wb_status wb_end_barrier(wb_end *end)
 {
     AWAIT(end, "the other end");
-    const unsigned meeting = atomic_fetch_add(&end->notes->meetings, 1) + 1;
-    for (uint32_t misses = 0; atomic_load(&end->peers->meetings) < meeting; misses++) {
+    const unsigned meeting = atomic_fetch_add(&end->notes->barriers, 1) + 1;
+    for (uint32_t misses = 0; atomic_load(&end->peers->barriers) < meeting; misses++) {
         WB_TRY(drive(end));
         pause_after(misses);
     }
@@ -94,17 +94,17 @@ wb_status wb_end_meet(wb_end *end)
 
 wb_status wb_end_join(wb_end *end)
 {
-    WB_TRY(wb_end_meet(end));
+    WB_TRY(wb_end_barrier(end));
     WB_TRY(CALL(end, connect, end->endpoint, end->peers->address));
-    WB_TRY(wb_end_meet(end));
+    WB_TRY(wb_end_barrier(end));
     AWAIT(end, "ready() to say WB_OK");
     unsigned meeting = 0;
-    for (uint32_t misses = 0; meeting == 0 || atomic_load(&end->peers->meetings) < meeting;
+    for (uint32_t misses = 0; meeting == 0 || atomic_load(&end->peers->barriers) < meeting;
          misses++) {
         const wb_status status = poll_ready(end);
         WB_TRY(unless_again(status));
         if (status == WB_OK && meeting == 0) {
-            meeting = atomic_fetch_add(&end->notes->meetings, 1) + 1;
+            meeting = atomic_fetch_add(&end->notes->barriers, 1) + 1;
             AWAIT(end, "the other end");
         }
         pause_after(misses);
@@ -178,7 +178,7 @@ wb_status wb_end_send(wb_end *end, uint64_t number, size_t length)
 {
     compose(end, number, end->outgoing, length);
     WB_TRY(send_bytes(end, end->outgoing, length));
-    if (end->scribbles) {
+    if (end->overwrites) {
         memset(end->outgoing + sizeof number, 0xEE, length - sizeof number);
     }
     return WB_OK;

@@ -10,7 +10,7 @@
 
 /* What an end shows to the other end and to the suite, in shared memory. */
 typedef struct wb_end_notes {
-    atomic_uint meetings; /* calls of wb_end_meet() so far */
+    atomic_uint barriers; /* calls of wb_end_barrier() so far */
     char address[WB_ADDRESS_MAX];
     uint32_t window_messages;
     char operation[16];   /* the transport's operation that is running, or "" */
@@ -27,8 +27,8 @@ typedef struct wb_end {
     const wb_end_notes *peers;
     uint64_t seed; /* of the messages' contents; differs between pairs */
     int64_t timeout_ns;
-    bool claims;    /* sends with claim() and commit() */
-    bool scribbles; /* overwrites its buffer as soon as send() returns */
+    bool claims;     /* sends with claim() and commit() */
+    bool overwrites; /* overwrites its buffer as soon as send() returns */
     bool joined;
     void *endpoint;
     uint8_t *outgoing;
@@ -41,7 +41,7 @@ wb_status wb_end_join(wb_end *end);
 /* The same for two ends of one thread, which may be one and the same. */
 wb_status wb_end_join_here(wb_end *first, wb_end *second);
 /* Waits until the other end has come as far. */
-wb_status wb_end_meet(wb_end *end);
+wb_status wb_end_barrier(wb_end *end);
 void wb_end_close(wb_end *end);
 
 /* Notes which operation runs from now on; "" for none. */

@@ -21,14 +21,14 @@
 enum { MAX_ENDS = 4 };
 
 /* One check in hand. Ends 0 and 1 are the first pair, by wb_role; 2 and 3 are the second. */
-typedef struct trial {
+typedef struct check_run {
     const wb_contract_request *request;
     const wb_check *check;
     char folder[PATH_MAX];
     wb_end_notes *notes;
     pid_t processes[MAX_ENDS]; /* 0 once reaped */
     size_t process_count;
-} trial;
+} check_run;
 
 static wb_status check_settings(const wb_contract_request *request, const wb_transport *transport,
                                 wb_error *error)
@@ -48,7 +48,7 @@ static wb_status check_settings(const wb_contract_request *request, const wb_tra
     return WB_OK;
 }
 
-static wb_status play_end(const trial *self, size_t index)
+static wb_status run_end(const check_run *self, size_t index)
 {
     wb_error *error = &self->notes[index].error;
     wb_transport transport;
@@ -90,21 +90,21 @@ static wb_status play_end(const trial *self, size_t index)
     wb_end other = end;
     other.config.role = WB_RESPONDER;
     other.notes = &self->notes[1];
-    const wb_status status = wb_check_play(check, &end, &other);
+    const wb_status status = wb_check_run(check, &end, &other);
     if (status == WB_AGAIN) {
         return wb_fail(error, WB_FAILED, "open(), connect() or commit() said WB_AGAIN");
     }
     return status;
 }
 
-static _Noreturn void be_end(const trial *self, size_t index, pid_t parent)
+static _Noreturn void end_main(const check_run *self, size_t index, pid_t parent)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     /* A library's logging must stay out of the results. */
     if (getppid() != parent || dup2(STDERR_FILENO, STDOUT_FILENO) < 0) {
         _exit(EXIT_FAILURE);
     }
-    self->notes[index].status = play_end(self, index);
+    self->notes[index].status = run_end(self, index);
     atomic_store(&self->notes[index].finished, true);
     /* An end that has failed stays, so that the other does not fail in turn and hide the cause. */
     while (self->notes[index].status != WB_OK) {
@@ -113,7 +113,7 @@ static _Noreturn void be_end(const trial *self, size_t index, pid_t parent)
     _exit(EXIT_SUCCESS);
 }
 
-static const char *name_of(const trial *self, size_t index)
+static const char *name_of(const check_run *self, size_t index)
 {
     if (self->process_count == 1) {
         return "the process";
@@ -122,13 +122,13 @@ static const char *name_of(const trial *self, size_t index)
 }
 
 /* With both ends in one process, either may have been the one in a call. */
-static const char *operation_of(const trial *self, size_t index)
+static const char *operation_of(const check_run *self, size_t index)
 {
     const char *operation = self->notes[index].operation;
     return self->process_count == 1 && operation[0] == '\0' ? self->notes[1].operation : operation;
 }
 
-static wb_status explain_death(const trial *self, size_t index, int how, wb_error *reason)
+static wb_status explain_death(const check_run *self, size_t index, int how, wb_error *reason)
 {
     const char *operation = operation_of(self, index);
     char place[32] = "";
@@ -143,7 +143,7 @@ static wb_status explain_death(const trial *self, size_t index, int how, wb_erro
                    WEXITSTATUS(how), place);
 }
 
-static wb_status explain_overrun(const trial *self, wb_error *reason)
+static wb_status explain_overrun(const check_run *self, wb_error *reason)
 {
     char doings[2][160] = {"", ""};
     for (size_t index = self->process_count; index-- > 0;) {
@@ -167,7 +167,7 @@ static bool is_interrupted(const wb_contract_request *request)
 }
 
 /* Until every end has passed, or the first has not. */
-static wb_status await_ends(trial *self, wb_error *reason)
+static wb_status await_ends(check_run *self, wb_error *reason)
 {
     const int64_t deadline_ns = wb_now_ns() + self->request->timeout_ns;
     for (size_t running = self->process_count; running > 0; wb_sleep_ns(WB_MS)) {
@@ -192,21 +192,21 @@ static wb_status await_ends(trial *self, wb_error *reason)
     return WB_OK;
 }
 
-static wb_status start_ends(trial *self, wb_error *reason)
+static wb_status start_ends(check_run *self, wb_error *reason)
 {
-    static const size_t ends_of[] = {[WB_CAST_LOADER] = 1,
-                                     [WB_CAST_ONE_THREAD] = 1,
-                                     [WB_CAST_PAIR] = 2,
-                                     [WB_CAST_TWO_PAIRS] = 4};
+    static const size_t ends_of[] = {[WB_LAYOUT_LOADER] = 1,
+                                     [WB_LAYOUT_ONE_THREAD] = 1,
+                                     [WB_LAYOUT_PAIR] = 2,
+                                     [WB_LAYOUT_TWO_PAIRS] = 4};
     const pid_t parent = getpid();
     fflush(NULL);
-    while (self->process_count < ends_of[self->check->cast]) {
+    while (self->process_count < ends_of[self->check->layout]) {
         const pid_t child = fork();
         if (child < 0) {
             return wb_fail_errno(reason, WB_FAILED, "cannot start a process");
         }
         if (child == 0) {
-            be_end(self, self->process_count, parent);
+            end_main(self, self->process_count, parent);
         }
         self->processes[self->process_count++] = child;
     }
@@ -214,7 +214,7 @@ static wb_status start_ends(trial *self, wb_error *reason)
 }
 
 /* An end that was already dying is the cause of whatever the other end reported. */
-static wb_status stop_ends(const trial *self, wb_status status, wb_error *reason)
+static wb_status stop_ends(const check_run *self, wb_status status, wb_error *reason)
 {
     for (size_t index = 0; index < self->process_count; index++) {
         const pid_t process = self->processes[index];
@@ -230,7 +230,7 @@ static wb_status stop_ends(const trial *self, wb_status status, wb_error *reason
 static wb_status run_check(const wb_contract_request *request, const wb_check *check,
                            wb_error *reason)
 {
-    trial self = {.request = request, .check = check};
+    check_run self = {.request = request, .check = check};
     const char *temporary = getenv("TMPDIR");
     snprintf(self.folder, sizeof self.folder, "%s/wirebench-XXXXXX",
              temporary != NULL && temporary[0] != '\0' ? temporary : "/tmp");
@@ -253,22 +253,6 @@ static wb_status run_check(const wb_contract_request *request, const wb_check *c
     return status;
 }
 
-static json_t *describe(const char *transport, const wb_check *check, wb_status status,
-                        const wb_error *reason)
-{
-    json_t *result = json_object();
-    wb_json_set_text(result, "transport", transport);
-    wb_json_set_text(result, "check", check->name);
-    wb_json_set_text(result, "promise", check->promise);
-    if (status == WB_OK) {
-        wb_json_set_text(result, "status", "pass");
-        return result;
-    }
-    wb_json_set_text(result, "status", status == WB_UNSUPPORTED ? "skipped" : "fail");
-    wb_json_set_text(result, "reason", reason->text);
-    return result;
-}
-
 static wb_status check_choice(const char *only, wb_error *error)
 {
     char names[WB_ERROR_MAX / 2] = "";
@@ -282,13 +266,15 @@ static wb_status check_choice(const char *only, wb_error *error)
     return wb_fail(error, WB_BAD_INPUT, "there is no check '%.64s'; there are %s", only, names);
 }
 
-wb_status wb_contract_run(const wb_contract_request *request, json_t *results, wb_error *error)
+wb_status wb_contract_run(const wb_contract_request *request, wb_contract_results *results,
+                          wb_error *error)
 {
+    *results = (wb_contract_results){0};
     WB_TRY(check_choice(request->only, error));
     const wb_check *blocker = NULL;
     for (size_t at = 0; at < wb_check_count; at++) {
         const wb_check *check = &wb_checks[at];
-        if (request->only != NULL && check->cast != WB_CAST_LOADER &&
+        if (request->only != NULL && check->layout != WB_LAYOUT_LOADER &&
             strcasecmp(request->only, check->name) != 0) {
             continue;
         }
@@ -301,14 +287,19 @@ wb_status wb_contract_run(const wb_contract_request *request, json_t *results, w
         }
         /* With no setting given, only the transport can be to blame for what open() refuses. */
         if (status == WB_BAD_INPUT &&
-            (check->cast == WB_CAST_LOADER || request->setting_count > 0)) {
+            (check->layout == WB_LAYOUT_LOADER || request->setting_count > 0)) {
             *error = reason;
             return status;
         }
-        if (check->vital && status != WB_OK && status != WB_UNSUPPORTED) {
+        const wb_check_status outcome = status == WB_OK            ? WB_CHECK_PASS
+                                        : status == WB_UNSUPPORTED ? WB_CHECK_SKIPPED
+                                                                   : WB_CHECK_FAIL;
+        if (check->essential && outcome == WB_CHECK_FAIL) {
             blocker = check;
         }
-        json_array_append_new(results, describe(request->transport, check, status, &reason));
+        results->items[results->count++] =
+            (wb_check_result){check->name, check->promise, outcome, reason};
+        results->with_status[outcome]++;
     }
     return WB_OK;
 }

@@ -5,7 +5,6 @@
 #ifndef WB_TRANSPORT_CONTRACT_SUITE_H
 #define WB_TRANSPORT_CONTRACT_SUITE_H
 
-#include "base/json.h"
 #include "transport/options.h"
 
 #include <signal.h>
@@ -19,10 +18,27 @@ typedef struct wb_contract_request {
     const volatile sig_atomic_t *interrupted; /* optional: set to give up */
 } wb_contract_request;
 
-/* Appends one object for each check to `results`: `transport`, `check`, `promise`, `status`
- * ("pass", "fail" or "skipped") and, unless it passed, `reason`. WB_OK says that the suite ran, not
- * that it passed. WB_BAD_INPUT when the transport is unknown or refused, or does not take the
- * settings. The caller must have one thread. */
-wb_status wb_contract_run(const wb_contract_request *request, json_t *results, wb_error *error);
+typedef enum wb_check_status { WB_CHECK_PASS, WB_CHECK_FAIL, WB_CHECK_SKIPPED } wb_check_status;
+#define WB_CHECK_STATUS_NAMES "pass|fail|skipped"
+
+enum { WB_MAX_CHECKS = 32 };
+
+typedef struct wb_check_result {
+    const char *name;
+    const char *promise;
+    wb_check_status status;
+    wb_error reason; /* unless it passed */
+} wb_check_result;
+
+typedef struct wb_contract_results {
+    wb_check_result items[WB_MAX_CHECKS];
+    size_t count;
+    size_t with_status[3];
+} wb_contract_results;
+
+/* WB_OK says that the suite ran, not that it passed. WB_BAD_INPUT when the transport is unknown or
+ * refused, or does not take the settings. The caller must have one thread. */
+wb_status wb_contract_run(const wb_contract_request *request, wb_contract_results *results,
+                          wb_error *error);
 
 #endif

@@ -117,12 +117,12 @@ static wb_status make_room(wb_pulse_channel *self)
         return wb_fail(self->error, WB_FAILED,
                        "the receiver has acknowledged no Pulse for %s; it is stopped, or a whole "
                        "window of frames was lost",
-                       wb_format_ns(WB_PULSE_PATIENCE_NS).text);
+                       wb_format_ns(WB_PULSE_TIMEOUT_NS).text);
     }
     /* Frames that are held back cannot be acknowledged. */
     WB_TRY(wb_datagram_flush(self->frames));
     if (self->sleeps_for_room) {
-        WB_TRY(read_acks(self, WB_SEND_PATIENCE_NS));
+        WB_TRY(read_acks(self, WB_SEND_TIMEOUT_NS));
     }
     return wb_pulse_has_room(&self->sender) ? WB_OK : WB_AGAIN;
 }
@@ -136,7 +136,7 @@ wb_status wb_pulse_channel_send(void *channel, const void *envelope, size_t leng
     uint8_t *bytes;
     WB_TRY(wb_datagram_claim(self->frames, WB_PULSE_OVERHEAD_BYTES + length, &bytes));
     wb_pulse_frame *frame = &self->outgoing;
-    frame->sequence = frame->pulse.chain_step = self->sender.next_sequence;
+    frame->sequence = self->sender.next_sequence;
     frame->sent_ns = wb_now_ns();
     frame->pulse.created_ns = (uint64_t)frame->sent_ns;
     frame->envelope = envelope;

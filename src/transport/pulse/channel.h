@@ -20,7 +20,7 @@ wb_status wb_pulse_channel_connect(void *channel, const char *address);
 void wb_pulse_channel_close(void *channel);
 
 /* Frames the envelope with the next sequence number and the time. Under backpressure it says
- * WB_AGAIN while the window is full, and fails once that has lasted WB_PULSE_PATIENCE_NS. */
+ * WB_AGAIN while the window is full, and fails once that has lasted WB_PULSE_TIMEOUT_NS. */
 wb_status wb_pulse_channel_send(void *channel, const void *envelope, size_t length);
 wb_status wb_pulse_channel_flush(void *channel);
 

@@ -124,8 +124,8 @@ void wb_rtps_node_close(wb_rtps_node *node)
 
 wb_status wb_rtps_node_seek(wb_rtps_node *node, const wb_address *first, uint32_t ports)
 {
-    WB_TRY(wb_rtps_port_aim(node->port, first, node->config.settings.datagram_bytes,
-                            is_bulk(&node->config)));
+    WB_TRY(wb_rtps_port_connect(node->port, first, node->config.settings.datagram_bytes,
+                                is_bulk(&node->config)));
     wb_rtps_participant_seek(node->participant, &(wb_rtps_scope){wb_rtps_locator_of(first), ports});
     wb_rtps_participant_advance(node->participant, false, wb_now_ns());
     return WB_OK;
@@ -138,7 +138,7 @@ bool wb_rtps_node_matched(wb_rtps_node *node)
         if (writer->reader_count == 0 || wb_rtps_writer_audience(writer) < writer->reader_count) {
             return false;
         }
-        wb_rtps_port_favour(node->port, &writer->readers[0].route.to);
+        wb_rtps_port_set_data_peer(node->port, &writer->readers[0].route.to);
     }
     return node->reader == NULL || node->reader->writer_count > 0;
 }

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/random.h"
-#include "transport/socket/batch.h"
+#include "transport/socket/gso.h"
 
 #include <netinet/udp.h>
 #include <stdlib.h>
@@ -10,11 +10,11 @@
 
 /* A sleep inside the receiving call ends at a scheduler tick, but costs no precise timer. The
  * socket's timeout is one of these, by whether the protocol has something due soon. */
-#define NAP_NS WB_MS
-#define SLEEP_NS (20 * WB_MS)
+#define SHORT_SLEEP_NS WB_MS
+#define LONG_SLEEP_NS (20 * WB_MS)
 #define LONGEST_TICK_NS (10 * WB_MS)
 
-enum { PACKET_BYTES = 65536, MOST_SEGMENTS = 64 };
+enum { PACKET_BYTES = 65536 };
 
 typedef union segment_note {
     struct cmsghdr header;
@@ -29,6 +29,7 @@ struct wb_rtps_port {
     int connected_fd;
     uint32_t connected_port;
     wb_offload offload;
+    size_t counted_header_bytes; /* see gso.h */
     int64_t sleep_ns;
     int send_errno;
     wb_random random;
@@ -105,15 +106,11 @@ static const char *try_gso(const wb_rtps_port *self, size_t datagram_bytes)
         wb_socket_unfragmented_bytes(self->connected_fd, self->peer.any.sa_family)) {
         return "a datagram is longer than the path's MTU; lower --opt datagram and fragment";
     }
-    if (!wb_socket_set(self->fd, SOL_UDP, UDP_SEGMENT, 0) ||
-        !wb_socket_set(self->fd, SOL_UDP, UDP_GRO, 1)) {
-        return "this kernel lacks UDP_SEGMENT or UDP_GRO";
-    }
-    return NULL;
+    return wb_gso_enable(self->fd);
 }
 
-wb_status wb_rtps_port_aim(wb_rtps_port *port, const wb_address *peer, size_t datagram_bytes,
-                           bool bulk)
+wb_status wb_rtps_port_connect(wb_rtps_port *port, const wb_address *peer, size_t datagram_bytes,
+                               bool bulk)
 {
     port->peer = *peer;
     if (connect(port->connected_fd, &peer->any, peer->length) != 0) {
@@ -131,10 +128,12 @@ wb_status wb_rtps_port_aim(wb_rtps_port *port, const wb_address *peer, size_t da
         return wb_fail(port->config.error, WB_UNSUPPORTED, "no GSO: %s", obstacle);
     }
     port->offload = obstacle == NULL ? WB_OFFLOAD_GSO : WB_OFFLOAD_MMSG;
+    port->counted_header_bytes =
+        obstacle == NULL ? wb_gso_counted_header_bytes(&port->config.local) : 0;
     return WB_OK;
 }
 
-void wb_rtps_port_favour(wb_rtps_port *port, const wb_rtps_locator *locator)
+void wb_rtps_port_set_data_peer(wb_rtps_port *port, const wb_rtps_locator *locator)
 {
     wb_address_set_port(&port->peer, (uint16_t)locator->port);
     if (locator->port != port->connected_port &&
@@ -181,22 +180,10 @@ static void send_one(wb_rtps_port *self, int fd, const wb_address *to, const str
     }
 }
 
-static void ask_for_segments(struct msghdr *message, uint8_t *note, uint16_t segment_bytes)
-{
-    message->msg_control = note;
-    message->msg_controllen = CMSG_SPACE(sizeof segment_bytes);
-    struct cmsghdr *header = CMSG_FIRSTHDR(message);
-    header->cmsg_level = SOL_UDP;
-    header->cmsg_type = UDP_SEGMENT;
-    header->cmsg_len = CMSG_LEN(sizeof segment_bytes);
-    memcpy(CMSG_DATA(header), &segment_bytes, sizeof segment_bytes);
-}
-
 /* Makes one message of each run that GSO can cut up again: equal datagrams, and then perhaps one
  * shorter. Gives their number. */
 static size_t group(wb_rtps_port *self, const wb_address *to, const wb_rtps_burst *burst)
 {
-    const size_t most_segments = self->offload == WB_OFFLOAD_GSO ? MOST_SEGMENTS : 1;
     const struct iovec *parts = burst->parts;
     size_t count = 0;
     size_t room = 0; /* datagrams that the last message can still take */
@@ -208,7 +195,7 @@ static size_t group(wb_rtps_port *self, const wb_address *to, const wb_rtps_burs
         } else if (room > 0 && datagram.bytes <= segment_bytes) {
             struct msghdr *message = &self->messages[count - 1].msg_hdr;
             if (message->msg_control == NULL) {
-                ask_for_segments(message, self->notes[count - 1], (uint16_t)segment_bytes);
+                wb_gso_set_segment(message, self->notes[count - 1], (uint16_t)segment_bytes);
             }
             message->msg_iovlen += datagram.parts;
             room = datagram.bytes == segment_bytes ? room - 1 : 0;
@@ -219,7 +206,8 @@ static size_t group(wb_rtps_port *self, const wb_address *to, const wb_rtps_burs
                                 .msg_iov = (struct iovec *)parts,
                                 .msg_iovlen = datagram.parts};
             segment_bytes = datagram.bytes;
-            room = WB_MIN(most_segments, WB_UDP_MAX_BYTES / segment_bytes) - 1;
+            const size_t most_bytes = wb_gso_max_bytes(segment_bytes, self->counted_header_bytes);
+            room = self->offload == WB_OFFLOAD_GSO ? most_bytes / segment_bytes - 1 : 0;
         }
     }
     return count;
@@ -267,9 +255,10 @@ static int prepare_wait(wb_rtps_port *self, int64_t timeout_ns, int64_t due_in_n
     if (timeout_ns <= 0 || due_in_ns <= 0) {
         return MSG_DONTWAIT;
     }
-    const int64_t sleep_ns =
-        WB_MIN(timeout_ns, due_in_ns) < SLEEP_NS + LONGEST_TICK_NS ? NAP_NS : SLEEP_NS;
-    if (timeout_ns < NAP_NS + LONGEST_TICK_NS) {
+    const int64_t sleep_ns = WB_MIN(timeout_ns, due_in_ns) < LONG_SLEEP_NS + LONGEST_TICK_NS
+                                 ? SHORT_SLEEP_NS
+                                 : LONG_SLEEP_NS;
+    if (timeout_ns < SHORT_SLEEP_NS + LONGEST_TICK_NS) {
         wb_socket_wait(self->fd, POLLIN, WB_MIN(timeout_ns, due_in_ns));
         return MSG_DONTWAIT;
     }

@@ -31,11 +31,11 @@ void wb_rtps_port_close(wb_rtps_port *port);
 
 /* Settles the offload, now that the path is known. Without `bulk`, datagrams come one at a time
  * and none is needed. WB_UNSUPPORTED when GSO was demanded and cannot be had. */
-wb_status wb_rtps_port_aim(wb_rtps_port *port, const wb_address *peer, size_t datagram_bytes,
-                           bool bulk);
+wb_status wb_rtps_port_connect(wb_rtps_port *port, const wb_address *peer, size_t datagram_bytes,
+                               bool bulk);
 
 /* Data will go there, so it gets the connected socket, which saves a route look-up per send. */
-void wb_rtps_port_favour(wb_rtps_port *port, const wb_rtps_locator *locator);
+void wb_rtps_port_set_data_peer(wb_rtps_port *port, const wb_rtps_locator *locator);
 
 /* Its sends wait for room in this host's queue, but never for the peer. */
 wb_rtps_sink wb_rtps_port_sink(wb_rtps_port *port);

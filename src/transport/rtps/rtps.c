@@ -87,8 +87,8 @@ static wb_status rtps_ready(void *context)
 static wb_status send_when_acknowledged(endpoint *self, const void *bytes, size_t length)
 {
     const bool sleeps = self->config->wait == WB_WAIT_BLOCK;
-    const int64_t deadline_ns = sleeps ? wb_now_ns() + WB_SEND_PATIENCE_NS : 0;
-    int64_t left_ns = sleeps ? WB_SEND_PATIENCE_NS : 0;
+    const int64_t deadline_ns = sleeps ? wb_now_ns() + WB_SEND_TIMEOUT_NS : 0;
+    int64_t left_ns = sleeps ? WB_SEND_TIMEOUT_NS : 0;
     do {
         const wb_status status = wb_rtps_node_pump(&self->node, left_ns);
         if (status > WB_AGAIN) {

@@ -8,9 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* What every kernel with GSO takes in one packet. */
-enum { MAX_SEGMENTS = 64 };
-
 struct wb_batch_slot {
     struct iovec span;
     size_t segment_bytes;
@@ -55,7 +52,7 @@ static bool joins_last_packet(const wb_batch *batch, size_t length)
     }
     const wb_batch_slot *last = &batch->slots[batch->count - 1];
     return last->segment_bytes == length &&
-           last->span.iov_len + length <= WB_MIN(WB_UDP_MAX_BYTES, MAX_SEGMENTS * length);
+           last->span.iov_len + length <= wb_gso_max_bytes(length, batch->counted_header_bytes);
 }
 
 void wb_batch_append(wb_batch *batch, size_t length)
@@ -71,17 +68,11 @@ void wb_batch_append(wb_batch *batch, size_t length)
     batch->held++;
 }
 
-static void announce_segments(struct msghdr *packet, const wb_batch_slot *slot)
+static void announce_segments(struct msghdr *packet, wb_batch_slot *slot)
 {
     packet->msg_controllen = 0;
     if (slot->span.iov_len > slot->segment_bytes) {
-        const uint16_t segment_bytes = (uint16_t)slot->segment_bytes;
-        packet->msg_controllen = CMSG_SPACE(sizeof segment_bytes);
-        struct cmsghdr *control = packet->msg_control;
-        control->cmsg_level = SOL_UDP;
-        control->cmsg_type = UDP_SEGMENT;
-        control->cmsg_len = CMSG_LEN(sizeof segment_bytes);
-        memcpy(CMSG_DATA(control), &segment_bytes, sizeof segment_bytes);
+        wb_gso_set_segment(packet, slot->control, (uint16_t)slot->segment_bytes);
     }
 }
 

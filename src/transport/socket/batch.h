@@ -2,10 +2,7 @@
 #ifndef WB_TRANSPORT_SOCKET_BATCH_H
 #define WB_TRANSPORT_SOCKET_BATCH_H
 
-#include "transport/socket/socket.h"
-
-/* The most payload that one UDP packet carries, and so one GSO send. */
-#define WB_UDP_MAX_BYTES ((size_t)65507)
+#include "transport/socket/gso.h"
 
 typedef struct wb_batch_slot wb_batch_slot;
 
@@ -20,6 +17,7 @@ typedef struct wb_batch {
     uint32_t held;     /* sending: datagrams in those packets */
     size_t offset;     /* sending: bytes filled; receiving: bytes read of the next packet */
     bool coalesces;    /* a packet may hold a run of equal datagrams: GSO or GRO */
+    size_t counted_header_bytes; /* sending with GSO: see gso.h */
 } wb_batch;
 
 /* Room for `capacity` packets of `packet_bytes`. False when memory is short. */

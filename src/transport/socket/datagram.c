@@ -2,9 +2,8 @@
 
 #include "base/numbers.h"
 #include "transport/socket/batch.h"
-#include "transport/socket/sentry.h"
+#include "transport/socket/stray_counter.h"
 
-#include <netinet/udp.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -23,7 +22,7 @@ struct wb_datagram {
     wb_batch out;       /* without batching, each half is only a buffer */
     wb_batch in;
     uint64_t stray;
-    wb_sentry sentry;
+    wb_stray_counter stray_counter;
     wb_datagram_config config;
     wb_address peer;
 };
@@ -51,11 +50,13 @@ wb_status wb_datagram_open(const wb_datagram_config *config, wb_datagram **opene
     if (self == NULL) {
         return wb_fail_memory(config->error);
     }
-    *self = (wb_datagram){.config = *config, .offload = WB_OFFLOAD_OFF, .sentry = WB_NO_SENTRY};
+    *self = (wb_datagram){
+        .config = *config, .offload = WB_OFFLOAD_OFF, .stray_counter = WB_NO_STRAY_COUNTER};
     wb_address *local = &self->config.local;
     const wb_status status =
-        is_unix(self) ? wb_socket_open_bound(local, SOCK_DGRAM, &self->fd, config->error)
-                      : wb_sentry_open_socket(&self->sentry, local, &self->fd, config->error);
+        is_unix(self)
+            ? wb_socket_open_bound(local, SOCK_DGRAM, &self->fd, config->error)
+            : wb_stray_counter_open_socket(&self->stray_counter, local, &self->fd, config->error);
     if (status != WB_OK) {
         free(self);
         return status;
@@ -79,7 +80,7 @@ void wb_datagram_close(void *channel)
     if (is_unix(self) && self->config.local.local.sun_path[0] != '\0') {
         unlink(self->config.local.local.sun_path);
     }
-    wb_sentry_close(&self->sentry);
+    wb_stray_counter_close(&self->stray_counter);
     close(self->fd);
     wb_batch_free(&self->out);
     wb_batch_free(&self->in);
@@ -95,11 +96,7 @@ static const char *try_gso(const wb_datagram *self)
     if (self->config.max_bytes > wb_socket_unfragmented_bytes(self->fd, self->peer.any.sa_family)) {
         return "such a datagram is longer than the path's MTU";
     }
-    if (!wb_socket_set(self->fd, SOL_UDP, UDP_SEGMENT, 0) ||
-        !wb_socket_set(self->fd, SOL_UDP, UDP_GRO, 1)) {
-        return "this kernel lacks UDP_SEGMENT or UDP_GRO";
-    }
-    return NULL;
+    return wb_gso_enable(self->fd);
 }
 
 static wb_status choose_offload(wb_datagram *self)
@@ -126,6 +123,7 @@ static wb_status allocate_batches(wb_datagram *self)
         wb_batch_init(&self->out, batch, max_bytes, gso) &&
         (gso ? wb_batch_init(&self->in, GRO_PACKETS, GRO_PACKET_BYTES, true)
              : wb_batch_init(&self->in, WB_MIN(batch, MAX_RECEIVE_PACKETS), max_bytes, false));
+    self->out.counted_header_bytes = gso ? wb_gso_counted_header_bytes(&self->config.local) : 0;
     return done ? WB_OK : wb_fail_memory(self->config.error);
 }
 
@@ -167,7 +165,7 @@ static wb_status explain_send(const wb_datagram *self)
 {
     const wb_status status = explain(self, "send to");
     if (status == WB_AGAIN && self->config.sleeps_for_room) {
-        wb_socket_wait(self->fd, POLLOUT, WB_SEND_PATIENCE_NS);
+        wb_socket_wait(self->fd, POLLOUT, WB_SEND_TIMEOUT_NS);
     }
     return status;
 }
@@ -278,7 +276,7 @@ int wb_datagram_fd(const wb_datagram *channel)
 
 uint64_t wb_datagram_strays(wb_datagram *channel)
 {
-    return channel->stray + wb_sentry_count(&channel->sentry);
+    return channel->stray + wb_stray_counter_read(&channel->stray_counter);
 }
 
 const char *wb_datagram_offload_name(const wb_datagram *channel)

@@ -36,7 +36,7 @@ typedef struct wb_datagram_config {
     size_t buffer_bytes;
     uint32_t batch;
     wb_offload offload;
-    bool sleeps_for_room; /* in a send, for up to WB_SEND_PATIENCE_NS */
+    bool sleeps_for_room; /* in a send, for up to WB_SEND_TIMEOUT_NS */
     wb_error *error;
 } wb_datagram_config;
 

@@ -10,7 +10,7 @@
 #include <sys/socket.h>
 
 /* The longest that send() sleeps for room under WB_WAIT_BLOCK. */
-#define WB_SEND_PATIENCE_NS (100 * WB_MS)
+#define WB_SEND_TIMEOUT_NS (100 * WB_MS)
 
 /* The row of an option table that wb_socket_local_address() takes the value of. */
 #define WB_IP_OPTION                                                                               \

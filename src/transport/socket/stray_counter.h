@@ -3,26 +3,27 @@
  * The kernel gives a connected socket its far end's datagrams only, and keeps no count by port of
  * the others. A second, unconnected socket on that port gets them, so the timed path checks no
  * address. */
-#ifndef WB_TRANSPORT_SOCKET_SENTRY_H
-#define WB_TRANSPORT_SOCKET_SENTRY_H
+#ifndef WB_TRANSPORT_SOCKET_STRAY_COUNTER_H
+#define WB_TRANSPORT_SOCKET_STRAY_COUNTER_H
 
 #include "transport/socket/socket.h"
 
-typedef struct wb_sentry {
+typedef struct wb_stray_counter {
     int fd;
     uint64_t taken;
-} wb_sentry;
+} wb_stray_counter;
 
-/* Stands for a socket that has no sentry, and counts nothing. */
-#define WB_NO_SENTRY ((wb_sentry){.fd = -1})
+/* Stands for a socket that has no counter, and counts nothing. */
+#define WB_NO_STRAY_COUNTER ((wb_stray_counter){.fd = -1})
 
 /* As wb_socket_open_bound() for UDP. Until `*fd` is connected, a datagram may go to either. */
-wb_status wb_sentry_open_socket(wb_sentry *sentry, wb_address *address, int *fd, wb_error *error);
+wb_status wb_stray_counter_open_socket(wb_stray_counter *counter, wb_address *address, int *fd,
+                                       wb_error *error);
 
 /* All so far. It takes system calls, so it is not for a timed loop. */
-uint64_t wb_sentry_count(wb_sentry *sentry);
+uint64_t wb_stray_counter_read(wb_stray_counter *counter);
 
 /* Call it before the socket is closed, or the far end's datagrams would meet no refusal. */
-void wb_sentry_close(wb_sentry *sentry);
+void wb_stray_counter_close(wb_stray_counter *counter);
 
 #endif

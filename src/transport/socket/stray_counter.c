@@ -1,4 +1,4 @@
-#include "transport/socket/sentry.h"
+#include "transport/socket/stray_counter.h"
 
 #include <unistd.h>
 
@@ -23,36 +23,37 @@ static wb_status share_port(int first_fd, const wb_address *address, int *fd, wb
     return WB_OK;
 }
 
-wb_status wb_sentry_open_socket(wb_sentry *sentry, wb_address *address, int *fd, wb_error *error)
+wb_status wb_stray_counter_open_socket(wb_stray_counter *counter, wb_address *address, int *fd,
+                                       wb_error *error)
 {
-    *sentry = WB_NO_SENTRY;
-    /* The sentry binds first: the kernel's early demultiplexing tries only the latest socket. */
-    WB_TRY(wb_socket_open_bound(address, SOCK_DGRAM, &sentry->fd, error));
+    *counter = WB_NO_STRAY_COUNTER;
+    /* The counter binds first: the kernel's early demultiplexing tries only the latest socket. */
+    WB_TRY(wb_socket_open_bound(address, SOCK_DGRAM, &counter->fd, error));
     /* The kernel counts what does not fit, so the smallest buffer will do. */
-    wb_socket_ask_buffer(sentry->fd, SO_RCVBUF, 1);
-    const wb_status status = share_port(sentry->fd, address, fd, error);
+    wb_socket_ask_buffer(counter->fd, SO_RCVBUF, 1);
+    const wb_status status = share_port(counter->fd, address, fd, error);
     if (status != WB_OK) {
-        wb_sentry_close(sentry);
+        wb_stray_counter_close(counter);
     }
     return status;
 }
 
-uint64_t wb_sentry_count(wb_sentry *sentry)
+uint64_t wb_stray_counter_read(wb_stray_counter *counter)
 {
-    if (sentry->fd < 0) {
+    if (counter->fd < 0) {
         return 0;
     }
     for (int reads = 0;
-         reads < READS_PER_COUNT && recv(sentry->fd, &(char){0}, 1, MSG_DONTWAIT) >= 0; reads++) {
-        sentry->taken++;
+         reads < READS_PER_COUNT && recv(counter->fd, &(char){0}, 1, MSG_DONTWAIT) >= 0; reads++) {
+        counter->taken++;
     }
-    return sentry->taken + wb_socket_drops(sentry->fd);
+    return counter->taken + wb_socket_drops(counter->fd);
 }
 
-void wb_sentry_close(wb_sentry *sentry)
+void wb_stray_counter_close(wb_stray_counter *counter)
 {
-    if (sentry->fd >= 0) {
-        close(sentry->fd);
+    if (counter->fd >= 0) {
+        close(counter->fd);
     }
-    *sentry = WB_NO_SENTRY;
+    *counter = WB_NO_STRAY_COUNTER;
 }
