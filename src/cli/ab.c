@@ -5,6 +5,7 @@
 #include "cli/progress.h"
 #include "cli/selection.h"
 #include "cli/verdicts.h"
+#include "codec/warnings.h"
 #include "runner/alternate.h"
 
 #include <stdlib.h>
@@ -33,6 +34,7 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
         state->child_inputs[0] = &asked->how.threshold_percent;
         state->child_inputs[1] = &asked->selection;
         state->child_inputs[2] = &asked->placement;
+        state->child_inputs[3] = &asked->how.risk_percent;
         return 0;
     case OLD:
     case NEW:
@@ -88,16 +90,17 @@ static const struct argp parser = {
         "cancels.\v"
         "A COMMAND is split into words, with no shell: 'env LD_LIBRARY_PATH=old wirebench'. "
         "With nothing selected it measures the send points. "
-        "Here --count and --duration are those of one round, and --rounds is the most pairs "
+        "Here --count and --duration are those of one round, and --rounds is the most valid pairs "
         "that a point gets.\n\n"
         "Exits 0 for a pass, 1 for a regression, 4 when it cannot decide.",
     .children = (const struct argp_child[]){{.argp = &wb_threshold_flag},
                                             {.argp = &wb_selection_flags, .group = 1},
                                             {.argp = &wb_placement_flags, .group = 2},
+                                            {.argp = &wb_risk_flag},
                                             {0}}};
 
 /* `NAME=value program`, `~/program` and `$HOME/program` are a shell's work. */
-static void explain_shell_habit(const char *first_word, wb_error *error)
+static void explain_shell_syntax(const char *first_word, wb_error *error)
 {
     if (strpbrk(first_word, "=~$") != NULL) {
         const wb_error cause = *error;
@@ -120,12 +123,74 @@ static wb_status open_side(const request *asked, int index, wb_session_config *c
                      ? wb_side_settle(side, asked->unsettled, &asked->selection, error)
                      : wb_side_select(side, &asked->selection, error);
     } else if (status == WB_BAD_INPUT) {
-        explain_shell_habit(asked->programs[index][0], error);
+        explain_shell_syntax(asked->programs[index][0], error);
     }
     if (status != WB_OK) {
         wb_error_prefix(error, "%s", side_flags[index]);
     }
     return status;
+}
+
+static void warn_of_ignored_flags(const request *asked, const wb_plan *plan)
+{
+    const wb_selection *selection = &asked->selection;
+    const struct {
+        const char *flag;
+        bool given;
+    } selecting[] = {{"--bench", wb_side_names_a_bench(selection)},
+                     {"--transport", selection->transport_count > 0},
+                     {"--size", selection->size_count > 0},
+                     {"--readers", selection->reader_count > 0},
+                     {"--peer-transport", selection->peer_transport[0] != '\0'},
+                     {"--opt", selection->option_count > 0},
+                     {"--wait", selection->wait_given},
+                     {"--batch", selection->batch > 0},
+                     {"--window", selection->window > 0},
+                     {"--rate", selection->rate_hz > 0}};
+    for (size_t at = 0; asked->unsettled != NULL && at < WB_COUNT(selecting); at++) {
+        if (selecting[at].given) {
+            wb_cli_warn("ignored",
+                        "%s is ignored: --settle takes the points and their settings from its file",
+                        selecting[at].flag);
+        }
+    }
+    bool two_ends = false;
+    for (size_t at = 0; at < plan->count; at++) {
+        two_ends = two_ends || wb_side_has_two_ends(wb_point_spec(plan->points[at]));
+    }
+    if (selection->quick && (!two_ends || selection->count > 0 || selection->duration_ns > 0)) {
+        wb_cli_warn("ignored", "--quick is ignored: in `ab` it only shortens the default rounds of "
+                               "rtt and stream");
+    }
+}
+
+/* "" for a built-in transport, and from a build that does not tell. */
+static const char *plugin_path(const wb_side *side, const char *transport)
+{
+    const json_t *description;
+    wb_error unknown;
+    return transport[0] != '\0' && wb_session_transport(side->session, WB_INITIATOR, transport,
+                                                        &description, &unknown) == WB_OK
+               ? wb_json_text(description, "path")
+               : "";
+}
+
+static void warn_of_shared_plugins(const wb_side sides[WB_SIDES])
+{
+    for (size_t at = 0; at < sides[WB_NEW].plan.count; at++) {
+        const wb_spec *spec = wb_point_spec(sides[WB_NEW].plan.points[at]);
+        const char *const names[] = {spec->transport, spec->peer_transport};
+        for (size_t end = 0; end < WB_COUNT(names); end++) {
+            const char *path = plugin_path(&sides[WB_NEW], names[end]);
+            if (path[0] != '\0' && strcmp(path, plugin_path(&sides[WB_OLD], names[end])) == 0) {
+                wb_cli_warn("same_plugin",
+                            "--old and --new load the same plugin file, %s, so only the programs "
+                            "and the libraries that it loads can differ; to compare two builds of "
+                            "the plugin, give each side its own WIREBENCH_PLUGIN_PATH",
+                            path);
+            }
+        }
+    }
 }
 
 static wb_status measure(const request *asked, json_t **verdicts, wb_error *error)
@@ -137,6 +202,8 @@ static wb_status measure(const request *asked, json_t **verdicts, wb_error *erro
         status = open_side(asked, side, &configs[side], &sides[side], error);
     }
     if (status == WB_OK) {
+        warn_of_ignored_flags(asked, &sides[WB_NEW].plan);
+        warn_of_shared_plugins(sides);
         status = wb_alternate(sides, &asked->how, verdicts, error);
         wb_cli_progress_clear();
     }
@@ -159,6 +226,7 @@ int wb_command_ab(int argc, char **argv)
     if (status != WB_OK) {
         return wb_cli_fail(status, &error);
     }
+    wb_warnings_encode(verdicts, wb_cli_warnings());
     const int exit_code = wb_cli_print_verdicts(verdicts, asked.json);
     if (asked.out != NULL) {
         status = wb_document_write(verdicts, asked.out, true, &error);

@@ -1,6 +1,7 @@
 /* `wirebench compare`: judges one stored result against another. */
 #include "cli/commands.h"
 #include "cli/verdicts.h"
+#include "codec/warnings.h"
 
 enum { JSON = 0x100 };
 
@@ -59,6 +60,14 @@ int wb_command_compare(int argc, char **argv)
     }
     if (status == WB_OK) {
         status = wb_compare(old_document, new_document, asked.rule, &verdicts, &error);
+    }
+    if (status == WB_OK) {
+        size_t at;
+        const json_t *stored;
+        json_array_foreach (json_object_get(verdicts, "warnings"), at, stored) {
+            wb_cli_say("warning: %s", wb_json_text(stored, "text"));
+        }
+        wb_warnings_encode(verdicts, wb_cli_warnings());
     }
     const int exit_code =
         status == WB_OK ? wb_cli_print_verdicts(verdicts, asked.json) : wb_cli_fail(status, &error);

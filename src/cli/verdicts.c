@@ -3,7 +3,7 @@
 #include "base/units.h"
 #include "report/verdict_table.h"
 
-enum { THRESHOLD = 0x600, ABSOLUTE };
+enum { THRESHOLD = 0x600, ABSOLUTE, RISK };
 
 static error_t parse_threshold(int key, char *text, struct argp_state *state)
 {
@@ -25,14 +25,39 @@ const struct argp wb_threshold_flag = {
                                             {0}},
     .parser = parse_threshold};
 
+static error_t parse_risk(int key, char *text, struct argp_state *state)
+{
+    double *percent = state->input;
+    wb_error error;
+    if (key != RISK) {
+        return ARGP_ERR_UNKNOWN;
+    }
+    wb_cli_check_flag(state, "--risk", wb_parse_percent(text, percent, &error), &error);
+    if (*percent < 0.001 || *percent > WB_MAX_RISK_PERCENT) {
+        argp_error(state, "--risk: give a percentage from 0.001 to %g", WB_MAX_RISK_PERCENT);
+    }
+    return 0;
+}
+
+const struct argp wb_risk_flag = {
+    .options =
+        (const struct argp_option[]){{"risk", RISK, "PERCENT", 0,
+                                      "the chance of a false alarm, over all points (default 5)",
+                                      0},
+                                     {0}},
+    .parser = parse_risk};
+
 static error_t parse_rule(int key, __attribute__((unused)) char *text, struct argp_state *state)
 {
     wb_compare_rule *rule = state->input;
     if (key == ARGP_KEY_INIT) {
-        rule->absolute = false;
+        *rule = (wb_compare_rule){0};
+        state->child_inputs[1] = &rule->risk_percent;
         state->child_inputs[0] = &rule->threshold_percent;
     } else if (key == ABSOLUTE) {
         rule->absolute = true;
+    } else if (key == ARGP_KEY_END && rule->absolute && rule->risk_percent > 0) {
+        wb_cli_warn("ignored", "--risk is ignored: --absolute allows for no noise");
     } else {
         return ARGP_ERR_UNKNOWN;
     }
@@ -46,7 +71,8 @@ const struct argp wb_compare_flags = {
              "apply the threshold to the bare figures, to judge a kernel or tuning change", 0},
             {0}},
     .parser = parse_rule,
-    .children = (const struct argp_child[]){{.argp = &wb_threshold_flag}, {0}}};
+    .children =
+        (const struct argp_child[]){{.argp = &wb_threshold_flag}, {.argp = &wb_risk_flag}, {0}}};
 
 static int exit_code_of(const json_t *verdicts)
 {

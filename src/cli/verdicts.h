@@ -8,7 +8,10 @@
 /* --threshold, as an argp child. Its input is a double, which it initialises. */
 extern const struct argp wb_threshold_flag;
 
-/* --threshold and --absolute. Its input is a wb_compare_rule, which it initialises. */
+/* --risk. Its input is a double, which stays 0 unless the flag is given. */
+extern const struct argp wb_risk_flag;
+
+/* --threshold, --risk and --absolute. Its input is a wb_compare_rule, which it initialises. */
 extern const struct argp wb_compare_flags;
 
 /* Prints a finished verdict document, as a table or as it is, and gives its exit code. */

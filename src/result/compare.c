@@ -1,69 +1,47 @@
 #include "result/compare.h"
 
+#include "codec/warnings.h"
 #include "result/differences.h"
 #include "stats/robust.h"
+#include "stats/run_noise.h"
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
-#define SCATTER_CONFIDENCE 0.95
+enum { MAX_WARNINGS_PER_SIDE = 100 };
 
 typedef struct comparison {
     wb_compare_rule rule;
     json_t *verdicts;
     wb_obstacle setup;
-    double host_ratio; /* the median over points of new floor over old floor */
+    wb_host_noise host;
+    double risk; /* of one point */
 } comparison;
 
-/* How far below and above its figure a point's true median may lie, as logarithms. */
-typedef struct scatter {
-    double below;
-    double above;
-} scatter;
-
-static scatter scatter_around(double low, double middle, double high)
-{
-    return (scatter){low > 0 ? fmax(0, log(middle / low)) : 0,
-                     high > 0 ? fmax(0, log(high / middle)) : 0};
-}
-
-static double figure_of(const json_t *point, bool over_floor)
-{
-    const wb_cost cost = wb_cost_of(point);
-    if (!over_floor) {
-        return cost.ns;
-    }
-    return cost.floor_ns > 0 ? cost.ns / cost.floor_ns : 0;
-}
-
-/* Infinite when the rounds cannot tell. */
-static scatter scatter_of(const json_t *point, bool over_floor)
+static wb_run_figures figures_of(const json_t *point)
 {
     const json_t *rounds = json_object_get(point, "rounds");
-    const double figure = figure_of(point, over_floor);
-    double values[WB_MAX_ROUNDS];
+    double ns[WB_MAX_ROUNDS];
+    double over_floor[WB_MAX_ROUNDS];
     size_t count = 0;
+    size_t floors = 0;
     for (size_t at = 0; at < WB_MIN(json_array_size(rounds), WB_MAX_ROUNDS); at++) {
-        values[count] = figure_of(json_array_get(rounds, at), over_floor);
-        count += values[count] > 0;
+        const wb_cost round = wb_cost_of(json_array_get(rounds, at));
+        if (round.ns > 0) {
+            ns[count++] = log(round.ns);
+        }
+        if (round.ns > 0 && round.floor_ns > 0) {
+            over_floor[floors++] = log(round.ns) - log(round.floor_ns);
+        }
     }
-    if (count == 0 && !over_floor) {
-        const wb_cost cost = wb_cost_of(point);
-        return scatter_around(cost.low_ns, cost.ns, cost.high_ns);
-    }
-    if (count < 2 || figure <= 0) {
-        return (scatter){INFINITY, INFINITY};
-    }
-    /* The figure pools all samples, and fast rounds hold more of them, so it can lie far from the
-     * middle round. One that lies outside all rounds is given their relative scatter. */
-    const wb_estimate estimate = wb_estimate_median(values, count, SCATTER_CONFIDENCE);
-    const bool inside = figure >= values[0] && figure <= values[count - 1];
-    return scatter_around(estimate.low, inside ? figure : estimate.median, estimate.high);
-}
-
-static double width_of(scatter was, scatter is)
-{
-    return was.below + was.above + is.below + is.above;
+    const wb_cost cost = wb_cost_of(point);
+    return (wb_run_figures){cost.ns,
+                            cost.low_ns,
+                            cost.high_ns,
+                            cost.floor_ns,
+                            wb_scatter_of(ns, count),
+                            wb_scatter_of(over_floor, floors)};
 }
 
 /* 0 unless both sides are ok and have a floor. */
@@ -89,93 +67,135 @@ static bool is_one_measurement(const json_t *old_point, const json_t *new_point)
     return same;
 }
 
-/* What the noise between two runs can have done to a ratio, as factors of at least 1. */
-typedef struct doubt {
-    double host_slower; /* these two could explain a worse figure */
-    double scatter_up;
-    double host_faster; /* and these could hide one */
-    double scatter_down;
-} doubt;
-
-/* A floor does not always move with its point (a ring and a memcpy feel different things), so the
- * floors only widen the range, each way by the larger of the point's own and the typical move. */
-static doubt doubt_of(const comparison *work, const json_t *old_point, const json_t *new_point)
-{
-    const double own = floor_ratio(old_point, new_point);
-    const double moves[] = {own > 0 ? own : 1, work->host_ratio};
-    doubt found = {.host_slower = fmax(1, fmax(moves[0], moves[1])),
-                   .host_faster = 1 / fmin(1, fmin(moves[0], moves[1])),
-                   .scatter_up = 1,
-                   .scatter_down = 1};
-    if (!is_one_measurement(old_point, new_point)) {
-        scatter was = scatter_of(old_point, false);
-        scatter is = scatter_of(new_point, false);
-        /* Where the rounds rise and fall with their floors, that much is the host's movement, which
-         * is counted already. */
-        const scatter was_over_floor = scatter_of(old_point, true);
-        const scatter is_over_floor = scatter_of(new_point, true);
-        if (width_of(was_over_floor, is_over_floor) < width_of(was, is) / 2) {
-            was = was_over_floor;
-            is = is_over_floor;
-        }
-        /* The two runs err independently. */
-        found.scatter_up = exp(hypot(is.below, was.above));
-        found.scatter_down = exp(hypot(is.above, was.below));
-    }
-    return found;
-}
-
 static double percent(double ratio)
 {
     return (ratio - 1) * 100;
 }
 
-static void explain(json_t *result, const comparison *work, double ratio, doubt noise)
+static void explain(json_t *result, const comparison *work, double ratio, wb_noise_bounds noise)
 {
-    const bool over = percent(ratio) > work->rule.threshold_percent;
-    if (isinf(noise.scatter_up)) {
-        wb_verdict_set_reason(result, "a single round does not show how far the figure scatters");
-    } else if (wb_verdict_of(result) == WB_REGRESSED) {
+    if (wb_verdict_of(result) == WB_REGRESSED) {
         wb_verdict_set_reason(result, "%.1f%% worse; the threshold is %g%%", percent(ratio),
                               work->rule.threshold_percent);
-    } else if (over) {
-        wb_verdict_set_reason(result,
-                              "noise could explain it: floors %.0f%% slower, scatter %.0f%%",
-                              percent(noise.host_slower), percent(noise.scatter_up));
-    } else {
-        wb_verdict_set_reason(result,
-                              "noise could hide a regression: floors %.0f%% faster, scatter %.0f%%",
-                              percent(noise.host_faster), percent(noise.scatter_down));
+        return;
     }
+    char remedy[64] = "`ab` may settle it, but more rounds would not";
+    if (noise.rounds_needed > 0) {
+        snprintf(remedy, sizeof remedy, "about %zu rounds a side may settle it",
+                 noise.rounds_needed);
+    }
+    if (isinf(noise.scatter_up) || isinf(noise.scatter_down)) {
+        wb_verdict_set_reason(
+            result, "a single round does not show how far the figure scatters; measure 7 or more");
+    } else if (percent(ratio) > work->rule.threshold_percent) {
+        wb_verdict_set_reason(result,
+                              "noise could explain it: floors %.0f%% slower, scatter %.0f%%; %s",
+                              percent(noise.host_slower), percent(noise.scatter_up), remedy);
+    } else {
+        wb_verdict_set_reason(
+            result, "noise could hide a regression: floors %.0f%% faster, scatter %.0f%%; %s",
+            percent(noise.host_faster), percent(noise.scatter_down), remedy);
+    }
+}
+
+/* The text of the point's warning that it lacked CPU time, or NULL. */
+static const char *starvation_of(const json_t *point)
+{
+    size_t at;
+    const json_t *warning;
+    json_array_foreach (json_object_get(point, "warnings"), at, warning) {
+        const char *kind = wb_json_text(warning, "kind");
+        if (strcmp(kind, "cpu_throttled") == 0 || strcmp(kind, "cpu_contended") == 0) {
+            return wb_json_text(warning, "text");
+        }
+    }
+    return NULL;
+}
+
+/* Why the two figures get no verdict, or "". */
+static wb_obstacle find_obstacle(comparison *work, const json_t *old_point, const json_t *new_point)
+{
+    const wb_obstacle settings = wb_differences_of_settings(work->verdicts, old_point, new_point);
+    const char *difference = work->setup.text[0] != '\0' ? work->setup.text : settings.text;
+    const bool old_starved = starvation_of(old_point) != NULL;
+    const char *starvation = starvation_of(old_starved ? old_point : new_point);
+    wb_obstacle found = {""};
+    if (work->rule.absolute) {
+        return found;
+    }
+    if (difference[0] != '\0') {
+        snprintf(found.text, sizeof found.text, "not comparable: %.400s", difference);
+    } else if (starvation != NULL && !is_one_measurement(old_point, new_point)) {
+        snprintf(found.text, sizeof found.text,
+                 "the %s run lacked CPU time, so measure it again on free CPUs: %.400s",
+                 old_starved ? "old" : "new", starvation);
+    }
+    return found;
 }
 
 static void judge(comparison *work, const json_t *old_point, const json_t *new_point)
 {
-    const wb_obstacle settings = wb_differences_of_settings(work->verdicts, old_point, new_point);
-    const char *obstacle = work->setup.text[0] != '\0' ? work->setup.text : settings.text;
-    const bool obstructed = obstacle[0] != '\0' && !work->rule.absolute;
-    const doubt noise =
-        work->rule.absolute ? (doubt){1, 1, 1, 1} : doubt_of(work, old_point, new_point);
-    const double old_ns = wb_cost_of(old_point).ns;
-    const double new_ns = wb_cost_of(new_point).ns;
-    const double value = new_ns / old_ns;
+    const wb_obstacle obstacle = find_obstacle(work, old_point, new_point);
+    const wb_run_figures was = figures_of(old_point);
+    const wb_run_figures is = figures_of(new_point);
+    const bool one_measurement = is_one_measurement(old_point, new_point);
+    wb_noise_bounds noise = {1, 1, 1, 1, 0};
+    if (!work->rule.absolute) {
+        noise = wb_noise_between(&was, &is, work->host, work->risk,
+                                 1 + work->rule.threshold_percent / 100);
+    }
+    if (one_measurement) {
+        noise.scatter_up = noise.scatter_down = 1;
+        noise.rounds_needed = 0;
+    }
+    const double value = is.ns / was.ns;
     const wb_ratio ratio = {value, value / (noise.host_slower * noise.scatter_up),
                             value * noise.host_faster * noise.scatter_down};
-    const wb_verdict verdict =
-        obstructed ? WB_INCONCLUSIVE : wb_verdict_for(ratio, work->rule.threshold_percent);
+    const wb_verdict verdict = obstacle.text[0] != '\0'
+                                   ? WB_INCONCLUSIVE
+                                   : wb_verdict_for(ratio, work->rule.threshold_percent);
 
     json_t *result = wb_verdicts_add(work->verdicts, wb_json_text(old_point, "id"), verdict);
-    wb_verdict_set_figures(result, ratio, old_ns, new_ns);
-    if (new_ns != old_ns && is_one_measurement(old_point, new_point)) {
+    wb_verdict_set_figures(result, ratio, was.ns, is.ns);
+    if (is.ns != was.ns && one_measurement) {
         wb_verdicts_note(work->verdicts,
                          "some figures differ although their rounds are the same, as after an "
                          "edit; they are judged as written, with no scatter");
     }
-    if (obstructed) {
-        wb_verdict_set_reason(result, "not comparable: %s", obstacle);
+    if (obstacle.text[0] != '\0') {
+        wb_verdict_set_reason(result, "%s", obstacle.text);
     } else if (verdict > WB_PASS) {
         explain(result, work, value, noise);
     }
+}
+
+/* A run stops measuring a point at its first loss, so it cannot tell an accident from a fault. */
+static bool add_possible_accident(comparison *work, const json_t *old_point,
+                                  const json_t *new_point)
+{
+    if (work->rule.absolute || !wb_point_is(old_point, "ok") ||
+        !wb_point_is(new_point, "invalid") || wb_json_count(new_point, "lost") == 0 ||
+        wb_json_count(new_point, "received") == 0) {
+        return false;
+    }
+    wb_verdict_set_reason(
+        wb_verdicts_add(work->verdicts, wb_json_text(old_point, "id"), WB_INCONCLUSIVE),
+        "invalid on the new side, in one round, which may be an accident: %s",
+        wb_json_text(new_point, "reason"));
+    return true;
+}
+
+static void copy_warnings(json_t *verdicts, const char *side, const json_t *document)
+{
+    const json_t *stored = json_object_get(document, "warnings");
+    wb_warnings warnings = {0};
+    for (size_t at = 0; at < WB_MIN(json_array_size(stored), MAX_WARNINGS_PER_SIDE); at++) {
+        const json_t *warning = json_array_get(stored, at);
+        wb_warn(&warnings, wb_json_text(warning, "kind"), "in the %s run: %s", side,
+                wb_json_text(warning, "text"));
+    }
+    wb_warnings_encode(verdicts, &warnings);
+    wb_warnings_free(&warnings);
 }
 
 static json_t *index_by_id(const json_t *points)
@@ -189,15 +209,19 @@ static json_t *index_by_id(const json_t *points)
     return by_id;
 }
 
-static wb_status find_common_ground(const json_t *old_points, const json_t *new_by_id,
-                                    double *host_ratio, wb_error *error)
+/* Finds what all points together say of the host, and shares the risk among them. */
+static wb_status survey_points(comparison *work, const json_t *old_points, const json_t *new_by_id,
+                               wb_error *error)
 {
-    double *moves = calloc(json_array_size(old_points) + 1, sizeof *moves);
+    const size_t room = json_array_size(old_points) + 1;
+    double *moves = calloc(2 * room, sizeof *moves);
     if (moves == NULL) {
         return wb_fail_memory(error);
     }
+    double *variances = moves + room;
     size_t common = 0;
     size_t floors = 0;
+    size_t scattered = 0;
     size_t at;
     const json_t *was;
     json_array_foreach (old_points, at, was) {
@@ -205,8 +229,13 @@ static wb_status find_common_ground(const json_t *old_points, const json_t *new_
         common += wb_point_is(was, "ok") && is != NULL;
         moves[floors] = floor_ratio(was, is);
         floors += moves[floors] > 0;
+        variances[scattered] =
+            (figures_of(was).rounds.variance + figures_of(is).rounds.variance) / 2;
+        scattered += isfinite(variances[scattered]) != 0;
     }
-    *host_ratio = floors > 0 ? wb_estimate_median(moves, floors, 0).median : 1;
+    work->host.floor_ratio = floors > 0 ? wb_estimate_median(moves, floors, 0).median : 1;
+    work->host.variance = wb_scatter_of(variances, scattered).mean;
+    work->risk = wb_risk_per_point(work->rule.risk_percent, common);
     free(moves);
     return common > 0 ? WB_OK
                       : wb_fail(error, WB_BAD_INPUT,
@@ -222,7 +251,8 @@ static void judge_all(comparison *work, const json_t *old_points, const json_t *
     json_array_foreach (old_points, at, point) {
         const char *id = wb_json_text(point, "id");
         const json_t *counterpart = json_object_get(new_by_id, id);
-        if (!wb_verdicts_add_unmatched(work->verdicts, point, counterpart)) {
+        if (!add_possible_accident(work, point, counterpart) &&
+            !wb_verdicts_add_unmatched(work->verdicts, point, counterpart)) {
             judge(work, point, counterpart);
         }
         json_object_del(new_by_id, id);
@@ -241,7 +271,7 @@ wb_status wb_compare(const json_t *old_document, const json_t *new_document, wb_
     const json_t *new_points = json_object_get(new_document, "results");
     json_t *new_by_id = index_by_id(new_points);
     comparison work = {.rule = rule};
-    const wb_status status = find_common_ground(old_points, new_by_id, &work.host_ratio, error);
+    const wb_status status = survey_points(&work, old_points, new_by_id, error);
     if (status == WB_OK) {
         work.verdicts =
             wb_verdicts_new(rule.absolute ? "absolute" : "stored", rule.threshold_percent);
@@ -250,6 +280,8 @@ wb_status wb_compare(const json_t *old_document, const json_t *new_document, wb_
             wb_json_bool(new_document, "interrupted")) {
             wb_verdicts_note(work.verdicts, "a run was interrupted, so it lacks rounds or points");
         }
+        copy_warnings(work.verdicts, "old", old_document);
+        copy_warnings(work.verdicts, "new", new_document);
         judge_all(&work, old_points, new_points, new_by_id);
         wb_verdicts_finish(work.verdicts);
         *verdicts = work.verdicts;

@@ -7,12 +7,14 @@
 typedef struct wb_compare_rule {
     double threshold_percent; /* usually WB_DEFAULT_THRESHOLD_PERCENT */
     bool absolute;            /* the bare ratio decides, whatever the noise, host or settings */
+    double risk_percent;      /* of a wrong "regressed" at any point; 0 for the default */
 } wb_compare_rule;
 
 /* Takes two documents that passed wb_document_parse(), and gives a new one:
  *
- *   {"verdict", "method", "threshold_percent", "notes": [text], "results": [..]}
+ *   {"verdict", "method", "threshold_percent", "notes": [text], "results": [..], "warnings"}
  *
+ * `warnings` holds those of both documents, if they have any.
  * The worst result is first. Each has `id`, `verdict`, `ratio`, `ratio_low` and `ratio_high` (null
  * when unknown), `old_ns` and `new_ns` where both sides have a figure (time per message), and
  * `reason` when it is regressed or inconclusive.

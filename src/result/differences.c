@@ -4,10 +4,10 @@
 #include <string.h>
 
 /* One walk over two objects of the same kind. */
-typedef struct survey {
+typedef struct difference_search {
     json_t *verdicts;
     wb_obstacle obstacle;
-} survey;
+} difference_search;
 
 typedef struct shown {
     char text[160];
@@ -44,8 +44,8 @@ static bool is_listed(const char *key, const char *const *list)
     return *list != NULL;
 }
 
-static void check_key(survey *found, const char *scope, const char *key, const json_t *old_object,
-                      const json_t *new_object, bool obstructs)
+static void check_key(difference_search *found, const char *scope, const char *key,
+                      const json_t *old_object, const json_t *new_object, bool obstructs)
 {
     const json_t *was = json_object_get(old_object, key);
     const json_t *is = json_object_get(new_object, key);
@@ -62,8 +62,8 @@ static void check_key(survey *found, const char *scope, const char *key, const j
 }
 
 /* Checks each plain value of either object. Nested objects are the caller's to check. */
-static void check_all(survey *found, const char *scope, json_t *old_object, json_t *new_object,
-                      const char *const *obstructing)
+static void check_all(difference_search *found, const char *scope, json_t *old_object,
+                      json_t *new_object, const char *const *obstructing)
 {
     json_t *sides[] = {old_object, new_object};
     for (size_t side = 0; side < WB_COUNT(sides); side++) {
@@ -77,7 +77,8 @@ static void check_all(survey *found, const char *scope, json_t *old_object, json
     }
 }
 
-static void check_host(survey *found, const char *scope, json_t *old_host, json_t *new_host)
+static void check_host(difference_search *found, const char *scope, json_t *old_host,
+                       json_t *new_host)
 {
     static const char *const identity[] = {"name", "cpu", "cpus", "architecture", NULL};
     static const char *const none[] = {NULL};
@@ -86,7 +87,7 @@ static void check_host(survey *found, const char *scope, json_t *old_host, json_
               json_object_get(new_host, "tuning"), none);
 }
 
-static void check_build(survey *found, const json_t *old_build, const json_t *new_build)
+static void check_build(difference_search *found, const json_t *old_build, const json_t *new_build)
 {
     check_key(found, "build", "optimised", old_build, new_build, true);
     check_key(found, "build", "sanitised", old_build, new_build, true);
@@ -97,7 +98,7 @@ static void check_build(survey *found, const json_t *old_build, const json_t *ne
 wb_obstacle wb_differences_of_setup(json_t *verdicts, const json_t *old_side,
                                     const json_t *new_side)
 {
-    survey found = {.verdicts = verdicts};
+    difference_search found = {.verdicts = verdicts};
     check_host(&found, "host", json_object_get(old_side, "host"),
                json_object_get(new_side, "host"));
     check_host(&found, "peer host", json_object_get(old_side, "peer_host"),
@@ -107,7 +108,7 @@ wb_obstacle wb_differences_of_setup(json_t *verdicts, const json_t *old_side,
 }
 
 /* An option that only one side knows came with a release; nobody chose to change it. */
-static void check_options(survey *found, const char *scope, json_t *old_options,
+static void check_options(difference_search *found, const char *scope, json_t *old_options,
                           const json_t *new_options)
 {
     const char *key;
@@ -130,7 +131,7 @@ wb_obstacle wb_differences_of_settings(json_t *verdicts, const json_t *old_point
     snprintf(scope, sizeof scope, "%.60s setting", wb_json_text(old_point, "transport"));
     const char *named = scope + (scope[0] == ' ');
 
-    survey found = {.verdicts = verdicts};
+    difference_search found = {.verdicts = verdicts};
     check_all(&found, named, was, is, chosen);
     check_options(&found, named, json_object_get(was, "options"), json_object_get(is, "options"));
     check_all(&found, named, json_object_get(was, "options"), json_object_get(is, "options"), none);

@@ -22,6 +22,12 @@ wb_verdict wb_verdict_for(wb_ratio ratio, double threshold_percent)
     return ratio.high < 1 / limit ? WB_IMPROVED : WB_PASS;
 }
 
+double wb_risk_per_point(double risk_percent, size_t points)
+{
+    return (risk_percent > 0 ? risk_percent : WB_DEFAULT_RISK_PERCENT) / 100 /
+           (double)WB_MAX(points, 1);
+}
+
 wb_verdict wb_verdict_of(const json_t *judged)
 {
     unsigned index;

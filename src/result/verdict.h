@@ -9,6 +9,8 @@ typedef enum wb_verdict { WB_IMPROVED, WB_PASS, WB_INCONCLUSIVE, WB_REGRESSED } 
 
 #define WB_VERDICT_NAMES "improved|pass|inconclusive|regressed"
 #define WB_DEFAULT_THRESHOLD_PERCENT 10.0
+#define WB_DEFAULT_RISK_PERCENT 5.0
+#define WB_MAX_RISK_PERCENT 25.0
 
 /* New time over old time, and the range that the true ratio may lie in. */
 typedef struct wb_ratio {
@@ -20,6 +22,10 @@ typedef struct wb_ratio {
 /* Regressed when the whole range is over the threshold, inconclusive when a part is, and improved
  * when all of it is as far on the other side. Exactly at the threshold passes. */
 wb_verdict wb_verdict_for(wb_ratio ratio, double threshold_percent);
+
+/* One point's share, as a fraction, of the chance that a comparison wrongly says "regressed".
+ * A `risk_percent` of 0 stands for the default. */
+double wb_risk_per_point(double risk_percent, size_t points);
 
 /* The `verdict` of a result, or of a finished document. */
 wb_verdict wb_verdict_of(const json_t *judged);

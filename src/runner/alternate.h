@@ -7,9 +7,10 @@
 
 typedef struct wb_alternation {
     double threshold_percent;
-    int64_t budget_ns;  /* 0 gives each point a fair share; see docs/gating.md */
-    uint32_t max_pairs; /* for one point; 0 for WB_MAX_ROUNDS */
-    uint64_t seed;      /* of the order */
+    double risk_percent; /* 0 for the default */
+    int64_t budget_ns;   /* 0 gives each point a fair share; see docs/gating.md */
+    uint32_t max_pairs;  /* valid ones for one point; 0 for WB_MAX_ROUNDS */
+    uint64_t seed;       /* of the order */
     const wb_progress *progress;
 } wb_alternation;
 

@@ -1,7 +1,8 @@
 #include "runner/sides.h"
 
 #include "base/clock.h"
-#include "result/verdict.h"
+
+#include <string.h>
 
 /* Short, so that both rounds of a pair see the host in the same state. */
 #define ONE_PROCESS_ROUND_NS (2 * WB_MS)
@@ -24,21 +25,22 @@ static wb_status add_round(wb_side *side, wb_spec spec, const wb_selection *sele
     return wb_plan_add(&side->plan, side->session, spec, selection->quick, error);
 }
 
-static bool leaves_all_open(const wb_selection *selection)
+bool wb_side_names_a_bench(const wb_selection *selection)
 {
-    bool open = selection->transport_count == 0 && selection->reader_count == 0 &&
-                selection->rate_hz == 0 && selection->peer_transport[0] == '\0' &&
-                !selection->wait_given && selection->window == 0;
-    for (int bench = 0; bench < WB_BENCHES; bench++) {
-        open = open && !selection->benches[bench];
-    }
-    return open;
+    return memchr(selection->benches, true, sizeof selection->benches) != NULL;
+}
+
+static bool selects_nothing(const wb_selection *selection)
+{
+    return !wb_side_names_a_bench(selection) && selection->transport_count == 0 &&
+           selection->reader_count == 0 && selection->rate_hz == 0 &&
+           selection->peer_transport[0] == '\0' && !selection->wait_given && selection->window == 0;
 }
 
 wb_status wb_side_select(wb_side *side, const wb_selection *selection, wb_error *error)
 {
     wb_selection narrowed = *selection;
-    narrowed.benches[WB_BENCH_SEND] |= leaves_all_open(selection);
+    narrowed.benches[WB_BENCH_SEND] |= selects_nothing(selection);
     wb_plan whole = {0};
     wb_status status = wb_plan_select(&whole, side->session, &narrowed, error);
     for (size_t at = 0; status == WB_OK && at < whole.count; at++) {

@@ -2,9 +2,8 @@
 #ifndef WB_RUNNER_SIDES_H
 #define WB_RUNNER_SIDES_H
 
+#include "result/paired.h"
 #include "runner/plan.h"
-
-enum { WB_OLD, WB_NEW, WB_SIDES };
 
 /* The caller opens the session. In the plan, each spec describes one round. */
 typedef struct wb_side {
@@ -23,6 +22,8 @@ wb_status wb_side_settle(wb_side *side, const json_t *result, const wb_selection
 
 /* Whether the point needs a process at each end, which makes its rounds slower and noisier. */
 bool wb_side_has_two_ends(const wb_spec *spec);
+
+bool wb_side_names_a_bench(const wb_selection *selection);
 
 void wb_side_close(wb_side *side);
 

@@ -1,5 +1,7 @@
 #include "stats/sequential.h"
 
+#include "base/error.h"
+
 #include <math.h>
 
 /* Each value falls below the true median as a fair coin falls. This is the logarithm of how much
@@ -24,4 +26,20 @@ wb_estimate wb_estimate_median_so_far(double *values, size_t count, double risk)
         estimate.high = values[count - 1 - below];
     }
     return estimate;
+}
+
+/* The same argument as in evidence(), with three biases in place of a prior. The greatest weight is
+ * on a coin that always gives heads, so that such a coin is found out soonest. */
+bool wb_coin_favours_heads(size_t heads, size_t tails, double risk)
+{
+    static const struct {
+        double bias;
+        double weight;
+    } coins[] = {{1, 0.5}, {0.9, 0.25}, {0.7, 0.25}};
+    double ratio = 0;
+    for (size_t at = 0; at < WB_COUNT(coins); at++) {
+        ratio += coins[at].weight * pow(2 * coins[at].bias, (double)heads) *
+                 pow(2 - 2 * coins[at].bias, (double)tails);
+    }
+    return ratio >= 1 / risk;
 }

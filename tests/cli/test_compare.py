@@ -1,6 +1,7 @@
 """`wirebench compare`: verdicts on fixed numbers, and files as users save them."""
 
 import json
+import re
 
 import pytest
 
@@ -98,6 +99,65 @@ def test_scatter_that_the_floors_share_is_not_counted_twice(judge):
 def test_a_figure_that_its_two_fast_rounds_dominate_raises_no_alarm(judge):
     lucky = point(1000, spread=(0.93, 0.96, 1.64, 1.83, 1.84, 1.85, 1.94))
     assert judge(lucky, point(1750))["verdict"] == "inconclusive"
+
+
+def test_more_points_and_a_lower_risk_widen_the_interval(judge):
+    old, new = point(1000), point(1500, spread=(0.9, 1, 1.1))
+    others = [point(1000, id=f"other{at}") for at in range(30)]
+    assert judge(old, new)["verdict"] == "regressed"
+    assert judge(old, new, "--risk", "0.2%")["verdict"] == "inconclusive"
+    assert judge(document(old, *others), document(new, *others))["verdict"] == "inconclusive"
+
+
+def test_too_few_rounds_name_a_number_that_settles_it(judge):
+    def verdict(rounds):
+        spread = (0.85, 1 / 0.85) * (rounds // 2)
+        return judge(point(1000, spread=spread), point(1400, spread=spread))["results"][0]
+
+    few = verdict(2)
+    needed = int(re.search(r"about (\d+) rounds", few["reason"])[1])
+    assert few["verdict"] == "inconclusive" and needed < 20
+    assert verdict(needed + needed % 2)["verdict"] == "regressed"
+
+
+def test_steady_rounds_far_above_their_floor_prove_little_on_an_unsteady_host(judge):
+    def ring_verdict(host):
+        others = [point(1000, spread=host, id=f"other{at}") for at in range(9)]
+        return points(judge(document(point(1900, 800), *others),
+                            document(point(3200, 800), *others)))[ID]["verdict"]
+
+    assert (ring_verdict(STEADY), ring_verdict(WIDE)) == ("regressed", "inconclusive")
+
+
+@pytest.mark.parametrize("kind", ["cpu_throttled", "cpu_contended"])
+def test_a_starved_cpu_on_either_side_gives_no_verdict(judge, kind):
+    starved = point(2000, warnings=[{"kind": kind, "text": "it waited 80% of the time"}])
+    for old, new, side in (point(1000), starved, "new"), (starved, point(2010), "old"):
+        [result] = judge(old, new)["results"]
+        assert result["verdict"] == "inconclusive"
+        assert f"the {side} run" in result["reason"] and "waited 80%" in result["reason"]
+    assert judge(point(1000), starved, "--absolute")["verdict"] == "regressed"
+    assert judge(starved, {**starved, "p50_ns": 2400})["verdict"] == "regressed"
+
+
+def test_the_warnings_of_both_runs_and_of_the_comparison_are_said_and_kept(compare):
+    old, new = (document(point(1000), warnings=[{"kind": kind, "text": text}])
+                for kind, text in (("shared_cpu", "one CPU"), ("cold_start", "slow at first")))
+    done = compare(old, new, "--json", "--absolute", "--risk", 1, expect=0)
+    kept = json.loads(done.stdout)["warnings"]
+    assert kept[:2] == [{"kind": "shared_cpu", "text": "in the old run: one CPU"},
+                        {"kind": "cold_start", "text": "in the new run: slow at first"}]
+    assert any("--risk is ignored" in warning["text"] for warning in kept)
+    assert all(warning["text"] in done.stderr for warning in kept)
+
+
+@pytest.mark.parametrize("received, lost, flags, verdict", [
+    (4999, 1, (), "inconclusive"), (4999, 1, ("--absolute",), "regressed"),
+    (0, 5000, (), "regressed"), (5000, 0, (), "regressed")])
+def test_one_loss_may_be_an_accident_but_damage_or_total_loss_is_not(
+        judge, received, lost, flags, verdict):
+    invalid = {**without_figure("invalid"), "sent": 5000, "received": received, "lost": lost}
+    assert judge(point(1000), invalid, *flags)["verdict"] == verdict
 
 
 def test_a_stored_interval_stands_in_for_missing_rounds(judge):
@@ -231,4 +291,5 @@ def test_a_bad_file_exits_2_with_its_name_and_the_cause(compare, bad, cause):
 def test_a_missing_file_or_bad_usage_exits_2(tmp_path):
     assert "No such file" in wirebench("compare", tmp_path / "a", tmp_path / "b", expect=2).stderr
     assert "two result files" in wirebench("compare", "a", expect=2).stderr
+    assert "--risk" in wirebench("compare", "a", "b", "--risk=0", expect=2).stderr
     assert "--threshold" in wirebench("compare", "a", "b", "--threshold=-1", expect=2).stderr

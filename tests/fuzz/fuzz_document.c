@@ -9,7 +9,7 @@ static void judge(const json_t *old_document, const json_t *new_document, bool a
 {
     json_t *verdicts;
     wb_error error;
-    const wb_compare_rule rule = {WB_DEFAULT_THRESHOLD_PERCENT, absolute};
+    const wb_compare_rule rule = {WB_DEFAULT_THRESHOLD_PERCENT, absolute, 0};
     if (wb_compare(old_document, new_document, rule, &verdicts, &error) != WB_OK) {
         return;
     }

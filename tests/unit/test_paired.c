@@ -7,7 +7,7 @@
 
 enum { POINTS = 36 };
 
-static const wb_paired_rule rule = {10, POINTS};
+static const wb_paired_rule rule = {10, POINTS, 5};
 
 /* How many pairs of exactly this ratio it takes to get `expected`. */
 static size_t pairs_until(double ratio, wb_paired_rule by, wb_verdict expected)
@@ -23,8 +23,9 @@ static size_t pairs_until(double ratio, wb_paired_rule by, wb_verdict expected)
 /* n pairs that agree give the evidence C(2n, n) / 2^n, which must reach points / 0.05. */
 TEST(more_points_need_more_pairs)
 {
-    assert_int_equal(pairs_until(1, (wb_paired_rule){10, 1}, WB_PASS), 7);
+    assert_int_equal(pairs_until(1, (wb_paired_rule){10, 1, 5}, WB_PASS), 7);
     assert_int_equal(pairs_until(1, rule, WB_PASS), 13);
+    assert_int_equal(pairs_until(1, (wb_paired_rule){10, 1, 5.0 / POINTS}, WB_PASS), 13);
 }
 
 TEST(the_threshold_parts_the_verdicts)
@@ -33,7 +34,7 @@ TEST(the_threshold_parts_the_verdicts)
     pairs_until(1.11, rule, WB_REGRESSED);
     pairs_until(0.92, rule, WB_PASS);
     pairs_until(0.90, rule, WB_IMPROVED);
-    pairs_until(1.15, (wb_paired_rule){20, POINTS}, WB_PASS);
+    pairs_until(1.15, (wb_paired_rule){20, POINTS, 5}, WB_PASS);
 }
 
 TEST(pairs_on_both_sides_of_the_threshold_stay_inconclusive)
@@ -101,6 +102,59 @@ TEST(looking_after_every_value_keeps_within_the_risk)
     assert_true(fixed_misses > TRIALS / 10);
 }
 
+/* Each side's rounds are invalid with the given chance, and else equal. */
+static void measure_with_losses(wb_pairs *pairs, wb_random *random, wb_paired_rule by,
+                                double old_chance, double new_chance)
+{
+    pairs->count = pairs->invalid_together = 0;
+    pairs->invalid_alone[WB_OLD] = pairs->invalid_alone[WB_NEW] = 0;
+    while (wb_pairs_want_more(pairs, by)) {
+        const double old_ns = wb_random_fraction(random) < old_chance ? 0 : 1000;
+        wb_pairs_add(pairs, old_ns, wb_random_fraction(random) < new_chance ? 0 : 1000);
+    }
+}
+
+static int count_verdicts(double old_chance, double new_chance, wb_verdict wanted)
+{
+    const wb_paired_rule alone = {10, 1, 5};
+    wb_random random = {3};
+    wb_pairs pairs = {0};
+    int count = 0;
+    for (int trial = 0; trial < 1000; trial++) {
+        measure_with_losses(&pairs, &random, alone, old_chance, new_chance);
+        count += wb_pairs_verdict(&pairs, alone) == wanted;
+    }
+    return count;
+}
+
+TEST(accidents_that_hit_both_sides_alike_are_rarely_blamed_on_the_new_one)
+{
+    assert_in_range(count_verdicts(0.05, 0.05, WB_PASS), 980, 1000);
+    assert_in_range(count_verdicts(0.3, 0.3, WB_REGRESSED), 0, 20);
+    assert_in_range(count_verdicts(0.6, 0.6, WB_REGRESSED), 0, 20);
+}
+
+TEST(a_new_side_that_alone_loses_half_of_its_rounds_has_regressed)
+{
+    assert_in_range(count_verdicts(0, 0.5, WB_REGRESSED), 950, 1000);
+    assert_int_equal(count_verdicts(0.5, 0, WB_PASS), 1000);
+}
+
+TEST(sides_that_never_give_a_figure_are_found_out_in_a_few_pairs)
+{
+    wb_random random = {4};
+    wb_pairs pairs = {0};
+    measure_with_losses(&pairs, &random, rule, 0, 1);
+    assert_int_equal(wb_pairs_verdict(&pairs, rule), WB_REGRESSED);
+    assert_int_equal(pairs.invalid_alone[WB_NEW], 12);
+    measure_with_losses(&pairs, &random, rule, 1, 0);
+    assert_int_equal(wb_pairs_verdict(&pairs, rule), WB_INCONCLUSIVE);
+    assert_int_equal(pairs.invalid_alone[WB_OLD], 12);
+    measure_with_losses(&pairs, &random, rule, 1, 1);
+    assert_int_equal(wb_pairs_verdict(&pairs, rule), WB_INCONCLUSIVE);
+    assert_int_equal(pairs.invalid_together, 4);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -109,6 +163,9 @@ int main(void)
         cmocka_unit_test(pairs_on_both_sides_of_the_threshold_stay_inconclusive),
         cmocka_unit_test(a_noisy_host_neither_raises_an_alarm_nor_hides_15_percent),
         cmocka_unit_test(looking_after_every_value_keeps_within_the_risk),
+        cmocka_unit_test(accidents_that_hit_both_sides_alike_are_rarely_blamed_on_the_new_one),
+        cmocka_unit_test(a_new_side_that_alone_loses_half_of_its_rounds_has_regressed),
+        cmocka_unit_test(sides_that_never_give_a_figure_are_found_out_in_a_few_pairs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
