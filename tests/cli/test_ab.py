@@ -7,8 +7,8 @@ import signal
 
 import pytest
 
-from support import (TEST_PLUGINS, WIREBENCH, points, started, wait_until, wirebench,
-                     wirebench_json)
+from support import (TEST_PLUGINS, WIREBENCH, namespace, points, run, started, wait_until,
+                     wirebench, wirebench_json)
 
 PLAIN = shlex.quote(str(WIREBENCH))
 SLOW = shlex.join(["env", f"LD_PRELOAD={TEST_PLUGINS / 'slow_uds_fs.so'}", "SLOW_PERCENT=3000",
@@ -53,6 +53,51 @@ def test_a_point_that_fails_on_the_new_side_does_not_pass():
         assert result["ratio"] is None and "failed on the new side" in result["reason"]
 
 
+def test_one_lost_packet_is_repeated_and_blames_nobody():
+    with namespace() as inside:
+        run(*inside, "nft", "add table ip loss; add chain ip loss in { type filter hook input "
+            "priority 0; }; add rule ip loss in ip protocol udp numgen inc mod 2000000000 100 drop")
+        result = points(ab(PLAIN, PLAIN, prefix=inside))["udp_send/128B"]
+    assert result["verdict"] == "pass" and result["pairs"] >= 8
+    assert result["old_invalid_rounds"] + result["new_invalid_rounds"] == 1
+
+
+def ab_planted(old, new, *flags, folders=(TEST_PLUGINS, TEST_PLUGINS), **options):
+    old, new = (shlex.join(["env", f"WIREBENCH_PLUGIN_PATH={folder}", f"PLANTED={planted}",
+                            str(WIREBENCH)]) for folder, planted in zip(folders, (old, new)))
+    return wirebench_json("ab", "--old", old, "--new", new, "--transport", "planted", "--bench",
+                          "send", "--size", 128, "--threshold", 200, *flags, **options)
+
+
+@pytest.mark.parametrize("old, new, exit_code, counts", [
+    ("", "drop_at=5", 1, (0, 4)), ("drop_at=5", "", 4, (4, 0)),
+    ("drop_at=5", "drop_at=5", 4, (4, 4))])
+def test_loss_counts_against_the_new_side_only_when_it_is_its_own(old, new, exit_code, counts):
+    [result] = ab_planted(old, new, "--risk", 25, expect=exit_code)["results"]
+    assert (result["old_invalid_rounds"], result["new_invalid_rounds"]) == counts
+    assert f"invalid on the {'new' if new else 'old'} side" in result["reason"]
+    assert result["ratio"] is None and "lost" in result["reason"]
+
+
+def test_a_planted_delay_is_a_regression():
+    [result] = ab_planted("", "cpu_us=500", expect=1)["results"]
+    assert result["new_ns"] >= 500_000 and result["new_invalid_rounds"] == 0
+
+
+def test_one_plugin_file_on_both_sides_is_named(tmp_path):
+    def warnings(folder):
+        verdicts = ab_planted("", "", "--rounds", 1, folders=(TEST_PLUGINS, folder), expect=4)
+        return [warning["text"] for warning in verdicts.get("warnings", ())
+                if warning["kind"] == "same_plugin"]
+
+    plugin = (TEST_PLUGINS / "planted.so").resolve()
+    (tmp_path / "link").symlink_to(TEST_PLUGINS)
+    [text] = warnings(tmp_path / "link")
+    assert str(plugin) in text
+    shutil.copy(plugin, tmp_path)
+    assert warnings(tmp_path) == []
+
+
 def test_with_nothing_selected_it_measures_the_send_points():
     verdicts = wirebench_json("ab", "--old", PLAIN, "--new", PLAIN, "--budget", "1us", expect=4)
     assert {"udp_send/32B", "shm_send/4MiB"} <= set(points(verdicts))
@@ -68,7 +113,12 @@ def test_settle_takes_the_inconclusive_points_of_a_result(tmp_path):
     result["comparison"] = {"results": [{"id": "udp_send/32B", "verdict": "pass"},
                                         {"id": "udp_rtt/32B", "verdict": "inconclusive"}]}
     path.write_text(json.dumps(result))
-    assert list(points(wirebench_json(*words))) == ["udp_rtt/32B"]
+    done = wirebench(*words, "--json", "--size", 128, "--wait", "spin", "--quick", "--count", 50)
+    verdicts = json.loads(done.stdout)
+    assert list(points(verdicts)) == ["udp_rtt/32B"]
+    ignored = [warning["text"] for warning in verdicts["warnings"] if warning["kind"] == "ignored"]
+    assert [text.split()[0] for text in ignored] == ["--size", "--wait", "--quick"]
+    assert all(text in done.stderr for text in ignored)
 
 
 def test_a_command_is_split_into_words_but_never_given_to_a_shell(tmp_path):

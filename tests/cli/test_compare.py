@@ -66,7 +66,7 @@ def judge(compare):
     (point(1010, floor=1300), "pass", ""),
     (point(1010, floor=800), "inconclusive", "could hide a regression: floors 25% faster"),
     (point(800, floor=800), "pass", ""),
-    (point(1300, spread=WIDE), "inconclusive", "scatter 43%"),
+    (point(1300, spread=WIDE), "inconclusive", "scatter 28%"),
     (point(1010, spread=WIDE), "inconclusive", "could hide"),
     (point(2000, spread=WIDE), "regressed", "worse"),
     (point(2000, spread=(1,)), "inconclusive", "single round"),

@@ -137,7 +137,7 @@ TEST(accidents_that_hit_both_sides_alike_are_rarely_blamed_on_the_new_one)
 TEST(a_new_side_that_alone_loses_half_of_its_rounds_has_regressed)
 {
     assert_in_range(count_verdicts(0, 0.5, WB_REGRESSED), 950, 1000);
-    assert_int_equal(count_verdicts(0.5, 0, WB_PASS), 1000);
+    assert_int_equal(count_verdicts(0.5, 0, WB_REGRESSED), 0);
 }
 
 TEST(sides_that_never_give_a_figure_are_found_out_in_a_few_pairs)

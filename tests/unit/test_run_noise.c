@@ -5,6 +5,7 @@
 #include "stats/run_noise.h"
 
 #include <math.h>
+#include <stdbool.h>
 
 enum { POINTS = 32, TRIALS = 400, MOST_ROUNDS = 7 };
 
