@@ -13,6 +13,8 @@ from support import (TEST_PLUGINS, WIREBENCH, namespace, points, run, started, w
 PLAIN = shlex.quote(str(WIREBENCH))
 SLOW = shlex.join(["env", f"LD_PRELOAD={TEST_PLUGINS / 'slow_uds_fs.so'}", "SLOW_PERCENT=3000",
                    "ASAN_OPTIONS=verify_asan_link_order=0", str(WIREBENCH)])
+CRASHING = shlex.join(["env", "ASAN_OPTIONS=detect_leaks=0", "strace", "-f", "-o", "/dev/null",
+                       "-e", "inject=bind:signal=KILL", str(WIREBENCH)])
 SELECT = ("--bench", "send", "--transport", "udp,uds_fs", "--size", "128", "--threshold", 200)
 
 
@@ -46,11 +48,14 @@ def test_too_few_pairs_are_inconclusive(limit, most):
         assert result["pairs"] <= most and "too few" in result["reason"]
 
 
-def test_a_point_that_fails_on_the_new_side_does_not_pass():
-    broken = shlex.join(["env", "ASAN_OPTIONS=detect_leaks=0", "strace", "-f", "-o", "/dev/null",
-                         "-e", "inject=bind:signal=KILL", str(WIREBENCH)])
-    for result in ab(PLAIN, broken, expect=1)["results"]:
-        assert result["ratio"] is None and "failed on the new side" in result["reason"]
+@pytest.mark.parametrize("old, new, exit_code, counts, side", [
+    (PLAIN, CRASHING, 1, (0, 7), "new"), (CRASHING, PLAIN, 4, (7, 0), "old"),
+    (CRASHING, CRASHING, 4, (4, 4), "new")], ids=["new", "old", "both"])
+def test_a_crash_is_a_regression_only_on_the_new_side_alone(old, new, exit_code, counts, side):
+    [result] = wirebench_json("ab", "--old", old, "--new", new, "--bench", "send", "--transport",
+                              "udp", "--size", 128, expect=exit_code)["results"]
+    assert (result["old_invalid_rounds"], result["new_invalid_rounds"]) == counts
+    assert result["ratio"] is None and f"failed on the {side} side" in result["reason"]
 
 
 def test_one_lost_packet_is_repeated_and_blames_nobody():
@@ -69,14 +74,11 @@ def ab_planted(old, new, *flags, folders=(TEST_PLUGINS, TEST_PLUGINS), **options
                           "send", "--size", 128, "--threshold", 200, *flags, **options)
 
 
-@pytest.mark.parametrize("old, new, exit_code, counts", [
-    ("", "drop_at=5", 1, (0, 4)), ("drop_at=5", "", 4, (4, 0)),
-    ("drop_at=5", "drop_at=5", 4, (4, 4))])
-def test_loss_counts_against_the_new_side_only_when_it_is_its_own(old, new, exit_code, counts):
-    [result] = ab_planted(old, new, "--risk", 25, expect=exit_code)["results"]
-    assert (result["old_invalid_rounds"], result["new_invalid_rounds"]) == counts
-    assert f"invalid on the {'new' if new else 'old'} side" in result["reason"]
-    assert result["ratio"] is None and "lost" in result["reason"]
+def test_a_new_side_that_always_loses_a_message_has_regressed():
+    """Each loss is a wait of seconds, and the higher risk needs fewer of them."""
+    [result] = ab_planted("", "drop_at=5", "--risk", 25, expect=1)["results"]
+    assert (result["old_invalid_rounds"], result["new_invalid_rounds"]) == (0, 4)
+    assert result["ratio"] is None and "invalid on the new side" in result["reason"]
 
 
 def test_a_planted_delay_is_a_regression():
