@@ -145,7 +145,8 @@ static inline wb_status commit_slot(void *opened)
         wb_prefetch_for_write(self->out.slot + self->ahead);
     } else if (self->slot_count > 1) {
         /* A read starts the CPU's own prefetcher on the next slot, which a write may not. */
-        __builtin_prefetch(self->out.slot);
+        (void)atomic_load_explicit((volatile _Atomic uint64_t *)self->out.slot,
+                                   memory_order_relaxed);
     }
     if (WB_UNLIKELY(self->blocking)) {
         wb_doorbell_ring(&self->out.segment->data);
