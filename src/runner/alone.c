@@ -1,7 +1,7 @@
 #include "runner/alone.h"
 
 #include "measure/ends.h"
-#include "measure/floor.h"
+#include "measure/floor/floor.h"
 #include "measure/fragmented.h"
 #include "measure/send.h"
 

@@ -1,6 +1,6 @@
 #include "runner/station.h"
 
-#include "measure/floor.h"
+#include "measure/floor/floor.h"
 #include "transport/socket/socket.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
 /* The floors carry every byte, in order, with marks in between. Both ends run in this thread. */
 #include "base/payload.h"
-#include "measure/floor.h"
+#include "measure/floor/floor.h"
 #include "unit.h"
 
 #include <arpa/inet.h>

@@ -2,8 +2,8 @@
  * message, and a mark shows by its top bit. */
 #include "base/memory.h"
 #include "base/payload.h"
-#include "measure/floor.h"
-#include "measure/floor_socket.h"
+#include "measure/floor/floor.h"
+#include "measure/floor/socket.h"
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>

@@ -1,4 +1,4 @@
-#include "measure/floor_socket.h"
+#include "measure/floor/socket.h"
 
 #include "base/clock.h"
 #include "base/memory.h"

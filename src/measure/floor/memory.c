@@ -4,7 +4,7 @@
 #include "base/payload.h"
 #include "base/shared.h"
 #include "base/wait.h"
-#include "measure/floor.h"
+#include "measure/floor/floor.h"
 
 #include <stdlib.h>
 

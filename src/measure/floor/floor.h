@@ -1,7 +1,7 @@
 /* Floors: the least that a medium allows, written without any transport's code. They have the shape
  * of a transport so that the same loops drive them. */
-#ifndef WB_MEASURE_FLOOR_H
-#define WB_MEASURE_FLOOR_H
+#ifndef WB_MEASURE_FLOOR_FLOOR_H
+#define WB_MEASURE_FLOOR_FLOOR_H
 
 #include "measure/spec.h"
 

@@ -1,8 +1,8 @@
 /* The floors of datagram sockets: one send() and one recv() for each message, or for each batch. */
 #include "base/memory.h"
 #include "base/payload.h"
-#include "measure/floor.h"
-#include "measure/floor_socket.h"
+#include "measure/floor/floor.h"
+#include "measure/floor/socket.h"
 
 #include <netinet/in.h>
 #include <netinet/udp.h>

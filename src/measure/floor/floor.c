@@ -1,4 +1,4 @@
-#include "measure/floor.h"
+#include "measure/floor/floor.h"
 
 #include "base/payload.h"
 
