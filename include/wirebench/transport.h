@@ -1,4 +1,4 @@
-/* The whole plugin ABI of wirebench.
+/* The plugin ABI of wirebench. pubsub.h adds an optional second table.
  *
  * A transport is one constant table of operations on a duplex endpoint. A plugin is a shared
  * object NAME.so that exports its table as `wirebench_transport`; built-in transports use the same
@@ -133,7 +133,8 @@ typedef struct wb_traits {
 /* Keys are lower_case, with the unit in the name. All text is copied. */
 typedef struct wb_describer {
     void *context;
-    /* Settings in force. They should be the same in every round, so no ports and no ids. */
+    /* Settings in force. They should be the same in every round, so no ports and no ids. A text
+     * whose key is "warning_KIND" is no setting, but a warning of that kind for the user. */
     void (*text)(void *context, const char *key, const char *value);
     void (*number)(void *context, const char *key, int64_t value);
     /* Events since open(), added up over ends and rounds. "kernel_drops", with the setting
@@ -189,6 +190,8 @@ typedef struct wb_transport {
     /* Optional. */
     void (*describe)(void *endpoint, const wb_describer *describer);
     void (*close)(void *endpoint);
+
+    const struct wb_pubsub *pubsub; /* optional; see pubsub.h */
 } wb_transport;
 
 /* What a plugin defines. */
