@@ -1,10 +1,11 @@
 #include "transport/contract/checks.h"
 
-#include "transport/contract/suite.h"
-
 #include "base/clock.h"
 #include "base/payload.h"
 #include "base/units.h"
+#include "transport/contract/suite.h"
+
+#include <sys/resource.h>
 
 #define STALL_NS (200 * WB_MS)
 
@@ -158,12 +159,17 @@ static wb_status run_stall(wb_end *end)
 
 static wb_status expect_sleep(wb_end *end)
 {
+    struct rusage before;
+    struct rusage after;
+    getrusage(RUSAGE_THREAD, &before);
     const int64_t start_cpu_ns = wb_clock_ns(CLOCK_THREAD_CPUTIME_ID);
     for (const int64_t until_ns = wb_now_ns() + STALL_NS; wb_now_ns() < until_ns;) {
         WB_TRY(expect_nothing(end, STALL_NS / 4));
     }
     const int64_t cpu_ns = wb_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_cpu_ns;
-    if (cpu_ns > STALL_NS / 10) {
+    getrusage(RUSAGE_THREAD, &after);
+    /* On a busy host a thread that spins gets little CPU, but it still never sleeps. */
+    if (cpu_ns > STALL_NS / (after.ru_nvcsw > before.ru_nvcsw ? 10 : 200)) {
         return wb_fail(end->config.error, WB_FAILED, "receive() spins: %s of CPU in a wait of %s",
                        wb_format_ns((double)cpu_ns).text, wb_format_ns((double)STALL_NS).text);
     }
