@@ -88,6 +88,13 @@ def namespace():
         run("ip", "netns", "delete", name)
 
 
+def filter_input(inside, rule):
+    """Applies an nftables rule to all that arrives in a namespace. Unlike a small buffer, which a
+    quick reader keeps up with, it loses packets for certain."""
+    run(*inside, "nft", "-f", "-", input="table ip test { chain in { "
+        f"type filter hook input priority 0; {rule}; }}; }}\n")
+
+
 LINK_ADDRESSES = ("10.77.0.1", "10.77.0.2")
 
 

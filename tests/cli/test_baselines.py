@@ -6,9 +6,8 @@ import signal
 
 import pytest
 
-from support import (SANITISED, TEST_PLUGINS, WIREBENCH, namespace, points, started, wait_until,
-                     wirebench, wirebench_json)
-from test_smoke import filter_input
+from support import (SANITISED, TEST_PLUGINS, WIREBENCH, filter_input, namespace, points, started,
+                     wait_until, wirebench, wirebench_json)
 
 SELECT = ("--bench", "send", "--transport", "udp,uds_fs", "--size", "128,1MiB")
 saves = pytest.mark.skipif(SANITISED, reason="a sanitised build saves no baseline")
@@ -50,11 +49,10 @@ def test_the_folder_is_made_as_deep_as_need_be(tmp_path):
 @saves
 def test_a_run_with_an_invalid_point_is_not_saved(tmp_path):
     with namespace() as inside:
-        # A reader that keeps up loses nothing even from this buffer, so the loss is made certain.
-        filter_input(inside, "meta length > 16000 numgen inc mod 3 1 drop")
+        filter_input(inside, "meta length > 16000 numgen inc mod 10 9 drop")
         done = wirebench("run", "--bench", "stream", "--transport", "udp", "--size", "16KiB",
-                         "--opt", "buffer=4k", "--window", "off", "--batch", 32, "--quick",
-                         "--save-baseline", "lab", prefix=inside, expect=3)
+                         "--rounds", 1, "--count", 30, "--save-baseline", "lab", prefix=inside,
+                         expect=3)
     assert "lab.json is not saved: udp_stream/16KiB is invalid" in done.stderr
     assert not list(tmp_path.iterdir())
 

@@ -150,4 +150,4 @@ def test_an_interrupt_ends_a_hanging_check_and_leaves_no_files(tmp_path):
         process.send_signal(signal.SIGINT)
         # The ends hold standard error, so this returns only when they are gone too.
         assert "interrupted" in process.communicate(timeout=30)[1]
-    assert list(tmp_path.iterdir()) == []
+    assert process.returncode == 3 and list(tmp_path.iterdir()) == []

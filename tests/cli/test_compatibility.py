@@ -39,7 +39,7 @@ def test_an_abi_1_plugin_is_given_its_settings_and_has_its_operations_called(wit
 
 def test_an_abi_1_plugin_can_decline_a_point(with_plugin):
     [point] = wirebench_json("run", "--transport", "frozen", "--bench", "rtt", "--size", 128,
-                             "--opt", "decline=yes", env=with_plugin, expect=None)["results"]
+                             "--opt", "decline=yes", env=with_plugin)["results"]
     assert point["status"] == "skipped" and "asked to decline" in point["reason"]
 
 

@@ -35,9 +35,10 @@ def test_a_run_beside_another_sees_none_of_its_messages(stage, transport):
         assert other.poll() is None, other.stderr.read()
         other.send_signal(signal.SIGINT)
         assert "interrupted" in other.communicate(timeout=30)[1]
-    for point in json.loads(done.stdout)["results"]:
+    rtt, stream = json.loads(done.stdout)["results"]
+    for point in (rtt, stream):
         assert (point["status"], point["sent"], point["received"]) == ("ok", 400, 400)
-        assert not any(point["counters"].get(name) for name in INTRUSIONS)
+        assert not any(point["counters"][name] for name in INTRUSIONS)
 
 
 @contextlib.contextmanager

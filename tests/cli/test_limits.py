@@ -49,7 +49,7 @@ def test_a_disk_that_fills_during_the_run_still_leaves_the_figures_on_standard_o
     done = stage.wirebench("run", "--transport", BUILT_IN, *BRIEF, "--out", stage.out, "--json",
                            expect=2)
     assert "No space left" in done.stderr and stage.result() is None
-    assert "ok" in statuses(done)
+    assert points(json.loads(done.stdout))["tcp_stream/1KiB"]["messages_per_sec"] > 0
 
 
 def test_a_limit_on_file_size_spares_the_earlier_result(stage):
@@ -60,7 +60,7 @@ def test_a_limit_on_file_size_spares_the_earlier_result(stage):
 
 def test_a_full_temporary_folder_is_named(stage):
     stage.box.mount_empty(stage.temporary, "4k,nr_inodes=1")
-    done = stage.wirebench("run", "--transport", "uds_fs", *BRIEF, expect=(2, 3))
+    done = stage.wirebench("run", "--transport", "uds_fs", *BRIEF, expect=2)
     assert "No space left" in done.stderr and str(stage.temporary) in done.stderr
 
 
@@ -78,18 +78,21 @@ def test_iceoryx_names_a_small_dev_shm(stage):
 
 
 @pytest.mark.skipif(SANITISED, reason="the sanitisers need descriptors of their own")
-@pytest.mark.parametrize("limit", [4, 5, 6, 7, 8, 9, 10, 12, 16])
-def test_a_low_limit_on_files_is_named(stage, limit):
-    done = stage.wirebench("run", "--transport", "udp,shm,rtps,tcp", "--bench", "rtt", *BRIEF,
-                           prefix=("prlimit", f"--nofile={limit}"), expect=(0, 3))
-    assert done.returncode == 3 or limit > 4
-    assert done.returncode == 0 or "Too many open files" in done.stderr
+def test_every_limit_on_files_is_named_up_to_one_that_is_enough(stage):
+    for limit in range(4, 17):
+        done = stage.wirebench("run", "--transport", "udp,shm,rtps,tcp", "--bench", "rtt", *BRIEF,
+                               "--json", prefix=("prlimit", f"--nofile={limit}"), expect=None)
+        if done.returncode != 3:
+            break
+        assert "Too many open files" in done.stderr, limit
+    assert limit > 4 and done.returncode == 0 and statuses(done) == {"ok"}, done.stderr
 
 
 def test_no_locked_memory_is_needed(stage):
     done = stage.wirebench("run", "--transport", BUILT_IN, *BRIEF, "--json",
                            prefix=(*WITHOUT_CAPABILITIES, "prlimit", "--memlock=0"))
-    assert statuses(done) <= {"ok", "skipped"}
+    assert {point["id"] for point in json.loads(done.stdout)["results"]
+            if point["status"] != "ok"} == {"rtps_send/1KiB"}
 
 
 @pytest.mark.parametrize("words", [
@@ -110,12 +113,11 @@ def test_closed_standard_streams_do_not_cost_the_result(stage):
     assert points(stage.result())["udp_rtt/1KiB"]["status"] == "ok"
 
 
-def test_one_cpu_measures_what_it_can_and_says_why_not_the_rest(stage):
+def test_on_one_cpu_the_ends_block_and_it_says_so(stage):
     one_cpu = ("taskset", "-c", min(os.sched_getaffinity(0)))
     done = stage.wirebench("run", "--transport", "udp,shm", *BRIEF, "--json", prefix=one_cpu)
-    measured = points(json.loads(done.stdout))
-    assert measured["udp_send/1KiB"]["status"] == "ok"
-    assert "CPU" in measured["shm_rtt/1KiB"].get("reason", done.stderr)
+    assert statuses(done) == {"ok"} and "share one CPU" in done.stderr
+    assert points(json.loads(done.stdout))["shm_rtt/1KiB"]["settings"]["wait"] == "block"
     done = stage.wirebench("run", "--transport", "udp,shm", *BRIEF, "--json", "--wait", "block",
                            prefix=one_cpu)
     assert statuses(done) == {"ok"}
@@ -125,6 +127,5 @@ def test_without_ipv6_only_a_request_for_it_is_skipped(stage):
     stage.box.run("sysctl", "-w", "net.ipv6.conf.all.disable_ipv6=1")
     done = stage.wirebench("run", "--transport", BUILT_IN, "--bench", "rtt", *BRIEF, "--json")
     assert statuses(done) == {"ok"}
-    done = stage.wirebench("run", "--transport", "udp", *BRIEF, "--opt", "ip=6", "--json",
-                           expect=(0, 2))
+    done = stage.wirebench("run", "--transport", "udp", *BRIEF, "--opt", "ip=6", "--json")
     assert statuses(done) == {"skipped"} and "no IPv6" in done.stdout

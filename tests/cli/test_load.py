@@ -1,9 +1,13 @@
 """Pacing, wait strategies and placement."""
 
+import contextlib
 import os
+import signal
+from pathlib import Path
 
 import pytest
-from support import wirebench, wirebench_json
+from stage import open_stage
+from support import points, wait_until, wirebench, wirebench_json
 
 SMALL = ("--size", 128, "--rounds", 1)
 FIRST, SECOND = sorted(os.sched_getaffinity(0))[:2]
@@ -29,10 +33,11 @@ def test_large_paced_messages_cannot_wedge_two_ends_that_both_send(transport):
 
 
 def test_a_paced_sender_is_never_early():
-    for point in wirebench_json("run", "--transport", "shm", "--rate", 200, "--duration", "250ms",
-                                *SMALL)["results"]:
-        assert point["id"].endswith("/128B/rate=200") and point["sent"] <= 50
-        assert point["achieved_hz"] <= 200.001
+    found = points(wirebench_json("run", "--transport", "shm", "--rate", 200, "--duration", "250ms",
+                                  *SMALL))
+    assert list(found) == ["shm_rtt/128B/rate=200", "shm_stream/128B/rate=200"]
+    for point in found.values():
+        assert 0 < point["sent"] <= 50 and point["achieved_hz"] <= 200.001
         assert point["rounds"][0]["elapsed_ns"] >= point["sent"] * 5e6
 
 
@@ -50,16 +55,9 @@ def test_one_hertz_is_a_rate():
 
 @pytest.mark.parametrize("transport", ["shm", "udp", "uds_fs", "tcp"])
 def test_blocking_ends_sleep_between_messages(transport):
-    for point in wirebench_json("run", "--transport", transport, "--rate", 50, "--count", 10,
-                                "--wait", "block", *SMALL)["results"]:
-        assert point["cpu_percent"] < 25
-
-
-def test_the_ring_loses_no_wake_up():
-    # A lost one costs the 100 ms of a whole sleep, which 1 in 1,000 would show.
-    (point,) = wirebench_json("run", "--transport", "shm", "--bench", "rtt", "--wait", "block",
-                              "--count", 20000, *SMALL)["results"]
-    assert point["p999_ns"] < 90e6
+    rtt, stream = wirebench_json("run", "--transport", transport, "--rate", 50, "--count", 10,
+                                 "--wait", "block", *SMALL)["results"]
+    assert 0 < rtt["cpu_percent"] < 25 and 0 < stream["cpu_percent"] < 25
 
 
 def test_a_transport_that_cannot_block_says_so():
@@ -91,3 +89,29 @@ def test_real_time_spinning_on_every_cpu_is_refused_and_blocking_is_not():
     assert "every CPU" in wirebench(*words, "--cpus", everything, expect=2).stderr
     (point,) = wirebench_json(*words, "--wait", "block")["results"]
     assert point["settings"]["rt_priority"] == 1
+
+
+def placement(pid):
+    memory = {line.split()[1] for line in Path(f"/proc/{pid}/numa_maps").read_text().splitlines()
+              if "stack" in line.split()}
+    return (os.sched_getscheduler(pid), os.sched_getparam(pid).sched_priority,
+            tuple(os.sched_getaffinity(pid)), *memory)
+
+
+def test_the_kernel_has_the_ends_placed_as_asked_and_no_other_process():
+    def ends():
+        with contextlib.suppress(ProcessLookupError, FileNotFoundError):
+            return sorted(map(placement, stage.workers(controller)))
+
+    expected = [(os.SCHED_FIFO, 7, (cpu,), "bind:0") for cpu in (FIRST, SECOND)]
+    with open_stage() as stage, stage.start(
+            "run", "--transport", "shm", "--bench", "rtt", "--wait", "block", "--rate", 100,
+            "--duration", "60s", *SMALL, "--rt-priority", 7, "--cpus", f"{SECOND},{FIRST}",
+            "--numa-node", 0) as controller:
+        with contextlib.suppress(AssertionError):
+            wait_until(lambda: ends() == expected, "the ends", timeout=20)
+        assert ends() == expected
+        others = {placement(pid) for pid in (controller.pid, *stage.children(controller.pid))}
+        assert others == {placement(os.getpid())}
+        controller.send_signal(signal.SIGINT)
+        controller.communicate(timeout=30)

@@ -16,6 +16,7 @@ from manual.man import TOPICS  # noqa: E402
 pytestmark = pytest.mark.skipif(SANITISED, reason="a sanitised build has no manual")
 SHARE = BUILD / "share"
 COMMANDS = re.findall(r"^  ([a-z]+) ", wirebench("--help").stdout, re.MULTILINE)
+assert "run" in COMMANDS
 
 
 def page(name):
@@ -31,7 +32,7 @@ def test_a_page_has_every_word_of_the_help_and_no_roff_warning(words):
     shown = page("-".join(map(os.path.basename, words)))
     without_headings = re.sub(r"(?m)^Usage:|^ \w.*:$", "", run(*words, "--help").stdout)
     said = set(re.findall(r"[\w-]{3,}", without_headings))
-    assert not {word for word in said if word not in shown}
+    assert "--help" in said and not {word for word in said if word not in shown}
 
 
 @pytest.mark.parametrize("name", TOPICS)

@@ -1,6 +1,7 @@
 """The transport `rtps` and the `fragmented` bench, as `run` drives them."""
 
 import json
+import re
 import shlex
 import signal
 
@@ -19,6 +20,7 @@ def options(*settings):
 def measure(*words, count=10, **more):
     """The points of a run, once each is known to have delivered everything."""
     results = wirebench_json("run", *BRIEF, "--count", count, *words, **more)["results"]
+    assert results
     for point in results:
         assert (point["status"], point["received"], point["lost"]) == ("ok", count, 0), point
     return results
@@ -62,7 +64,7 @@ def test_injected_loss_is_repaired_and_counted(bench, size, count):
 def test_repairs_are_shown():
     done = wirebench("run", *BRIEF, "--bench", "stream", "--size", "64k", "--count", 20,
                      *options("loss=0.05"))
-    assert "repairs" in done.stdout
+    assert re.search(r"repairs [1-9]", done.stdout)
 
 
 def test_loss_without_repair_is_no_result():
@@ -95,8 +97,7 @@ def test_datagrams_beyond_the_mtu_go_without_gso_and_say_so():
     with linked_namespaces() as (near, far):
         [point] = measure("--bench", "rtt", "--size", "64k", *large, *across(far), prefix=near)
         [demanded] = wirebench_json("run", *BRIEF, "--bench", "rtt", "--size", "64k", *large,
-                                    *options("offload=gso"), *across(far), prefix=near,
-                                    expect=None)["results"]
+                                    *options("offload=gso"), *across(far), prefix=near)["results"]
     assert point["settings"]["offload"] == "mmsg"
     assert demanded["status"] == "skipped" and "MTU" in demanded["reason"]
 

@@ -7,6 +7,7 @@ import random
 import re
 import signal
 import time
+from pathlib import Path
 
 import pytest
 
@@ -25,24 +26,30 @@ def transports():
             if each["available"] and each["name"] != "null"]
 
 
-def strike(stage, controller, victim, number, chance):
-    """Says whether the blow must end a run of one round. It need not when it comes too late, or
-    hits the worker that only describes a transport, which may have answered and is not pinned."""
-    find = {"controller": lambda: [controller.pid],
-            "agent": lambda: stage.children(controller.pid),
-            "worker": lambda: stage.workers(controller)}[victim]
-    wait_until(lambda: controller.poll() is not None or find(), f"the {victim}")
-    # Mostly early, where the processes start and meet.
-    time.sleep(0.6 * chance.random() ** 3)
-    pick = chance.random()
+def age_seconds(pid):
+    """Of a process, to the tick and never too little."""
+    started = int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[19])
+    return time.clock_gettime(time.CLOCK_BOOTTIME) - started / os.sysconf("SC_CLK_TCK")
+
+
+def handles(pid, number):
+    masks = re.findall(r"Sig(?:Blk|Cgt):\s+(\w+)", Path(f"/proc/{pid}/status").read_text())
+    return any(int(mask, 16) >> (number - 1) & 1 for mask in masks)
+
+
+def strike_worker(stage, controller, number, pick, round_seconds):
+    """Strikes until a blow must end the run: its worker is pinned, unlike the one that only
+    describes a transport, and too young to have finished a round. Any other may have no effect."""
     while controller.poll() is None:
-        with contextlib.suppress(IndexError, ProcessLookupError):
-            pids = find()
+        with contextlib.suppress(IndexError, ProcessLookupError, FileNotFoundError):
+            pids = stage.workers(controller)
             pid = pids[int(pick * len(pids))]
             pinned = os.sched_getaffinity(pid) != os.sched_getaffinity(0)
+            born = time.monotonic() - age_seconds(pid)
             os.kill(pid, number)
-            return pinned or victim != "worker"
-    return False
+            if pinned and time.monotonic() - born < round_seconds:
+                return
+            wait_until(lambda: pid not in stage.workers(controller), "that worker to go")
 
 
 def await_rest(stage):
@@ -61,32 +68,43 @@ def await_rest(stage):
 def test_a_struck_run_ends_with_its_cause_and_leaves_nothing(seed, transports):
     victim, name = FAULTS[seed % len(FAULTS)]
     chance = random.Random(seed)
-    # A single round outlasts the blow. Among many, it may hit a worker whose job is done.
-    rounds = chance.choice((1, 20))
+    number = signal.Signals[f"SIG{name}"]
+    resumed = (victim, name) == ("controller", "STOP")
+    # Only a run that is resumed can reach its end within the test's patience.
+    rounds, seconds = chance.choice(((1, 2), (20, 2)) if resumed else ((1, 100), (200, 100)))
     flags = ("--transport", chance.choice(transports), "--bench", chance.choice(("rtt", "stream")),
              "--size", chance.choice(("32", "1KiB")), "--wait", chance.choice(("spin", "block")),
-             "--rounds", rounds, "--duration", "2s")
+             "--rounds", rounds, "--duration", f"{seconds}s")
     print(*flags)
     with open_stage() as stage, stage.start("run", *flags, "--out", stage.out) as controller:
-        struck = strike(stage, controller, victim, signal.Signals[f"SIG{name}"], chance)
-        if (victim, name) == ("controller", "STOP"):
+        wait_until({"controller": lambda: True, "agent": lambda: stage.children(controller.pid),
+                    "worker": lambda: stage.workers(controller)}[victim], f"the {victim}")
+        # Mostly early, where the processes start and meet. Else in a floor or a later round.
+        time.sleep((0.6 if rounds < 200 else 2.5) * chance.random() ** 3)
+        assert controller.poll() is None or resumed, controller.stderr.read()
+        if victim == "worker":
+            strike_worker(stage, controller, number, chance.random(), seconds / rounds)
+        elif victim == "agent":
+            os.kill(chance.choice(stage.children(controller.pid)), number)
+        else:
+            unprepared = name == "KILL" or not handles(controller.pid, number)
+            controller.send_signal(number)
+        if resumed:
             await_rest(stage)
             controller.send_signal(signal.SIGCONT)
         output, errors = controller.communicate(timeout=PROMPT_SECONDS)
         code, result = controller.returncode, stage.result()
         print(code, output, errors, json.dumps(result)[-600:])
 
-        if code == 0:
-            assert (victim, name) == ("controller", "STOP") or rounds > 1 or not struck
+        if resumed:
             [point] = result["results"]
-            assert point["status"] == "ok" and len(point["rounds"]) == rounds
-        elif code < 0:
-            assert (victim, signal.Signals(-code).name) == ("controller", f"SIG{name}")
+            assert (code, point["status"], len(point["rounds"])) == (0, "ok", rounds)
+        elif victim == "controller" and code == -number:
+            assert unprepared and result is None
         else:
-            assert code == 3 and victim != "controller" or (code, name) == (3, "TERM")
-            assert re.search(CAUSES[name], errors, re.IGNORECASE)
-            assert result is None or result.get("interrupted") or all(
-                point["status"] != "ok" for point in result["results"])
+            assert code == 3 and re.search(CAUSES[name], errors, re.IGNORECASE)
+            assert result is None or result.get("interrupted") or [
+                point["status"] for point in result["results"]] == ["failed"]
 
 
 CAUSES = {"KILL": "killed|ended|lost|closed", "STOP": "stopped|answer|silent|respond",

@@ -183,7 +183,7 @@ TEST(two_threads_pass_every_record_intact)
     free(self.ring);
 }
 
-enum { TURNS = 10000, SLEEP_SECONDS = 60 };
+enum { TURNS = 10000, SLEEP_SECONDS = 30 };
 
 typedef struct rally {
     wb_doorbell bells[2];
@@ -195,6 +195,9 @@ static void play(rally *self, uint64_t side)
 {
     for (uint64_t turn = side; turn < TURNS; turn += 2) {
         while (atomic_load_explicit(&self->turn, memory_order_acquire) != turn) {
+            if (self->overslept > 0) {
+                return;
+            }
             wb_doorbell_arm(&self->bells[side]);
             const time_t before = time(NULL);
             if (atomic_load_explicit(&self->turn, memory_order_acquire) != turn) {
