@@ -13,7 +13,7 @@ define build
 	@cmake --build "$(BUILD)"
 endef
 
-.PHONY: all run test bench bench-gate lint install package clean
+.PHONY: all run check test bench bench-gate lint install package clean
 .NOTPARALLEL:
 
 all:
@@ -30,10 +30,19 @@ run: all
 	    --out "$(BUILD)/report.html" && echo "Report: $$(realpath "$(BUILD)/report.html")" || exit; \
 	fi; exit $$status
 
+# Many tests mostly wait, so one more runs than there are CPUs.
+CTEST = ctest --test-dir "$(BUILD)" --output-on-failure --no-tests=error -j "$$(($$(nproc) + 1))" \
+  $(if $(ONLY),-R '$(ONLY)')
+
+# A build of its own, without LTO, links in seconds after an edit.
+check: override BUILD := $(BUILD)/checks/quick
+check:
+	$(call build,check,-DWB_TESTS=ON -DWB_PLUGINS=OFF -DWB_LTO=OFF)
+	@$(CTEST) -L 'unit|quick'
+
 test:
 	$(call build,plugins package test,-DWB_TESTS=ON -DWB_BENCH=ON)
-	@ctest --test-dir "$(BUILD)" --output-on-failure --no-tests=error -j "$$(nproc)" \
-	  $(if $(ONLY),-R '$(ONLY)')
+	@$(CTEST)
 
 bench:
 	$(call build,plugins bench,-DWB_BENCH=ON)

@@ -36,14 +36,37 @@ foreach(source ${plugin_sources})
   target_include_directories(test_plugin_${name} PRIVATE ${PROJECT_SOURCE_DIR}/include)
 endforeach()
 
+# A file that is in neither list runs alone, which is always safe.
+# These mostly wait, block or read files, so they run beside any other.
+set(light bad_datagrams compare histlog includes isolation manual released report report_html rtps
+          schema signals tune two_hosts)
+# These spin or compile on every CPU, so they run one at a time, beside the light ones.
+set(busy ab baselines check compatibility ddsperf gate_script install interop limits load plugins
+         roundtrip run smoke)
+
+# The label `quick` is for `make check`, which builds no plugins.
+set(quick compare compatibility run)
+# The label `unsanitised` is for files that run builds or scripts which a sanitiser does not change.
+set(unsanitised gate_script includes install)
+
 # Debian's interpreter is the one that sees Debian's pytest.
 find_program(WB_PYTHON python3 HINTS /usr/bin REQUIRED)
 file(GLOB cli_tests CONFIGURE_DEPENDS cli/test_*.py)
 foreach(source ${cli_tests})
   get_filename_component(name ${source} NAME_WE)
-  string(REPLACE test_ cli_ name ${name})
-  add_test(NAME ${name} COMMAND ${WB_PYTHON} -B -m pytest -q -p no:cacheprovider ${source})
-  set_tests_properties(${name} PROPERTIES LABELS cli TIMEOUT 1200 RUN_SERIAL ON
+  string(REGEX REPLACE "^test_" "" name ${name})
+  add_test(NAME cli_${name} COMMAND ${WB_PYTHON} -B -m pytest -q -p no:cacheprovider ${source})
+  set_tests_properties(cli_${name} PROPERTIES LABELS cli TIMEOUT 1200
                        ENVIRONMENT WIREBENCH_BUILD=${PROJECT_BINARY_DIR})
+  if(name IN_LIST busy)
+    # They take the longest together, so the cost lets them start first.
+    set_tests_properties(cli_${name} PROPERTIES RESOURCE_LOCK cpus COST 1000)
+  elseif(NOT name IN_LIST light)
+    set_tests_properties(cli_${name} PROPERTIES RUN_SERIAL ON)
+  endif()
+  foreach(label quick unsanitised)
+    if(name IN_LIST ${label})
+      set_property(TEST cli_${name} APPEND PROPERTY LABELS ${label})
+    endif()
+  endforeach()
 endforeach()
-set_tests_properties(cli_install PROPERTIES LABELS install)
