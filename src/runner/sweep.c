@@ -212,7 +212,9 @@ static wb_status search(sweeper *self, int64_t first_ns)
 /* The first probe may have met a slow phase of the host, so an upper end takes more rounds. */
 static wb_status measure_ceiling(sweeper *self, wb_point *probe)
 {
-    while (wb_point_is_open(probe) && wb_point_round_count(probe) < CEILING_ROUNDS) {
+    const uint32_t given = self->sweep->selection.rounds;
+    const size_t rounds = given > 0 ? WB_MIN(given, CEILING_ROUNDS) : CEILING_ROUNDS;
+    while (wb_point_is_open(probe) && wb_point_round_count(probe) < rounds) {
         WB_TRY(wb_session_measure(self->session, probe, self->error));
     }
     const reading probed = read_point(self->sweep, probe);

@@ -39,12 +39,12 @@ def test_a_sweep_finds_saturation_and_measures_up_to_it():
 
 
 def test_a_limit_names_the_highest_rate_that_holds_it():
-    document = sweep_on_time(40, "service_us=5000", "--rates", "400,40,30", "--p50-under", "10s",
-                             "--rounds", 1, "--duration", "700ms")
+    document = sweep_on_time(40, "service_us=1000", "--rates", "10k,40,39", "--p50-under", "10s",
+                             "--rounds", 1, "--count", 20)
     (curve,) = document["sweeps"]
     assert curve["limit"] == {"percentile": "p50_ns", "under_ns": 10e9}
     assert (curve["verdict"], curve["highest_hz"], curve["highest_low_hz"]) == ("held", 40, 40)
-    assert 40 < curve["highest_high_hz"] <= 400
+    assert 40 < curve["highest_high_hz"] <= 10000
     assert [len(point["rounds"]) for point in document["results"]] == [1, 1, 1]
 
 
@@ -69,8 +69,8 @@ def test_too_few_samples_do_not_hold_a_limit():
 
 
 def test_late_messages_miss_a_limit_however_few_the_samples():
-    (curve,) = sweep("late_every=50", "--opt", "late_us=400000", "--rates", "1k", "--p99-under",
-                     "390ms", "--rounds", 1, "--duration", "200ms", expect=1)["sweeps"]
+    (curve,) = sweep("late_every=50", "--opt", "late_us=250000", "--rates", "1k", "--p99-under",
+                     "240ms", "--rounds", 1, "--duration", "200ms", expect=1)["sweeps"]
     assert (curve["verdict"], curve["limited_by"]) == ("missed", "transport")
     assert curve["highest_hz"] is None and curve["highest_low_hz"] is None
 
