@@ -44,6 +44,10 @@ static double likely_to_hold(const wb_rates *rates, const wb_rate *held, wb_rate
         if (rate->closed || state == WB_RATE_NO_FIGURE || 2 * rate->missed_rounds > rate->rounds) {
             continue;
         }
+        /* More rounds seldom cure a shortfall, so a lower rate is the better try. */
+        if (rate->shortfall && held != NULL && search.may_add_rates) {
+            continue;
+        }
         if (!wb_percentile_supported(rate->samples, rates->limit.percent)) {
             if (state == WB_RATE_FEW_SAMPLES && can_get_samples(rate, rates->limit, search)) {
                 return rate->hz;
