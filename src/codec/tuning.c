@@ -41,8 +41,12 @@ wb_status wb_tuning_record_load(const char *path, wb_tuning_record *record, wb_e
     char *text;
     size_t length;
     WB_TRY(wb_file_read(path, 4 * WB_MIB, &text, &length, error));
-    json_t *object = json_loadb(text, length, 0, NULL);
+    json_t *object;
+    const wb_status status = wb_json_parse(text, length, &object, error);
     free(text);
+    if (status == WB_FAILED) {
+        return status;
+    }
     const json_t *saved = json_object_get(object, "saved");
     bool sound = json_is_array(saved);
     for (size_t at = 0; sound && at < json_array_size(saved); at++) {

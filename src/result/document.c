@@ -3,7 +3,6 @@
 #include "base/file.h"
 #include "codec/build.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -123,23 +122,8 @@ static wb_status check_document(const json_t *document, wb_error *error)
 
 wb_status wb_document_parse(const char *text, size_t length, json_t **document, wb_error *error)
 {
-    size_t blanks = 0;
-    while (blanks < length && isspace((unsigned char)text[blanks])) {
-        blanks++;
-    }
-    if (blanks == length) {
-        return wb_fail(error, WB_BAD_INPUT, "it is empty");
-    }
-    json_error_t fault;
-    json_t *parsed = json_loadb(text, length, JSON_REJECT_DUPLICATES, &fault);
-    if (parsed == NULL) {
-        /* A cut inside a word or a number shows as a bad token at the very end. */
-        const bool cut =
-            json_error_code(&fault) == json_error_premature_end_of_input ||
-            (text[blanks] == '{' && (size_t)fault.position == length && text[length - 1] != '}');
-        return wb_fail(error, WB_BAD_INPUT, "it is %s (line %d: %s)",
-                       cut ? "truncated" : "not valid JSON in UTF-8", fault.line, fault.text);
-    }
+    json_t *parsed;
+    WB_TRY(wb_json_parse(text, length, &parsed, error));
     const wb_status status = check_document(parsed, error);
     if (status != WB_OK) {
         json_decref(parsed);

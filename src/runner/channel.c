@@ -83,7 +83,8 @@ bool wb_channel_fill(wb_channel *channel)
 
 static json_t *parse_line(wb_channel *channel, const char *line, size_t length)
 {
-    json_t *message = length > 0 && line[0] == '{' ? json_loadb(line, length, 0, NULL) : NULL;
+    json_t *message;
+    wb_json_parse(line, length, &message, &(wb_error){0});
     if (wb_json_text(message, "type")[0] != '\0') {
         return message;
     }
