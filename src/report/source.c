@@ -1,6 +1,7 @@
 #include "report/source.h"
 
 #include "base/file.h"
+#include "codec/warnings.h"
 #include "result/latency.h"
 #include "stats/histlog.h"
 
@@ -32,6 +33,29 @@ static wb_status parse_lone_point(json_t *point, json_t **document, wb_error *er
     return status;
 }
 
+/* The figures come from the log's own buckets. Ours serve only to draw the curve. */
+static void describe_figures(json_t *point, const wb_histlog_series *series, double unit_ns)
+{
+    const wb_distribution *sum = &series->sum;
+    wb_histogram *rounded = wb_distribution_round(sum);
+    if (rounded != NULL) {
+        wb_latency_describe(point, rounded, 1);
+        free(rounded);
+    }
+    const double max = wb_distribution_percentile(sum, 100);
+    if (series->is_double || max > WB_HISTOGRAM_HIGHEST) {
+        json_object_del(point, "histogram");
+    }
+    wb_json_set_count(point, "n", sum->total);
+    wb_json_set_figure(point, "min_ns", sum->min * unit_ns);
+    wb_json_set_figure(point, "mean_ns", wb_distribution_mean(sum) * unit_ns);
+    wb_json_set_figure(point, "max_ns", max * unit_ns);
+    for (size_t at = 0; at < WB_PERCENTILES; at++) {
+        wb_json_set_figure(point, wb_percentiles[at].key,
+                           wb_distribution_percentile(sum, wb_percentiles[at].percent) * unit_ns);
+    }
+}
+
 /* A tag whose intervals are all empty is a skipped point. */
 static json_t *describe_tag(const wb_histlog_series *series, const wb_source *source)
 {
@@ -40,21 +64,13 @@ static json_t *describe_tag(const wb_histlog_series *series, const wb_source *so
         json_pack("{so ss}", "id",
                   json_sprintf("%s%s%s", wb_source_name(source), series->tag[0] != '\0' ? "/" : "",
                                json_string_value(tag)),
-                  "status", series->sum->total > 0 ? "ok" : "skipped");
+                  "status", series->sum.total > 0 ? "ok" : "skipped");
     json_decref(tag);
-    if (series->sum->total == 0) {
+    if (series->sum.total == 0) {
         wb_json_set_text(point, "reason", "its intervals hold no sample");
         return point;
     }
-    wb_latency_describe(point, series->sum, 1);
-    const char *key;
-    json_t *value;
-    json_object_foreach (point, key, value) {
-        const char *unit = strrchr(key, '_');
-        if (unit != NULL && strcmp(unit, "_ns") == 0) {
-            wb_json_set_figure(point, key, json_number_value(value) * source->unit_ns);
-        }
-    }
+    describe_figures(point, series, source->unit_ns);
     return point;
 }
 
@@ -71,6 +87,7 @@ static wb_status parse_log(const char *text, size_t length, wb_source *source, w
         json_array_append_new(points, describe_tag(&log->series[at], source));
     }
     source->document = json_pack("{so}", "results", points);
+    wb_warnings_encode(source->document, &log->warnings);
     wb_histlog_free(log);
     return WB_OK;
 }
@@ -78,7 +95,10 @@ static wb_status parse_log(const char *text, size_t length, wb_source *source, w
 static wb_status parse_json(const char *text, size_t length, wb_source *source, wb_error *error)
 {
     wb_status status = wb_document_parse(text, length, &source->document, error);
-    json_t *other = status != WB_OK ? json_loadb(text, length, JSON_REJECT_DUPLICATES, NULL) : NULL;
+    json_t *other = NULL;
+    if (status == WB_BAD_INPUT) {
+        WB_TRY(wb_json_parse(text, length, &other, error));
+    }
     if (holds_verdicts(other)) {
         source->kind = WB_SOURCE_VERDICTS;
         source->document = json_incref(other);
@@ -127,6 +147,7 @@ static const char *name_of(char *const *paths, size_t count, size_t index)
 typedef struct totals {
     size_t bytes;
     size_t points;
+    wb_json_size json;
 } totals;
 
 static wb_status read_source(const char *path, const char *name, double log_unit_ns,
@@ -136,11 +157,17 @@ static wb_status read_source(const char *path, const char *name, double log_unit
     size_t length;
     WB_TRY(wb_file_read(path, WB_MAX_DOCUMENT_BYTES, &text, &length, error));
     so_far->bytes += length;
-    wb_status status =
-        so_far->bytes <= WB_MAX_DOCUMENT_BYTES
-            ? wb_source_parse(text, length, name, log_unit_ns, source, error)
-            : wb_fail(error, WB_BAD_INPUT, "it takes the report over the limit of %zu MiB of input",
-                      WB_MAX_DOCUMENT_BYTES / WB_MIB);
+    wb_status status = WB_OK;
+    if (so_far->bytes > WB_MAX_DOCUMENT_BYTES) {
+        status =
+            wb_fail(error, WB_BAD_INPUT, "it takes the report over the limit of %zu MiB of input",
+                    WB_MAX_DOCUMENT_BYTES / WB_MIB);
+    } else if (!is_log(text, length)) {
+        status = wb_json_check_size(text, length, &so_far->json, error);
+    }
+    if (status == WB_OK) {
+        status = wb_source_parse(text, length, name, log_unit_ns, source, error);
+    }
     free(text);
     so_far->points += json_array_size(json_object_get(source->document, "results"));
     if (so_far->points > WB_MAX_POINTS) {

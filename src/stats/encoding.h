@@ -5,9 +5,6 @@
 #include "base/numbers.h"
 #include "stats/histogram.h"
 
-/* The most that one histogram may inflate to. Ours take 243 KiB at the very most. */
-#define WB_HISTOGRAM_MAX_INFLATED_BYTES (4 * WB_MIB)
-
 /* NULL when memory is short. The caller frees it. */
 char *wb_histogram_encode(const wb_histogram *histogram);
 
@@ -16,8 +13,5 @@ char *wb_histogram_encode(const wb_histogram *histogram);
  * WB_BAD_INPUT names what is wrong with it, which includes a value above a minute and a total
  * above 2^62, and leaves `sum` as it was. */
 wb_status wb_histogram_decode(const char *text, size_t length, wb_histogram *sum, wb_error *error);
-/* The same, and says how much work that was, so that a reader of many can bound its total. */
-wb_status wb_histogram_decode_sized(const char *text, size_t length, wb_histogram *sum,
-                                    size_t *inflated_bytes, wb_error *error);
 
 #endif

@@ -1,8 +1,10 @@
 #include "stats/histlog.h"
 
 #include "base/units.h"
+#include "stats/encoding.h"
 
 #include <ctype.h>
+#include <iconv.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -17,7 +19,9 @@ typedef struct span {
 
 typedef struct reader {
     wb_histlog *log;
-    size_t inflatable_bytes;
+    size_t inflated_bytes;
+    size_t buckets;
+    bool cut; /* the line that failed could be the beginning of a row */
     wb_error *error;
 } reader;
 
@@ -68,8 +72,9 @@ static bool read_number(span field, double *number)
         return false;
     }
     snprintf(text, sizeof text, "%.*s", (int)field.length, field.at);
-    wb_error ignored;
-    return wb_parse_number(text, number, &ignored) == WB_OK;
+    char *end;
+    *number = strtod(text, &end);
+    return end != text && *end == '\0';
 }
 
 static wb_status find_series(reader *self, span tag, wb_histlog_series **found)
@@ -93,40 +98,61 @@ static wb_status find_series(reader *self, span tag, wb_histlog_series **found)
     }
     *found = &log->series[log->series_count++];
     snprintf((*found)->tag, WB_HISTLOG_TAG_MAX, "%s", name);
-    (*found)->sum = calloc(1, sizeof(wb_histogram));
-    return (*found)->sum != NULL ? WB_OK : wb_fail_memory(self->error);
+    return WB_OK;
+}
+
+static wb_status add_interval(reader *self, span tag, wb_decoder *decoder)
+{
+    self->inflated_bytes += decoder->inflated_bytes;
+    if (self->inflated_bytes > WB_HISTLOG_MAX_INFLATED_BYTES) {
+        return wb_fail(self->error, WB_BAD_INPUT, "the log inflates to over the limit of %s",
+                       wb_format_size(WB_HISTLOG_MAX_INFLATED_BYTES).text);
+    }
+    wb_histlog_series *series;
+    WB_TRY(find_series(self, tag, &series));
+    series->is_double |= decoder->is_double;
+    for (wb_bucket bucket; wb_decoder_next(decoder, &bucket);) {
+        const size_t before = series->sum.used;
+        WB_TRY(wb_distribution_add(&series->sum, &bucket, self->error));
+        self->buckets += series->sum.used - before;
+        if (self->buckets > WB_HISTLOG_MAX_BUCKETS) {
+            return wb_fail(self->error, WB_BAD_INPUT,
+                           "the log is over the limit of %s different values",
+                           wb_format_count(WB_HISTLOG_MAX_BUCKETS).text);
+        }
+    }
+    return WB_OK;
 }
 
 static wb_status read_interval(reader *self, span row)
 {
+    const bool tag_begun = strncasecmp(row.at, "Tag=", WB_MIN(row.length, 4)) == 0;
     const span tag = take_prefix(&row, "Tag=") ? take_until(&row, ',') : (span){"", 0};
-    double start_s;
-    double length_s;
-    if (!read_number(take_until(&row, ','), &start_s) ||
-        !read_number(take_until(&row, ','), &length_s) || take_until(&row, ',').length == 0 ||
-        row.length == 0) {
+    double start_s = 0;
+    double ignored;
+    int numbers = 0;
+    span field = take_until(&row, ',');
+    for (; read_number(field, numbers == 0 ? &start_s : &ignored); numbers++) {
+        field = take_until(&row, ',');
+    }
+    /* .NET writes decimal commas where the user's language has them, which makes six. */
+    if ((numbers != 3 && numbers != 6) || field.length == 0 || row.length > 0) {
+        self->cut = row.length == 0 && (tag_begun || numbers > 0) && field.length < 4;
         return wb_fail(self->error, WB_BAD_INPUT,
                        "it is no row of an HdrHistogram interval log, which reads "
-                       "START,LENGTH,MAX,HISTF...");
+                       "START,LENGTH,MAX,HIST...");
     }
-    if (memchr(row.at, ',', row.length) != NULL) {
-        return wb_fail(self->error, WB_BAD_INPUT,
-                       "the row has too many commas; numbers need a decimal point");
+    wb_decoder decoder;
+    wb_status status = wb_decoder_open(&decoder, field.at, field.length, self->error);
+    self->cut = decoder.cut;
+    if (status == WB_OK) {
+        status = add_interval(self, tag, &decoder);
     }
-    wb_histlog_series *series;
-    WB_TRY(find_series(self, tag, &series));
-    size_t inflated_bytes;
-    WB_TRY(
-        wb_histogram_decode_sized(row.at, row.length, series->sum, &inflated_bytes, self->error));
-    if (inflated_bytes > self->inflatable_bytes) {
-        return wb_fail(self->error, WB_BAD_INPUT, "the log inflates to over the limit of %s",
-                       wb_format_size(WB_HISTLOG_MAX_INFLATED_BYTES).text);
-    }
-    self->inflatable_bytes -= inflated_bytes;
-    if (self->log->start_s == 0 && start_s > YEAR_S) {
+    wb_decoder_close(&decoder);
+    if (status == WB_OK && self->log->start_s == 0 && start_s > YEAR_S) {
         self->log->start_s = start_s;
     }
-    return WB_OK;
+    return status;
 }
 
 static wb_status read_line(reader *self, span line)
@@ -156,31 +182,75 @@ static wb_status read_line(reader *self, span line)
 
 static wb_status read_lines(reader *self, span rest)
 {
-    if (rest.length > WB_HISTLOG_MAX_BYTES) {
-        return wb_fail(self->error, WB_BAD_INPUT, "the log is over the limit of %s",
-                       wb_format_size(WB_HISTLOG_MAX_BYTES).text);
-    }
     if (memchr(rest.at, '\0', rest.length) != NULL) {
         return wb_fail(self->error, WB_BAD_INPUT,
                        "it holds zero bytes, so it is binary or UTF-16; save it as UTF-8");
     }
+    while (rest.length > 0 && isspace((unsigned char)rest.at[rest.length - 1])) {
+        rest.length--;
+    }
     for (size_t number = 1; rest.length > 0; number++) {
         const wb_status status = read_line(self, take_line(&rest));
-        if (status != WB_OK) {
+        if (status != WB_OK && self->cut && rest.length == 0 && self->log->series_count > 0) {
+            if (!wb_warn(&self->log->warnings, "log_cut",
+                         "the log ends in the middle of line %zu, so that row is left out",
+                         number)) {
+                return wb_fail_memory(self->error);
+            }
+        } else if (status != WB_OK) {
             wb_error_prefix(self->error, "line %zu", number);
             return status;
         }
+    }
+    for (size_t at = 0; at < self->log->series_count; at++) {
+        wb_distribution_finish(&self->log->series[at].sum);
     }
     return self->log->series_count > 0
                ? WB_OK
                : wb_fail(self->error, WB_BAD_INPUT, "the log holds no interval");
 }
 
+static wb_status read_utf16(reader *self, span text)
+{
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    if ((intptr_t)converter == -1) {
+        return wb_fail_errno(self->error, WB_FAILED, "cannot convert from UTF-16");
+    }
+    size_t room = text.length / 2 * 3;
+    char *utf8 = malloc(room);
+    char *end = utf8;
+    wb_status status = utf8 != NULL ? WB_OK : wb_fail_memory(self->error);
+    /* EINVAL: the text is cut within its last character. */
+    if (status == WB_OK &&
+        iconv(converter, (char **)&text.at, &text.length, &end, &room) == (size_t)-1 &&
+        errno != EINVAL) {
+        status = wb_fail(self->error, WB_BAD_INPUT, "it begins as UTF-16, but does not go on so");
+    }
+    if (status == WB_OK) {
+        status = read_lines(self, (span){utf8, (size_t)(end - utf8)});
+    }
+    free(utf8);
+    iconv_close(converter);
+    return status;
+}
+
+static wb_status read_text(reader *self, span text)
+{
+    if (text.length > WB_HISTLOG_MAX_BYTES) {
+        return wb_fail(self->error, WB_BAD_INPUT, "the log is over the limit of %s",
+                       wb_format_size(WB_HISTLOG_MAX_BYTES).text);
+    }
+    /* As .NET's writer begins a log: a byte-order mark, then a comment. */
+    const bool utf16 = text.length >= 4 && (memcmp(text.at, "\xff\xfe#\0", 4) == 0 ||
+                                            memcmp(text.at, "\xfe\xff\0#", 4) == 0);
+    return utf16 ? read_utf16(self, text) : read_lines(self, text);
+}
+
 wb_status wb_histlog_parse(const char *text, size_t length, wb_histlog **log, wb_error *error)
 {
-    reader self = {calloc(1, sizeof(wb_histlog)), WB_HISTLOG_MAX_INFLATED_BYTES, error};
+    reader self = {.log = calloc(1, sizeof(wb_histlog)), .error = error};
     const wb_status status =
-        self.log != NULL ? read_lines(&self, (span){text, length}) : wb_fail_memory(error);
+        self.log != NULL ? read_text(&self, (span){text, length}) : wb_fail_memory(error);
     if (status != WB_OK) {
         wb_histlog_free(self.log);
         self.log = NULL;
@@ -191,9 +261,13 @@ wb_status wb_histlog_parse(const char *text, size_t length, wb_histlog **log, wb
 
 void wb_histlog_free(wb_histlog *log)
 {
-    for (size_t at = 0; log != NULL && at < log->series_count; at++) {
-        free(log->series[at].sum);
+    if (log == NULL) {
+        return;
     }
+    for (size_t at = 0; at < log->series_count; at++) {
+        wb_distribution_free(&log->series[at].sum);
+    }
+    wb_warnings_free(&log->warnings);
     free(log);
 }
 

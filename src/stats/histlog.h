@@ -2,7 +2,8 @@
 #ifndef WB_STATS_HISTLOG_H
 #define WB_STATS_HISTLOG_H
 
-#include "stats/encoding.h"
+#include "base/warnings.h"
+#include "stats/distribution.h"
 
 #include <stdio.h>
 
@@ -10,21 +11,25 @@
 #define WB_HISTLOG_MAX_INFLATED_BYTES (256 * WB_MIB) /* of all its histograms together */
 
 enum { WB_HISTLOG_MAX_TAGS = 256, WB_HISTLOG_TAG_MAX = 256 };
+enum { WB_HISTLOG_MAX_BUCKETS = 8000000 }; /* in use, in all its series together */
 
 /* All the intervals that share a tag. A log does not say what unit its values have. */
 typedef struct wb_histlog_series {
     char tag[WB_HISTLOG_TAG_MAX]; /* "" for the untagged rows; any bytes but a comma */
-    wb_histogram *sum;            /* empty if all its intervals are */
+    wb_distribution sum;          /* empty if all its intervals are */
+    bool is_double;               /* some interval is a DoubleHistogram */
 } wb_histlog_series;
 
 typedef struct wb_histlog {
     double start_s; /* since the epoch; 0 when the log does not say */
     size_t series_count;
     wb_histlog_series series[WB_HISTLOG_MAX_TAGS]; /* in order of first appearance */
+    wb_warnings warnings;
 } wb_histlog;
 
-/* Reads a log of any tool, in the V2 encoding. A byte-order mark, CRLF, blank lines, blanks around
- * fields and comments anywhere make no difference. What passes has at least one interval.
+/* Reads a log of any tool, in any encoding that stats/decoder.h knows. A byte-order mark, CRLF,
+ * blank lines, blanks around fields and comments anywhere make no difference. A last row that is
+ * cut short is left out with a warning. What passes has at least one interval.
  * WB_BAD_INPUT names the line and the cause. `text` need not be terminated. */
 wb_status wb_histlog_parse(const char *text, size_t length, wb_histlog **log, wb_error *error);
 /* NULL is allowed. */

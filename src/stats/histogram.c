@@ -55,15 +55,20 @@ static size_t bucket_of_rank(const wb_histogram *histogram, uint64_t rank)
     return 0;
 }
 
+uint64_t wb_percentile_rank(uint64_t samples, double percent)
+{
+    /* One step down keeps 99.9% of 1,000 at rank 999, whichever way the product rounds. */
+    const double below = nextafter(fmin(percent, 100), 0);
+    return (uint64_t)fmax(ceil(below * (double)samples / 100), 1);
+}
+
 int64_t wb_histogram_percentile(const wb_histogram *histogram, double percent)
 {
     if (percent <= 0) {
         return wb_histogram_min(histogram);
     }
-    /* One step down keeps 99.9% of 1,000 at rank 999, whichever way the product rounds. */
-    const double below = nextafter(fmin(percent, 100), 0);
-    const double rank = fmax(ceil(below * (double)histogram->total / 100), 1);
-    return wb_histogram_bucket_highest(bucket_of_rank(histogram, (uint64_t)rank));
+    const uint64_t rank = wb_percentile_rank(histogram->total, percent);
+    return wb_histogram_bucket_highest(bucket_of_rank(histogram, rank));
 }
 
 int64_t wb_histogram_min(const wb_histogram *histogram)

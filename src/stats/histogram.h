@@ -53,6 +53,9 @@ int64_t wb_histogram_min(const wb_histogram *histogram);
 int64_t wb_histogram_max(const wb_histogram *histogram);
 double wb_histogram_mean(const wb_histogram *histogram);
 
+/* Which of the sorted samples, counted from 1, is that percentile. */
+uint64_t wb_percentile_rank(uint64_t samples, double percent);
+
 /* How many samples put ten beyond that percentile. */
 uint64_t wb_percentile_samples_needed(double percent);
 

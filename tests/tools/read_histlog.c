@@ -1,4 +1,5 @@
-/* Prints the tag, count and percentiles of each series in a histogram log. */
+/* Prints the tag, count, percentiles, maximum, minimum and mean of each series in a histogram log.
+ */
 #include "base/file.h"
 #include "result/latency.h"
 #include "stats/histlog.h"
@@ -19,12 +20,14 @@ int main(int argc, char **argv)
         return 2;
     }
     for (size_t at = 0; at < log->series_count; at++) {
-        const wb_histogram *sum = log->series[at].sum;
-        printf("%s %" PRIu64, log->series[at].tag, sum->total);
+        const wb_distribution *sum = &log->series[at].sum;
+        const char *tag = log->series[at].tag;
+        printf("%s %" PRIu64, tag[0] != '\0' ? tag : "untagged", sum->total);
         for (size_t which = 0; which < WB_PERCENTILES; which++) {
-            printf(" %" PRId64, wb_histogram_percentile(sum, wb_percentiles[which].percent));
+            printf(" %.17g", wb_distribution_percentile(sum, wb_percentiles[which].percent));
         }
-        printf(" %" PRId64 "\n", wb_histogram_max(sum));
+        printf(" %.17g %.17g %.17g\n", wb_distribution_percentile(sum, 100), sum->min,
+               wb_distribution_mean(sum));
     }
     wb_histlog_free(log);
     free(text);

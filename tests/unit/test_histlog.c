@@ -1,4 +1,5 @@
 #include "base/bytes.h"
+#include "stats/encoding.h"
 #include "stats/histlog.h"
 #include "unit.h"
 
@@ -54,9 +55,11 @@ TEST(a_log_reads_the_same_however_it_was_saved)
         assert_ok(parse(logs[at], 1, encoded, &log));
         assert_true(log->start_s == 1700000000.5);
         assert_int_equal(log->series_count, 2);
-        assert_int_equal(log->series[0].sum->counts[1234], 2);
+        assert_int_equal(log->series[0].sum.total, 2);
+        assert_true(wb_distribution_percentile(&log->series[0].sum, 50) == 1234);
         assert_string_equal(log->series[1].tag, "a b");
-        assert_int_equal(log->series[1].sum->counts[1234], 1);
+        assert_int_equal(log->series[1].sum.total, 1);
+        assert_int_equal(log->warnings.count, 0);
         wb_histlog_free(log);
     }
     free(encoded);
@@ -69,7 +72,11 @@ TEST(a_bad_log_is_refused_with_its_line_and_cause)
         {"0,1,0,@\nhello\n", "line 2: it is no row"},
         {"0,1,0,@\r\n\r\nhello\r\n", "line 3: it is no row"},
         {"0,1,0,\n", "line 1: it is no row"},
-        {"0,000,1,000,0,001,@\n", "decimal point"},
+        {"0,1,0,@,0,1,0,@\n", "line 1: it is no row"},
+        {"0,1,0,HISTFAAAAC\n0,1,0,@\n", "line 1: the histogram is cut short"},
+        {"0,1,0,@\n0,1,0,HISTFAAAAC\n0,1,0,@\n", "line 2: the histogram is cut short"},
+        {"0,1,0,@\n0,1,0,HIST?AAAAC\n", "line 2: the histogram is not base64"},
+        {"0,1,0,@\n0,1,0,AAAAAAAA\n", "line 2: the histogram is in none of"},
         {"0,1,0,HISTFAAAAC\n", "cut short"},
         {"       Value     Percentile TotalCount\n", "table of percentiles"}};
     char *encoded = encode_one_sample();
@@ -78,11 +85,32 @@ TEST(a_bad_log_is_refused_with_its_line_and_cause)
         assert_int_equal(parse(cases[at][0], 1, encoded, &log), WB_BAD_INPUT);
         assert_contains(error.text, cases[at][1]);
     }
-    assert_int_equal(wb_histlog_parse("\xff\xfe#\0", 4, &log, &error), WB_BAD_INPUT);
+    assert_int_equal(wb_histlog_parse("\xff\xfe{\0", 4, &log, &error), WB_BAD_INPUT);
     assert_contains(error.text, "UTF-16");
     assert_int_equal(parse("Tag=%,0,1,0,@\n", WB_HISTLOG_MAX_TAGS + 1, encoded, &log),
                      WB_BAD_INPUT);
     assert_contains(error.text, "line 257: the log is over the limit of 256 tags");
+    free(encoded);
+}
+
+TEST(a_last_row_that_is_cut_anywhere_is_left_out_with_a_warning)
+{
+    char *encoded = encode_one_sample();
+    char row[200];
+    const int length = snprintf(row, sizeof row, "Tag=new,1.5,1.0,0.1,%s", encoded);
+    for (int kept = 1; kept < length; kept++) {
+        for (int newline = 0; newline <= 1; newline++) {
+            char text[300];
+            snprintf(text, sizeof text, "#\n0,1,0,@\n%.*s%s", kept, row, newline ? "\r\n" : "");
+            wb_histlog *log;
+            assert_ok(parse(text, 1, encoded, &log));
+            assert_int_equal(log->series_count, 1);
+            assert_int_equal(log->series[0].sum.total, 1);
+            assert_int_equal(log->warnings.count, 1);
+            assert_contains(log->warnings.items[0].text, "line 3");
+            wb_histlog_free(log);
+        }
+    }
     free(encoded);
 }
 
@@ -119,6 +147,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_log_reads_the_same_however_it_was_saved),
         cmocka_unit_test(a_bad_log_is_refused_with_its_line_and_cause),
+        cmocka_unit_test(a_last_row_that_is_cut_anywhere_is_left_out_with_a_warning),
         cmocka_unit_test(a_small_log_cannot_inflate_without_bound),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
