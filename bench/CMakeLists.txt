@@ -11,3 +11,9 @@ endforeach()
 # The planted slowdown of gate_targets.py.
 add_library(slow_uds_fs MODULE ../tests/plugins/slow_uds_fs.c)
 set_target_properties(slow_uds_fs PROPERTIES PREFIX "")
+
+# Its plugin with a known highest rate.
+add_library(bench_planted MODULE ../tests/plugins/planted.c)
+set_target_properties(bench_planted PROPERTIES PREFIX "" OUTPUT_NAME planted
+                      LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/plugins)
+target_include_directories(bench_planted PRIVATE ${PROJECT_SOURCE_DIR}/include)

@@ -1,81 +1,43 @@
-"""Counts the gate's false alarms and misses on the default `send` points. Exits 1 when a target
-is missed. The slowdown is planted from outside, by tests/plugins/slow_uds_fs.c."""
+"""Counts how often the verdicts of `ab`, `compare` and `sweep` are wrong. Exits 1 when a target
+is missed."""
 
 import argparse
-import json
-import shlex
+import itertools
+import re
 import statistics
-import subprocess
 import sys
 import tempfile
 import textwrap
-import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
 
+from .gate_trials import PLANTED_HZ, ROUND_COUNTS, SEND, Trial, Trials, attempt
 from .rig import Failure
-from .table import markdown_rows, splice
+from .table import END, markdown_rows, splice
 
-SELECT = ("--bench", "send")
-PLANTED = "uds_fs_"
+SLOWED = "uds_fs_"
 SECONDS_ALLOWED = 60
 BEGIN = "<!-- table: written by bench/gate_targets.py -->"
-HEADINGS = ("Case", "Target", "Exit 0", "Exit 1", "Exit 4", "Also measured", "Verdict")
+HEADINGS = ("Case", "Target", "Exit 0", "Exit 1", "Exit 4", "Also measured", "Verdict", "When")
 
 
 @dataclass(frozen=True)
-class Trial:
-    exit_code: int
-    seconds: float
-    output: Any
-
-    def blames_only_the_planted(self) -> bool:
-        return all(result["id"].startswith(PLANTED) for result in self.output["results"]
-                   if result["verdict"] == "regressed")
-
-
-def attempt(*words: object) -> Trial:
-    command = [*map(str, words), "--json"]
-    start = time.monotonic()
-    done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
-    if done.returncode not in (0, 1, 4):
-        raise Failure(f"`{shlex.join(command)}` exited {done.returncode}: {done.stderr[-400:]}")
-    return Trial(done.returncode, time.monotonic() - start, json.loads(done.stdout))
-
-
-@dataclass(frozen=True)
-class Programs:
-    wirebench: Path
-    library: Path
-
-    def slowed(self, percent: int) -> list[str]:
-        """At 0 it is the plain program."""
-        planted = ["env", f"LD_PRELOAD={self.library}", f"SLOW_PERCENT={percent}"]
-        return [*(planted if percent else []), str(self.wirebench)]
-
-    def ab(self, percent: int) -> Trial:
-        return attempt(self.wirebench, "ab", *SELECT, "--old", shlex.join(self.slowed(0)),
-                       "--new", shlex.join(self.slowed(percent)))
-
-    def store(self, percent: int, path: Path) -> Path:
-        attempt(*self.slowed(percent), "run", *SELECT, "--out", path)
-        return path
+class Outcome:
+    target: str
+    trials: Sequence[Trial]
+    also: str
+    met: bool
 
 
 def count(trials: Sequence[Trial], exit_code: int) -> int:
     return sum(trial.exit_code == exit_code for trial in trials)
 
 
-def row(case: str, target: str, trials: Sequence[Trial], also: str, met: bool) -> list[str]:
-    return [case, target, *(str(count(trials, code)) for code in (0, 1, 4)), also,
-            "met" if met else "MISSED"]
-
-
-def planted_ratio(trials: Sequence[Trial]) -> str:
+def slowed_ratio(trials: Sequence[Trial]) -> str:
     ratios = [result["ratio"] for trial in trials for result in trial.output["results"]
-              if result["id"].startswith(PLANTED) and result["ratio"]]
+              if result["id"].startswith(SLOWED) and result["ratio"]]
     return f"median ratio of its points {statistics.median(ratios):.2f}"
 
 
@@ -88,86 +50,164 @@ def in_time(trials: Sequence[Trial]) -> bool:
     return all(trial.seconds <= SECONDS_ALLOWED for trial in trials)
 
 
-def alternating_rows(same: Sequence[Trial], slow: Sequence[Trial]) -> list[list[str]]:
-    nearly_all = len(same) - len(same) // 20
-    exact = sum(trial.exit_code == 1 and trial.blames_only_the_planted() for trial in slow)
-    return [
-        row("`ab`, identical builds",
-            f"no exit 1; at least {nearly_all} exit 0; within {SECONDS_ALLOWED} s", same,
-            timing(same), count(same, 1) == 0 and count(same, 0) >= nearly_all and in_time(same)),
-        row("`ab`, `uds_fs` 15% slower",
-            f"at least {nearly_all} exit 1, naming only its points; within {SECONDS_ALLOWED} s",
-            slow, f"{exact} named only its points; {planted_ratio(slow)}; {timing(slow)}",
-            exact >= nearly_all and in_time(slow))]
+def ab_identical(source: Trials) -> Outcome:
+    trials = source.ab(0)
+    nearly_all = len(trials) - len(trials) // 20
+    return Outcome(f"no exit 1; at least {nearly_all} exit 0; within {SECONDS_ALLOWED} s", trials,
+                   timing(trials),
+                   count(trials, 1) == 0 and count(trials, 0) >= nearly_all and in_time(trials))
 
 
-def stored_rows(same: Sequence[Trial], slow: Sequence[Trial]) -> list[list[str]]:
-    few, most = len(same) // 20, len(same) - len(same) // 5
-    verdicts = [result["verdict"] for trial in same for result in trial.output["results"]]
-    return [
-        row("stored, identical build", f"at most {few} exit 1", same,
-            f"{verdicts.count('inconclusive') / len(verdicts):.0%} of points inconclusive",
-            count(same, 1) <= few),
-        row("stored, `uds_fs` twice as slow", f"at least {most} exit 1; no exit 0", slow,
-            planted_ratio(slow), count(slow, 1) >= most and count(slow, 0) == 0)]
+def ab_slower(source: Trials) -> Outcome:
+    trials = source.ab(15)
+    nearly_all = len(trials) - len(trials) // 20
+    exact = sum(trial.exit_code == 1 and all(
+        result["id"].startswith(SLOWED) for result in trial.output["results"]
+        if result["verdict"] == "regressed") for trial in trials)
+    return Outcome(
+        f"at least {nearly_all} exit 1, naming only its points; within {SECONDS_ALLOWED} s", trials,
+        f"{exact} named only its points; {slowed_ratio(trials)}; {timing(trials)}",
+        exact >= nearly_all and in_time(trials))
 
 
-def measure(programs: Programs, repeats: int, folder: Path) -> list[list[str]]:
-    same, slow, plain, doubled = [], [], [], []
-    for repeat in range(repeats):
-        same.append(programs.ab(0))
-        plain.append(programs.store(0, folder / f"plain-{repeat}.json"))
-        slow.append(programs.ab(15))
-        doubled.append(programs.store(100, folder / f"doubled-{repeat}.json"))
-        for name, trials in ("same", same), ("slow", slow):
-            (folder / f"ab-{name}-{repeat}.json").write_text(json.dumps(trials[-1].output))
-        print(f"{repeat + 1} of {repeats}: ab exited {same[-1].exit_code} and {slow[-1].exit_code}",
-              file=sys.stderr)
-    # A baseline is never fresh, so each run meets the one from a third of the way round.
-    shift = max(repeats // 3, 1)
-    baselines = plain[-shift:] + plain[:-shift]
-    stored = [[attempt(programs.wirebench, "compare", *pair) for pair in zip(baselines, runs)]
-              for runs in (plain, doubled)]
-    return alternating_rows(same, slow) + stored_rows(stored[0], stored[1])
+def ab_with_loss(source: Trials) -> Outcome:
+    trials = source.ab_with_loss()
+    results = [result for trial in trials for result in trial.output["results"]]
+    invalid = sum(result["old_invalid_rounds"] + result["new_invalid_rounds"] for result in results)
+    pairs = sum(result["pairs"] for result in results)
+    return Outcome(f"at most {len(trials) // 20} exit 1", trials,
+                   f"{invalid} invalid rounds and {pairs} valid pairs",
+                   count(trials, 1) <= len(trials) // 20 and invalid > 0)
 
 
-def caption(result: Path, repeats: int) -> str:
-    document = json.loads(result.read_text())
+def few_false_alarms(trials: Sequence[Trial]) -> Outcome:
+    verdicts = [result["verdict"] for trial in trials for result in trial.output["results"]]
+    return Outcome(f"at most {len(trials) // 20} exit 1", trials,
+                   f"{verdicts.count('inconclusive') / len(verdicts):.0%} of points inconclusive",
+                   count(trials, 1) <= len(trials) // 20)
+
+
+def compare_all_pairs(rounds: int, source: Trials) -> Outcome:
+    pairs = itertools.permutations(source.plain_runs[rounds], 2)
+    return few_false_alarms(source.compare([(old, new) for old, new in pairs]))
+
+
+def stored_identical(source: Trials) -> Outcome:
+    return few_false_alarms(source.against_baselines(source.plain_runs[7]))
+
+
+def stored_doubled(source: Trials) -> Outcome:
+    trials = source.against_baselines(source.doubled_runs())
+    most = len(trials) - len(trials) // 5
+    return Outcome(f"at least {most} exit 1; no exit 0", trials, slowed_ratio(trials),
+                   count(trials, 1) >= most and count(trials, 0) == 0)
+
+
+def intervals_of(trials: Sequence[Trial]) -> list[tuple[float, float]]:
+    """One with an unknown end would agree with anything, so it is left out."""
+    ends = [(sweep.get("highest_low_hz"), sweep.get("highest_high_hz"))
+            for trial in trials for sweep in trial.output["sweeps"]]
+    return [(low, high) for low, high in ends if low and high]
+
+
+def idle_sweeps(source: Trials) -> Outcome:
+    trials = source.idle_sweeps()
+    intervals = intervals_of(trials)
+    sharing = max((sum(low <= rate <= high for low, high in intervals) for rate, _ in intervals),
+                  default=0)
+    also = f"{sharing} share a rate"
+    if intervals:
+        width = statistics.median(high / low for low, high in intervals)
+        also += f"; the median interval spans a factor of {width:.2f}"
+    wanted = len(trials) - len(trials) // 10
+    return Outcome(f"at least {wanted} intervals share a rate", trials, also, sharing >= wanted)
+
+
+def planted_sweep(source: Trials) -> Outcome:
+    trials = [source.planted_sweep()]
+    target = "the interval holds it, and spans a factor of at most 1.25"
+    for low, high in intervals_of(trials):
+        return Outcome(target, trials, f"{low:,.0f} to {high:,.0f} Hz",
+                       low <= PLANTED_HZ <= high <= 1.25 * low)
+    return Outcome(target, trials, "no interval", False)
+
+
+CASES: dict[str, Callable[[Trials], Outcome]] = {
+    "`ab`, identical builds": ab_identical,
+    "`ab`, `uds_fs` 15% slower": ab_slower,
+    "`ab`, identical builds, 1 UDP packet in 5,000 dropped": ab_with_loss,
+    **{f"`compare`, all pairs of runs of one build, {rounds} rounds":
+       partial(compare_all_pairs, rounds) for rounds in ROUND_COUNTS},
+    "stored, identical build": stored_identical,
+    "stored, `uds_fs` twice as slow": stored_doubled,
+    "`sweep` of `udp`, p99 under 200 µs, idle host": idle_sweeps,
+    f"`sweep` of a plugin that carries {PLANTED_HZ:,} Hz": planted_sweep}
+
+
+def describe_setup(wirebench: Path) -> tuple[str, str]:
+    """The table's caption, and the cell that dates a row."""
+    document = attempt(wirebench, "run", *SEND, "--transport", "shm", "--size", 32).output
     host, build = document["host"], document["build"]
     if build["sanitised"] or not build["optimised"]:
         raise Failure("a sanitised or unoptimised build gives no results")
-    points = sum(point["status"] == "ok" for point in document["results"])
-    return textwrap.fill(
-        f"{repeats} repeats on the {points} default `send` points, on {document['date'][:10]} at "
-        f"commit {build['commit']}. Host: {host['cpu']}, {host['cpus']} CPUs, virtualisation "
-        f"{host.get('virtualisation', 'unknown')}, tuning {host['tuning']['state']}.", 100)
+    caption = (f"Host: {host['cpu']}, {host['cpus']} CPUs, virtualisation "
+               f"{host.get('virtualisation', 'unknown')}, tuning {host['tuning']['state']}.")
+    return textwrap.fill(caption, 100), f"{document['date'][:10]}, {build['commit']}"
+
+
+def table_of(caption: str, rows: dict[str, list[str]]) -> str:
+    ordered = [rows[case] for case in CASES if case in rows]
+    return "\n".join([caption, "", *markdown_rows(HEADINGS, ordered)])
+
+
+def update_page(page: str, caption: str, rows: dict[str, list[str]]) -> str:
+    """Keeps the page's other rows, unless they are from another host."""
+    table = page.partition(BEGIN)[2].partition(END)[0]
+    lines = table.splitlines() if caption in table else []
+    kept = [line[2:-2].split(" | ") for line in lines if line.startswith("| ")]
+    return splice(page, table_of(caption, {**{cells[0]: cells for cells in kept}, **rows}), BEGIN)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python3 -m bench.gate_targets", description=__doc__)
     parser.add_argument("--build", type=Path, default="build", help="built with -DWB_BENCH=ON")
-    parser.add_argument("--repeats", type=int, default=20)
+    parser.add_argument("--only", default="", metavar="REGEX", help="the cases that match")
+    parser.add_argument("--repeats", type=int, help="in place of each case's own number")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep every result in this folder")
-    parser.add_argument("--markdown", type=Path, metavar="FILE", help="put the table in this page")
+    parser.add_argument("--markdown", type=Path, metavar="FILE", help="put the rows in this page")
     flags = parser.parse_args()
     build = flags.build.resolve()
-    programs = Programs(build / "bin/wirebench", build / "bench/slow_uds_fs.so")
-    if flags.repeats < 2:
+    try:
+        cases = [case for case in CASES if re.search(flags.only, case)]
+    except re.error as error:
+        parser.error(f"--only: {error}")
+    if not cases:
+        parser.error("--only matches none of these:\n  " + "\n  ".join(CASES))
+    if flags.repeats is not None and flags.repeats < 2:
         parser.error("--repeats must be 2 or more")
-    if not programs.wirebench.exists() or not programs.library.exists():
+    if not (build / "bench/plugins/planted.so").exists():
         parser.error(f"{build} is not built with the benchmarks; use `make bench-gate`")
-    page = flags.markdown.read_text("utf-8") if flags.markdown else ""
+    if flags.markdown and not flags.markdown.is_file():
+        parser.error(f"--markdown: there is no file {flags.markdown}")
 
+    rows = {}
+    all_met = True
     with tempfile.TemporaryDirectory() as scratch:
-        folder = flags.keep or Path(scratch)
-        folder.mkdir(parents=True, exist_ok=True)
-        rows = measure(programs, flags.repeats, folder)
-        lines = markdown_rows(HEADINGS, rows)
-        table = "\n".join([caption(folder / "plain-0.json", flags.repeats), "", *lines])
-    print(table)
-    if flags.markdown:
-        flags.markdown.write_text(splice(page, table, BEGIN), "utf-8")
-    return int(any(cells[-1] != "met" for cells in rows))
+        source = Trials(build, flags.keep or Path(scratch), flags.repeats)
+        source.folder.mkdir(parents=True, exist_ok=True)
+        caption, when = describe_setup(source.wirebench)
+        for case in cases:
+            outcome = CASES[case](source)
+            all_met &= outcome.met
+            exits = (str(count(outcome.trials, code)) for code in (0, 1, 4))
+            rows[case] = [case, outcome.target, *exits, outcome.also,
+                          "met" if outcome.met else "MISSED", when]
+            print(*rows[case], sep=" | ", file=sys.stderr)
+            if flags.markdown:
+                page = update_page(flags.markdown.read_text("utf-8"), caption, rows)
+                flags.markdown.write_text(page, "utf-8")
+    print(table_of(caption, rows))
+    return int(not all_met)
 
 
 if __name__ == "__main__":

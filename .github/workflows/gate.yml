@@ -16,15 +16,17 @@ jobs:
     steps:
       - uses: actions/checkout@v4
         with:
-          fetch-depth: 0 # the gate builds an earlier commit
+          fetch-depth: 0 # the gate builds the merge's first parent, or an earlier tag
           persist-credentials: false
 
       - name: Gate
-        env:
-          BASE: ${{ github.event.pull_request.base.sha }}
         run: |
-          # The first tag has none before it, so it meets its parent commit.
-          ref=${BASE:-$(git describe --tags --abbrev=0 HEAD^ || git rev-parse HEAD^)}
+          # A pull request is checked out as a merge, whose first parent is the base as it is now.
+          # The first tag has none before it, so it meets its parent commit too.
+          ref=HEAD^1
+          if [ "$GITHUB_EVENT_NAME" != pull_request ]; then
+            ref=$(git describe --tags --abbrev=0 HEAD^1 || echo HEAD^1)
+          fi
           scripts/gate --summary "$GITHUB_STEP_SUMMARY" "$ref"
 
       - uses: actions/upload-artifact@v4

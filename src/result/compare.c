@@ -169,7 +169,8 @@ static void judge(comparison *work, const json_t *old_point, const json_t *new_p
     }
 }
 
-/* A run stops measuring a point at its first loss, so it cannot tell an accident from a fault. */
+/* A run stops measuring a point at its first loss, so it cannot tell an accident from a fault.
+ * scripts/gate looks for the words "may be an accident". */
 static bool add_possible_accident(comparison *work, const json_t *old_point,
                                   const json_t *new_point)
 {
@@ -210,8 +211,8 @@ static json_t *index_by_id(const json_t *points)
 }
 
 /* Finds what all points together say of the host, and shares the risk among them. */
-static wb_status survey_points(comparison *work, const json_t *old_points, const json_t *new_by_id,
-                               wb_error *error)
+static wb_status find_host_noise(comparison *work, const json_t *old_points,
+                                 const json_t *new_by_id, wb_error *error)
 {
     const size_t room = json_array_size(old_points) + 1;
     double *moves = calloc(2 * room, sizeof *moves);
@@ -271,7 +272,7 @@ wb_status wb_compare(const json_t *old_document, const json_t *new_document, wb_
     const json_t *new_points = json_object_get(new_document, "results");
     json_t *new_by_id = index_by_id(new_points);
     comparison work = {.rule = rule};
-    const wb_status status = survey_points(&work, old_points, new_by_id, error);
+    const wb_status status = find_host_noise(&work, old_points, new_by_id, error);
     if (status == WB_OK) {
         work.verdicts =
             wb_verdicts_new(rule.absolute ? "absolute" : "stored", rule.threshold_percent);

@@ -113,7 +113,7 @@ static bool went_wrong(const json_t *point)
     return wb_point_is(point, "invalid") || wb_point_is(point, "failed");
 }
 
-static void blame(json_t *result, const char *side, const json_t *point)
+static void explain_missing_figure(json_t *result, const char *side, const json_t *point)
 {
     const char *reason = wb_json_text(point, "reason");
     wb_verdict_set_reason(result, "%s on the %s side%s%s",
@@ -130,11 +130,11 @@ bool wb_verdicts_add_unmatched(json_t *verdicts, const json_t *old_point, const 
     }
     const char *id = wb_json_text(old_point != NULL ? old_point : new_point, "id");
     if (was_ok) {
-        blame(wb_verdicts_add(verdicts, id, WB_REGRESSED), "new", new_point);
+        explain_missing_figure(wb_verdicts_add(verdicts, id, WB_REGRESSED), "new", new_point);
     } else if (went_wrong(new_point)) {
-        blame(wb_verdicts_add(verdicts, id, WB_INCONCLUSIVE), "new", new_point);
+        explain_missing_figure(wb_verdicts_add(verdicts, id, WB_INCONCLUSIVE), "new", new_point);
     } else if (went_wrong(old_point)) {
-        blame(wb_verdicts_add(verdicts, id, WB_INCONCLUSIVE), "old", old_point);
+        explain_missing_figure(wb_verdicts_add(verdicts, id, WB_INCONCLUSIVE), "old", old_point);
     } else if (is_ok) {
         wb_verdicts_note(verdicts, "%s is new, so it is not judged", id);
     }

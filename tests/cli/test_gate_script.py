@@ -4,14 +4,17 @@ are scripted, for the outcomes that a real host does not give on demand."""
 import json
 import os
 import shutil
+import textwrap
 
 import pytest
 
-from support import SOURCE, run, wirebench_json
+from documents import bare_point, document, latency, save
+from support import SOURCE, run, wirebench, wirebench_json
 
 STAND_IN = """#!/bin/bash
 [[ $* == *--settle* ]] && echo settle >>calls || echo "$1" >>calls
-[[ $1 == ab ]] || exit "$RUN"
+echo "$*" >>commands
+[[ $1 == ab ]] || { echo "$RUN_WRITES" >"$5"; exit "$RUN"; }
 eval "$3" --commit >old-commit
 codes=($AB)
 exit "${codes[$(grep -vc run calls) - 1]}"
@@ -89,7 +92,7 @@ def test_a_harmless_commit_passes_and_a_slow_one_fails(tmp_path):
     body = text.index("{", text.index("wb_status wb_datagram_send(")) + 1
     source.write_text(
         text[:body] + "for (volatile int spin = 0; spin < 500000; spin++) {}" + text[body:])
-    repository.commit("Dawdle")
+    repository.commit("Slow down")
     done = repository.gate(*words, expect=1, **quick)
     assert [row.split()[0] for row in done.stdout.splitlines()
             if " regressed  " in row] == ["udp_send/128B"]
@@ -122,6 +125,55 @@ def test_ab_settles_the_baseline_and_is_repeated_once(scripted, baseline, ab, ca
     assert scripted.read("calls").split() == calls.split()
 
 
+def commands_with_risks(repository):
+    commands = repository.read("commands").splitlines()
+    return commands, [float(command.split("--risk ")[1].split()[0]) for command in commands]
+
+
+@pytest.mark.parametrize("flags, whole", [((), 5), (("--risk", "1%"), 1), (("--risk=.5",), 0.5)])
+def test_both_attempts_share_one_risk(scripted, flags, whole):
+    scripted.gate("--", *flags, expect=4, AB="4 4")
+    assert commands_with_risks(scripted)[1] == [whole / 2] * 2
+
+
+def test_the_baseline_and_its_settling_share_that_risk_too(scripted):
+    scripted.gate("--baseline", "lab", "--", "--size", 32, "--threshold", 7, expect=0, RUN="4",
+                  AB="4 0 4 0")
+    commands, risks = commands_with_risks(scripted)
+    assert risks == [1] * 5 and all("--threshold 7" in command for command in commands)
+    assert ["--size=32" in command for command in commands] == [True] * 3 + [False] * 2
+
+
+def test_ab_settles_a_loss_in_the_baselines_run_but_no_other_trouble(scripted, tmp_path):
+    old, new = save(tmp_path, old=document(latency("udp", 32, 1000)), new=document(
+        bare_point("udp", "rtt", 32, "invalid", sent=9, received=8, lost=1)))
+    verdicts = wirebench("compare", old, new, "--json", expect=4).stdout
+    scripted.gate("--baseline", "lab", expect=0, RUN="3", RUN_WRITES=verdicts, AB="0 0")
+    assert scripted.read("calls").split() == ["run", "ab", "settle"]
+    scripted.gate("--baseline", "lab", expect=3, RUN="3")
+
+
+@pytest.mark.parametrize("event, tags, reference", [
+    ("pull_request", (), "main moves on"), ("push", (), "second"),
+    ("push", ("v1", "v2"), "main moves on")])
+def test_the_workflow_judges_a_merge_against_its_first_parent_and_a_tag_against_the_last(
+        scripted, tmp_path, event, tags, reference):
+    scripted.git("checkout", "-b", "topic")
+    scripted.commit("proposed")
+    scripted.git("checkout", "--detach", "v2")
+    scripted.commit("main moves on")
+    scripted.git("merge", "--no-ff", "--message", "merged", "topic")
+    scripted.git("tag", "v3")
+    if tags:
+        scripted.git("tag", "--delete", *tags)
+    workflow = (SOURCE / ".github/workflows/gate.yml").read_text()
+    assert "fetch-depth: 0" in workflow
+    step = textwrap.dedent(workflow.split("run: |\n")[1].split("\n\n")[0])
+    run("bash", "-e", "-c", step, cwd=scripted.folder, env={
+        "GITHUB_EVENT_NAME": event, "GITHUB_STEP_SUMMARY": str(tmp_path / "summary"), "AB": "0"})
+    assert scripted.read("old-commit").strip() == reference
+
+
 def test_the_frozen_baseline_can_be_left_out(scripted):
     (scripted.folder / "baselines").mkdir()
     (scripted.folder / f"baselines/{os.uname().nodename}.json").touch()
@@ -130,20 +182,21 @@ def test_the_frozen_baseline_can_be_left_out(scripted):
     assert "not both" in scripted.gate("--no-baseline", "--baseline", "lab", expect=2).stderr
 
 
-def test_the_yardstick_is_the_latest_tag_that_is_not_the_tree_itself(scripted):
-    def yardstick(*words):
+def test_the_reference_is_the_latest_tag_that_is_not_the_tree_itself(scripted):
+    def reference(*words):
         (scripted.folder / "calls").write_text("")
         scripted.gate(*words, expect=0, AB="0")
         return scripted.read("old-commit").strip()
 
-    assert yardstick() == "first"
+    assert reference() == "first"
     (scripted.folder / "stand-in").write_text(STAND_IN + "# edited\n")
-    assert yardstick() == "second"
-    assert yardstick("HEAD^") == "first"
+    assert reference() == "second"
+    assert reference("HEAD^") == "first"
 
 
 def test_what_cannot_be_compared_exits_2_with_the_cause(scripted):
     assert "no ref v9" in scripted.gate("v9", expect=2).stderr
+    assert "needs a percentage" in scripted.gate("--", "--risk", "low", expect=2).stderr
     assert "go after --" in scripted.gate("--bench", "send", expect=2).stderr
     (scripted.folder / "Makefile").write_text("all:\n\tfalse\n")
     assert "the working tree does not build" in scripted.gate(expect=2).stderr

@@ -23,7 +23,7 @@ static double now_ns(void)
 }
 
 /* A chain of multiplications, whose pace depends on nothing but the clock speed. */
-static void dawdle(uint64_t steps)
+static void spin(uint64_t steps)
 {
     for (uint64_t value = 3; steps > 0; steps--) {
         value *= value;
@@ -36,7 +36,7 @@ static void calibrate(void)
     double shortest = 1e9;
     for (int attempt = 0; attempt < 5; attempt++) {
         const double start = now_ns();
-        dawdle(CALIBRATION_STEPS);
+        spin(CALIBRATION_STEPS);
         const double took = now_ns() - start;
         shortest = took < shortest ? took : shortest;
     }
@@ -86,6 +86,6 @@ ssize_t send(int fd, const void *bytes, size_t length, int flags)
         steps = (uint64_t)(middle_of(recent_ns) * steps_per_ns);
     }
     calls++;
-    dawdle(steps);
+    spin(steps);
     return sent;
 }
