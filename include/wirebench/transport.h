@@ -112,6 +112,7 @@ typedef struct wb_config {
     const char *peer_host;    /* the far end's IP address, or NULL with local_host */
     const wb_option_value *options; /* one for each of the table's options, in that order */
     wb_error *error;                /* where every operation on this endpoint leaves its cause */
+    const char *service_address;    /* of this host's service, or NULL; see service.h */
 } wb_config;
 
 typedef struct wb_message {
@@ -141,6 +142,9 @@ typedef struct wb_describer {
      * "receive_buffer_bytes", lets the harness explain a loss. */
     void (*counter)(void *context, const char *key, uint64_t value);
 } wb_describer;
+
+struct wb_node_config;
+struct wb_service;
 
 typedef struct wb_transport {
     uint32_t abi_version; /* WB_ABI_VERSION */
@@ -192,6 +196,10 @@ typedef struct wb_transport {
     void (*close)(void *endpoint);
 
     const struct wb_pubsub *pubsub; /* optional; see pubsub.h */
+    /* Optional. Describes the daemon that the ends need; see service.h. `graph` is NULL for a pair.
+     * It may refuse the config, as open() may. */
+    wb_status (*service)(const wb_config *config, const struct wb_node_config *graph,
+                         struct wb_service *service);
 } wb_transport;
 
 /* What a plugin defines. */
