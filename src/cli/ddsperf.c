@@ -1,23 +1,21 @@
 /* `wirebench ddsperf`: the built-in RTPS stack against Cyclone DDS's own benchmark. */
-#include "measure/ddsperf.h"
+#include "tools/ddsperf/ddsperf.h"
 #include "base/payload.h"
-#include "base/units.h"
 #include "base/wait.h"
-#include "cli/cli.h"
 #include "cli/commands.h"
-#include "result/latency.h"
+#include "cli/tools.h"
 #include "runner/station.h"
-
-#include <stdio.h>
 
 #define DEFAULT_BYTES 64
 #define DEFAULT_DURATION_NS (2 * WB_SECOND)
-#define DEFAULT_PATIENCE_NS (10 * WB_SECOND)
+#define DEFAULT_TIMEOUT_NS (10 * WB_SECOND)
+#define SHORTEST_STREAM_NS (10 * WB_MS)
 
 enum {
     FLAG_SIZE = 256,
     FLAG_COUNT,
     FLAG_DURATION,
+    FLAG_WARMUP,
     FLAG_DOMAIN,
     FLAG_BATCH,
     FLAG_WAIT,
@@ -33,6 +31,7 @@ static const struct argp_option flags[] = {
      "sample size as ddsperf counts it (64); for sub, the largest to accept (4MiB)", 0},
     {"count", FLAG_COUNT, "N", 0, "end after this many samples", 0},
     {"duration", FLAG_DURATION, "D", 0, "end after this long (2s)", 0},
+    {"warmup", FLAG_WARMUP, "D", 0, "untimed traffic first (ping: 20ms; else none)", 0},
     {"domain", FLAG_DOMAIN, "N", 0, "DDS domain (0)", 0},
     {"batch", FLAG_BATCH, "N", 0, "pub: samples that may share datagrams (1)", 0},
     {"wait", FLAG_WAIT, "HOW", 0, "spin, yield, backoff or block (block)", 0},
@@ -44,7 +43,7 @@ static const struct argp_option flags[] = {
     {0}};
 
 typedef struct arguments {
-    wb_ddsperf_request request;
+    wb_ddsperf_config config;
     wb_setting settings[WB_MAX_OPTIONS];
     size_t setting_count;
     const char *local_host;
@@ -87,27 +86,30 @@ static wb_status read_option(arguments *given, const char *text, wb_error *error
                    setting->key);
 }
 
-static wb_status read_flag(arguments *given, int key, const char *text, wb_error *error)
+static wb_status read_flag(void *input, int key, const char *text, wb_error *error)
 {
-    wb_ddsperf_request *request = &given->request;
+    arguments *given = input;
+    wb_ddsperf_config *config = &given->config;
     unsigned choice;
     switch (key) {
     case FLAG_SIZE:
-        return read_size(text, &request->sample_bytes, error);
+        return read_size(text, &config->sample_bytes, error);
     case FLAG_COUNT:
-        return wb_parse_count(text, 1, WB_MAX_COUNT, &request->budget.count, error);
+        return wb_parse_count(text, 1, WB_MAX_COUNT, &config->budget.count, error);
     case FLAG_DURATION:
-        return wb_parse_duration(text, &request->budget.duration_ns, error);
+        return wb_parse_duration(text, &config->budget.duration_ns, error);
+    case FLAG_WARMUP:
+        return wb_parse_duration(text, &config->warmup_ns, error);
     case FLAG_DOMAIN:
-        return read_small_count(text, 0, WB_DDSPERF_MAX_DOMAIN, &request->domain, error);
+        return read_small_count(text, 0, WB_DDSPERF_MAX_DOMAIN, &config->domain, error);
     case FLAG_BATCH:
-        return read_small_count(text, 1, WB_MAX_BATCH, &request->batch, error);
+        return read_small_count(text, 1, WB_MAX_BATCH, &config->batch, error);
     case FLAG_WAIT:
         WB_TRY(wb_parse_choice(text, WB_WAIT_NAMES, &choice, error));
-        request->wait = (wb_wait)choice;
+        config->wait = (wb_wait)choice;
         return WB_OK;
     case FLAG_TIMEOUT:
-        return wb_parse_duration(text, &request->patience_ns, error);
+        return wb_parse_duration(text, &config->timeout_ns, error);
     case FLAG_OPT:
         return read_option(given, text, error);
     case FLAG_LOCAL:
@@ -126,151 +128,123 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
 {
     arguments *given = state->input;
     wb_error error;
-    if (key >= FLAG_SIZE && key <= FLAG_JSON) {
-        char name[32];
-        snprintf(name, sizeof name, "--%s", flags[key - FLAG_SIZE].name);
-        wb_cli_check_flag(state, name, read_flag(given, key, text, &error), &error);
-    } else if (key == ARGP_KEY_ARG && state->arg_num == 0) {
+    if (key == ARGP_KEY_ARG && state->arg_num == 0) {
         unsigned mode = 0;
         wb_cli_check_flag(state, "the mode", wb_parse_choice(text, WB_DDSPERF_MODES, &mode, &error),
                           &error);
-        given->request.mode = (wb_ddsperf_mode)mode;
+        given->config.mode = (wb_ddsperf_mode)mode;
     } else if (key == ARGP_KEY_NO_ARGS) {
         argp_error(state, "name a mode: pub, sub or ping");
     } else {
-        return ARGP_ERR_UNKNOWN;
+        return wb_cli_read_flag(flags, read_flag, key, text, state);
     }
     return 0;
 }
 
-static wb_status complete_request(arguments *given, wb_error *error)
+static wb_status complete_config(arguments *given, wb_error *error)
 {
-    wb_ddsperf_request *request = &given->request;
-    if (request->budget.count > 0 && request->budget.duration_ns > 0) {
+    wb_ddsperf_config *config = &given->config;
+    if (config->budget.count > 0 && config->budget.duration_ns > 0) {
         return wb_fail(error, WB_BAD_INPUT, "give --count or --duration, not both");
     }
-    if (request->batch > 1 && request->mode != WB_DDSPERF_PUB) {
+    if (config->batch > 1 && config->mode != WB_DDSPERF_PUB) {
         return wb_fail(error, WB_BAD_INPUT, "--batch is for pub only");
     }
     if ((given->local_host == NULL) != (given->peer_host == NULL)) {
         return wb_fail(error, WB_BAD_INPUT, "give --local-addr and --peer-addr together");
     }
-    if (request->budget.count == 0 && request->budget.duration_ns == 0) {
-        request->budget.duration_ns = DEFAULT_DURATION_NS;
+    if (config->budget.count == 0 && config->budget.duration_ns == 0) {
+        config->budget.duration_ns = DEFAULT_DURATION_NS;
     }
-    if (request->sample_bytes == 0) {
-        request->sample_bytes =
-            request->mode == WB_DDSPERF_SUB ? WB_MAX_PAYLOAD_BYTES : DEFAULT_BYTES;
+    if (config->sample_bytes == 0) {
+        config->sample_bytes =
+            config->mode == WB_DDSPERF_SUB ? WB_MAX_PAYLOAD_BYTES : DEFAULT_BYTES;
     }
     WB_TRY(
-        wb_rtps_settings_resolve(given->settings, given->setting_count, &request->settings, error));
-    const char *loopback = request->settings.ipv6 ? "::1" : "127.0.0.1";
+        wb_rtps_settings_resolve(given->settings, given->setting_count, &config->settings, error));
+    const char *loopback = config->settings.ipv6 ? "::1" : "127.0.0.1";
     const bool remote = given->peer_host != NULL;
-    WB_TRY(wb_address_resolve(remote ? given->local_host : loopback, 0, AF_UNSPEC, &request->local,
+    WB_TRY(wb_address_resolve(remote ? given->local_host : loopback, 0, AF_UNSPEC, &config->local,
                               error));
-    if (wb_address_is_wildcard(&request->local)) {
+    if (wb_address_is_wildcard(&config->local)) {
         return wb_fail(error, WB_BAD_INPUT,
                        "--local-addr is announced to the peer, so it cannot be a wildcard");
     }
-    return wb_address_resolve(remote ? given->peer_host : loopback, 0, request->local.any.sa_family,
-                              &request->peer, error);
+    return wb_address_resolve(remote ? given->peer_host : loopback, 0, config->local.any.sa_family,
+                              &config->peer, error);
 }
 
-static void describe_figures(json_t *result, wb_ddsperf_mode mode, const wb_tally *tally,
-                             uint64_t bytes)
+/* Why an option has no effect, or NULL when it has. */
+static const char *why_ignored(const arguments *given, size_t index)
 {
-    if (mode == WB_DDSPERF_PING) {
-        wb_latency_describe(result, tally->latency, 1);
-        return;
+    const wb_ddsperf_config *config = &given->config;
+    const char *key = given->settings[index].key;
+    for (size_t later = index + 1; later < given->setting_count; later++) {
+        if (strcmp(given->settings[later].key, key) == 0) {
+            return "it is given again";
+        }
     }
-    /* A subscriber's time starts when its first sample is already there. */
-    const double samples = (double)tally->received - (mode == WB_DDSPERF_SUB);
-    if (tally->elapsed_ns > 0) {
-        const double rate = samples * WB_SECOND / (double)tally->elapsed_ns;
-        wb_json_set_figure(result, "messages_per_sec", rate);
-        wb_json_set_figure(result, "bytes_per_sec", rate * (double)bytes / (double)tally->received);
+    const bool heartbeat = strcmp(key, "heartbeat_us") == 0;
+    if (config->mode == WB_DDSPERF_SUB && (heartbeat || strcmp(key, "fragment") == 0)) {
+        return "sub writes no samples";
     }
+    if (heartbeat && !config->settings.reliable) {
+        return "best effort sends no heartbeats";
+    }
+    if (strcmp(key, "history") == 0 && config->mode == WB_DDSPERF_PING) {
+        return "ping has one sample in flight";
+    }
+    if (strcmp(key, "seed") == 0 && config->settings.loss == 0) {
+        return "there is no --opt loss";
+    }
+    return strcmp(key, "ip") == 0 && given->local_host != NULL ? "--local-addr decides that" : NULL;
 }
 
-/* Why a run that came to its end is no result, if it is none. */
-static wb_status judge(const wb_tally *tally, wb_error *error)
+static void print_figures(const wb_ddsperf_config *config, const wb_ddsperf_result *result)
 {
-    if (tally->received < tally->sent) {
-        return wb_fail(error, WB_FAILED, "%s of %s samples were lost",
-                       wb_format_count(tally->sent - tally->received).text,
-                       wb_format_count(tally->sent).text);
-    }
-    if (tally->corrupt + tally->reordered > 0) {
-        return wb_fail(error, WB_FAILED, "%s samples were damaged or out of order",
-                       wb_format_count(tally->corrupt + tally->reordered).text);
-    }
-    return tally->received > 0 ? WB_OK : wb_fail(error, WB_FAILED, "no sample arrived");
-}
-
-static void print_counts(const json_t *result, wb_ddsperf_mode mode)
-{
-    printf("%s: sent %s", wb_json_text(result, "mode"),
-           wb_format_count(wb_json_count(result, "sent")).text);
-    if (json_is_null(json_object_get(result, "received"))) {
+    const wb_tally *tally = &result->tally;
+    printf("%s: sent %s", wb_format_choice(WB_DDSPERF_MODES, config->mode).text,
+           wb_format_count(tally->sent).text);
+    if (result->unacknowledged) {
         puts("; under best effort only the subscriber knows how many arrived");
         return;
     }
-    printf(", received %s, lost %s", wb_format_count(wb_json_count(result, "received")).text,
-           wb_format_count(wb_json_count(result, "lost")).text);
+    printf(", received %s, lost %s", wb_format_count(tally->received).text,
+           wb_format_count(tally->sent - tally->received).text);
     /* Only a writer counts repairs. */
-    if (mode != WB_DDSPERF_SUB) {
-        printf(", repairs %s",
-               wb_format_count(wb_json_count(json_object_get(result, "counters"), "repairs")).text);
+    if (config->mode != WB_DDSPERF_SUB) {
+        printf(", repairs %s", wb_format_count(result->repairs).text);
     }
     putchar('\n');
-}
-
-static void print_summary(const json_t *result, wb_ddsperf_mode mode)
-{
-    print_counts(result, mode);
-    if (json_object_get(result, "messages_per_sec") != NULL) {
-        printf("%s samples/s, %s/s\n",
-               wb_format_quantity(wb_json_number(result, "messages_per_sec")).text,
-               wb_format_bytes(wb_json_number(result, "bytes_per_sec")).text);
-    }
-    if (json_object_get(result, "p50_ns") != NULL) {
+    if (result->per_second > 0) {
+        printf("%s samples/s, %s/s\n", wb_format_quantity(result->per_second).text,
+               wb_format_bytes(result->per_second * result->sample_bytes).text);
+    } else if (config->mode == WB_DDSPERF_PING && result->reason.text[0] == '\0') {
         printf("whole round trip: p50 %s, p99 %s, max %s\n",
-               wb_format_ns(wb_json_number(result, "p50_ns")).text,
-               wb_format_ns(wb_json_number(result, "p99_ns")).text,
-               wb_format_ns(wb_json_number(result, "max_ns")).text);
+               wb_cli_percentile(tally->latency, 50).text,
+               wb_cli_percentile(tally->latency, 99).text,
+               wb_format_ns((double)wb_histogram_max(tally->latency)).text);
     }
 }
 
-/* Fills `result`, unless the status is WB_BAD_INPUT. */
-static wb_status measure(const wb_ddsperf_request *request, wb_tally *tally, json_t *result,
-                         wb_error *error)
+static void warn(const wb_ddsperf_config *config, const wb_ddsperf_result *result)
 {
-    const wb_describer describer = wb_report_describer(result);
-    uint64_t bytes;
-    const wb_status ran = wb_measure_ddsperf(request, tally, &bytes, &describer, error);
-    const wb_status status = ran == WB_OK ? judge(tally, error) : ran;
-    wb_json_set_text(result, "status",
-                     status == WB_OK ? "ok"
-                     : ran == WB_OK  ? "invalid"
-                                     : "failed");
-    if (status != WB_OK) {
-        wb_json_set_text(result, "reason", error->text);
+    wb_cli_warn_of_cpu("wirebench", result->cpu);
+    wb_cli_warn_of_cold_start(&result->tally);
+    if (result->reason.text[0] != '\0') {
+        return;
     }
-    const bool learnt = request->mode == WB_DDSPERF_SUB;
-    wb_json_set_count(result, "payload_bytes",
-                      learnt ? bytes / WB_MAX(tally->received, 1) : request->sample_bytes);
-    wb_json_set_count(result, "sent", tally->sent);
-    wb_json_set_count(result, "received", tally->received);
-    wb_json_set_count(result, "lost", tally->sent - tally->received);
-    wb_json_set_count(result, "elapsed_ns", (uint64_t)tally->elapsed_ns);
-    if (request->mode == WB_DDSPERF_PUB && !request->settings.reliable) {
-        /* Nothing is acknowledged, so what arrived is unknown, and so is its rate. */
-        json_object_set_new(result, "received", json_null());
-        json_object_set_new(result, "lost", json_null());
-    } else if (status == WB_OK) {
-        describe_figures(result, request->mode, tally, bytes);
+    const wb_label elapsed = wb_format_ns((double)result->tally.elapsed_ns);
+    if (*config->stop != 0) {
+        wb_cli_warn("cut_short", "a signal ended the run after %s", elapsed.text);
     }
-    return status;
+    if (config->mode != WB_DDSPERF_PING && !result->unacknowledged &&
+        result->tally.elapsed_ns < SHORTEST_STREAM_NS) {
+        wb_cli_warn("round_too_short",
+                    "the samples took %s, which is too short to show a rate; raise --count or "
+                    "--duration",
+                    elapsed.text);
+    }
 }
 
 int wb_command_ddsperf(int argc, char **argv)
@@ -283,30 +257,35 @@ int wb_command_ddsperf(int argc, char **argv)
                "pub needs `ddsperf sub`, sub needs `ddsperf pub` and ping needs `ddsperf pong`. "
                "Discovery is by unicast, on loopback unless addresses are given."};
     arguments given = {
-        .request = {.batch = 1, .wait = WB_WAIT_BLOCK, .patience_ns = DEFAULT_PATIENCE_NS}};
+        .config = {.batch = 1, .wait = WB_WAIT_BLOCK, .timeout_ns = DEFAULT_TIMEOUT_NS}};
     wb_cli_parse(&parser, argc, argv, &given);
-    wb_ddsperf_request *request = &given.request;
+    wb_ddsperf_config *config = &given.config;
     wb_error error;
-    wb_status status = complete_request(&given, &error);
+    wb_status status = complete_config(&given, &error);
     if (status != WB_OK) {
         return wb_cli_fail(status, &error);
     }
-    request->interrupted = wb_cli_catch_interrupts();
-
-    json_t *result = json_pack("{ss s{ss si si ss} s{}}", "mode",
-                               wb_format_choice(WB_DDSPERF_MODES, request->mode).text, "settings",
-                               "wait", wb_format_choice(WB_WAIT_NAMES, request->wait).text, "batch",
-                               (int)request->batch, "domain", (int)request->domain, "reliability",
-                               request->settings.reliable ? "reliable" : "best_effort", "counters");
-    wb_tally tally;
-    status = wb_tally_start(&tally, false) ? measure(request, &tally, result, &error)
-                                           : wb_fail_memory(&error);
-    if (given.json && status != WB_BAD_INPUT) {
-        wb_cli_print_json(result);
-    } else if (tally.sent > 0) {
-        print_summary(result, request->mode);
+    for (size_t at = 0; at < given.setting_count; at++) {
+        const char *why = why_ignored(&given, at);
+        if (why != NULL) {
+            wb_cli_warn("ignored", "--opt %s=%s is ignored: %s", given.settings[at].key,
+                        given.settings[at].text, why);
+        }
     }
-    wb_tally_free(&tally);
-    json_decref(result);
-    return status == WB_OK ? WB_EXIT_OK : wb_cli_fail(status, &error);
+    config->stop = wb_cli_catch_interrupts();
+
+    wb_ddsperf_result result = {.described = json_pack("{s{} s{}}", "settings", "counters")};
+    const wb_describer describer = wb_report_describer(result.described);
+    status = wb_ddsperf_run(config, &result, &describer);
+    if (!given.json && result.tally.sent > 0) {
+        print_figures(config, &result);
+        fflush(stdout);
+    }
+    warn(config, &result);
+    if (given.json && status != WB_BAD_INPUT) {
+        wb_ddsperf_write(wb_cli_json_output(), config, &result);
+    }
+    wb_tally_free(&result.tally);
+    json_decref(result.described);
+    return status == WB_OK ? WB_EXIT_OK : wb_cli_fail(status, &result.reason);
 }

@@ -1,10 +1,8 @@
 /* `roundtrip-1us`: its flags, and the pong role. */
 #include "base/payload.h"
-#include "base/units.h"
-#include "cli/cli.h"
 #include "cli/ping.h"
-#include "measure/roundtrip/pong.h"
-#include "measure/spec.h"
+#include "cli/tools.h"
+#include "tools/roundtrip/pong.h"
 
 #include <string.h>
 
@@ -39,10 +37,10 @@ static const struct argp_option options[] = {
     {"payload", KEY_PAYLOAD, "SIZE", 0, "16 B to 60 KiB (default 64); a pong echoes any size", 1},
     {"max-runtime", KEY_MAX_RUNTIME, "DURATION", 0, "stop after this long", 1},
     {.doc = "Ping:", .group = 2},
-    {"warmup", KEY_WARMUP, "N", 0, "untimed pings to send first (default 5000)", 2},
+    {"warmup", KEY_WARMUP, "N|DURATION", 0, "untimed pings first: 5000 (default), or as in 2s", 2},
     {"samples", KEY_SAMPLES, "N", 0, "timed pings (default 100000)", 2},
     {"rate", KEY_RATE, "HZ", 0, "send on a schedule, whatever the replies do", 2},
-    {"timeout", KEY_TIMEOUT, "DURATION", 0, "count a ping as lost after this (default 1s)", 2},
+    {"timeout", KEY_TIMEOUT, "DURATION", 0, "how long to wait for a reply (default 1s)", 2},
     {.doc = "Gate:", .group = 3},
     {"ci-gate", KEY_CI_GATE, NULL, 0, "exit 1 unless all three limits hold", 3},
     {"max-p99", KEY_MAX_P99, "DURATION", 0, "limit of p99 (default 5us); implies --ci-gate", 3},
@@ -89,16 +87,32 @@ static wb_status parse_limit(const char *text, int64_t *ns, wb_error *error)
 {
     double seconds;
     if (wb_parse_number(text, &seconds, error) == WB_OK && seconds >= 1) {
-        wb_cli_say("warning: a limit of %g means seconds; for microseconds write %gus", seconds,
-                   seconds);
+        wb_cli_warn("no_unit", "a limit of %g means seconds; for microseconds write %gus", seconds,
+                    seconds);
     }
     return wb_parse_duration(text, ns, error);
 }
 
-static wb_status take_flag(flags *given, enum key key, const char *text, wb_error *error)
+/* What reads as a count is one, so 1m is a million pings. */
+static wb_status parse_warmup(const char *text, wb_budget *warmup, wb_error *error)
 {
+    double bare;
+    *warmup = (wb_budget){0};
+    if (wb_parse_count(text, 0, WB_MAX_COUNT, &warmup->count, error) == WB_OK ||
+        (wb_parse_number(text, &bare, error) != WB_OK &&
+         wb_parse_duration(text, &warmup->duration_ns, error) == WB_OK)) {
+        return WB_OK;
+    }
+    return wb_fail(error, WB_BAD_INPUT,
+                   "'%.64s' is not a count, such as 5000, or a time with its unit, such as 2s",
+                   text);
+}
+
+static wb_status read_flag(void *input, int key, const char *text, wb_error *error)
+{
+    flags *given = input;
     wb_ping_request *ping = &given->ping;
-    switch (key) {
+    switch ((enum key)key) {
     case KEY_ROLE:
         return wb_parse_choice(text, "ping|pong", &given->role, error);
     case KEY_ADDR:
@@ -112,7 +126,7 @@ static wb_status take_flag(flags *given, enum key key, const char *text, wb_erro
     case KEY_MAX_RUNTIME:
         return wb_parse_duration(text, &ping->config.max_runtime_ns, error);
     case KEY_WARMUP:
-        return wb_parse_count(text, 0, WB_MAX_COUNT, &ping->config.warmup, error);
+        return parse_warmup(text, &ping->config.warmup, error);
     case KEY_SAMPLES:
         return wb_parse_count(text, 1, WB_MAX_COUNT, &ping->config.samples, error);
     case KEY_RATE:
@@ -123,13 +137,13 @@ static wb_status take_flag(flags *given, enum key key, const char *text, wb_erro
         ping->json = true;
         break;
     case KEY_CI_GATE:
-        ping->gate = true;
+        ping->config.gate = true;
         break;
     case KEY_MAX_P99:
     case KEY_MAX_P999:
     case KEY_MAX_P9999:
-        ping->gate = true;
-        return parse_limit(text, &ping->limits_ns[key - KEY_MAX_P99], error);
+        ping->config.gate = true;
+        return parse_limit(text, &ping->config.limits_ns[key - KEY_MAX_P99], error);
     case KEY_HGRM:
     case KEY_PERCENTILES:
     case KEY_CYCLICTEST:
@@ -186,21 +200,10 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
         resolve_addresses(state, given);
         return 0;
     }
-    if (key < KEY_ROLE || key > KEY_CYCLICTEST) {
-        return ARGP_ERR_UNKNOWN;
+    for (size_t at = 0; key >= KEY_WARMUP && at < WB_COUNT(options); at++) {
+        given->ping_flag = options[at].key == key ? options[at].name : given->ping_flag;
     }
-    const struct argp_option *option = options;
-    while (option->key != key) {
-        option++;
-    }
-    wb_error error;
-    if (take_flag(given, (enum key)key, text, &error) != WB_OK) {
-        argp_error(state, "--%s: %s", option->name, error.text);
-    }
-    if (key >= KEY_WARMUP) {
-        given->ping_flag = option->name;
-    }
-    return 0;
+    return wb_cli_read_flag(options, read_flag, key, text, state);
 }
 
 static void say_pong_counts(const wb_pong *pong)
@@ -212,9 +215,9 @@ static void say_pong_counts(const wb_pong *pong)
                    wb_format_size(pong->expected_bytes).text);
     }
     if (pong->kernel_drops + pong->unanswered > 0) {
-        wb_cli_say("warning: the kernel dropped %s packets on their way in and %s on their way out",
-                   wb_format_count(pong->kernel_drops).text,
-                   wb_format_count(pong->unanswered).text);
+        wb_cli_warn(
+            "kernel_drops", "the kernel dropped %s packets on their way in and %s on their way out",
+            wb_format_count(pong->kernel_drops).text, wb_format_count(pong->unanswered).text);
     }
 }
 
@@ -246,11 +249,14 @@ int main(int argc, char **argv)
         .doc = "Measures whole UDP round trips, busy-polling at both ends. Pin each with taskset.\v"
                "ADDR reads 127.0.0.1:7400, [::1]:7400 or host:7400, and a FILE of - is standard "
                "output. Exits 0 when done, 1 when the "
-               "gate fails, 2 on bad usage, and 3 when a ping is lost or nobody answers."};
+               "gate fails, 2 on bad usage, 3 when a ping is lost or nobody answers, and 4 when "
+               "the gate has too few samples or the ping was kept from running."};
     flags given = {
         .role = ROLE_NONE,
-        .ping = {.config = {.warmup = 5000, .samples = 100000, .timeout_ns = WB_SECOND},
-                 .limits_ns = {5 * WB_US, 20 * WB_US, 100 * WB_US}},
+        .ping.config = {.warmup.count = 5000,
+                        .samples = 100000,
+                        .timeout_ns = WB_SECOND,
+                        .limits_ns = {5 * WB_US, 20 * WB_US, 100 * WB_US}},
     };
     wb_cli_parse(&parser, argc, argv, &given);
     given.ping.config.payload_bytes = given.payload_bytes > 0 ? given.payload_bytes : 64;

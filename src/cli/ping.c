@@ -1,13 +1,12 @@
 #include "cli/ping.h"
 
 #include "base/file.h"
-#include "base/units.h"
-#include "cli/cli.h"
-#include "cli/provenance.h"
-#include "result/document.h"
+#include "cli/tools.h"
+#include "report/table.h"
 #include "result/latency.h"
 #include "stats/histlog.h"
 #include "stats/tables.h"
+#include "tools/roundtrip/ping.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -34,7 +33,7 @@ static wb_status check_paths(const wb_ping_request *request, wb_error *error)
     return WB_OK;
 }
 
-static wb_status write_file(const char *path, wb_ping_file kind, const wb_ping_result *result,
+static wb_status write_file(const char *path, size_t kind, const wb_ping_result *result,
                             wb_error *error)
 {
     char *text;
@@ -43,13 +42,14 @@ static wb_status write_file(const char *path, wb_ping_file kind, const wb_ping_r
     if (out == NULL) {
         return wb_fail_memory(error);
     }
+    const wb_histogram *latency = result->tally.latency;
     bool whole = true;
     if (kind == WB_FILE_HGRM) {
-        whole = wb_histlog_write(out, result->latency, result->date_ns, result->elapsed_ns);
+        whole = wb_histlog_write(out, latency, result->date_ns, result->tally.elapsed_ns);
     } else if (kind == WB_FILE_PERCENTILES) {
-        wb_table_write_percentiles(out, result->latency);
+        wb_table_write_percentiles(out, latency);
     } else {
-        wb_table_write_cyclictest(out, result->latency);
+        wb_table_write_cyclictest(out, latency);
     }
     whole = fclose(out) == 0 && whole;
     const wb_status status =
@@ -62,12 +62,14 @@ static wb_status write_file(const char *path, wb_ping_file kind, const wb_ping_r
 static int write_files(const wb_ping_request *request, const wb_ping_result *result)
 {
     int exit_code = WB_EXIT_OK;
-    for (wb_ping_file kind = 0; kind < WB_PING_FILES && result->latency->total > 0; kind++) {
+    for (size_t kind = 0; kind < WB_PING_FILES; kind++) {
         wb_error error;
         const char *path = request->paths[kind];
-        const wb_status status = path != NULL ? write_file(path, kind, result, &error) : WB_OK;
-        if (status != WB_OK) {
-            exit_code = wb_cli_fail(status, &error);
+        if (path != NULL && result->tally.received == 0) {
+            wb_cli_warn("nothing_measured", "%s is not written, because there is no sample", path);
+        } else if (path != NULL) {
+            const wb_status status = write_file(path, kind, result, &error);
+            exit_code = status == WB_OK ? exit_code : wb_cli_fail(status, &error);
         }
     }
     return exit_code;
@@ -84,135 +86,128 @@ static FILE *table_stream(const wb_ping_request *request)
     return stdout;
 }
 
-static void print_figure(FILE *out, const json_t *point, const char *label, const char *key,
-                         const char *note)
+static void print_figures(FILE *out, const wb_ping_config *config, const wb_ping_result *result)
 {
-    fprintf(out, "  %-8s %10s%s\n", label, wb_format_ns(wb_json_number(point, key)).text, note);
-}
-
-static void print_point(FILE *out, const json_t *point, const wb_ping_config *config)
-{
-    const uint64_t samples = wb_json_count(point, "n");
+    const wb_tally *tally = &result->tally;
+    const wb_histogram *latency = tally->latency;
     fprintf(out, "whole round trip to %s, %s%s\n", wb_address_format(&config->remote).text,
             wb_format_size(config->payload_bytes).text,
             config->rate_hz > 0 ? ", from when each ping was due" : "");
-    fprintf(out, "  %-8s %10s\n", "n", wb_format_count(samples).text);
-    if (samples > 0) {
-        print_figure(out, point, "min", "min_ns", "");
+    wb_table table = {.align = "llrl"};
+    wb_table_row(&table, "\tn\t%s\t", wb_format_count(latency->total).text);
+    if (latency->total > 0) {
+        wb_table_row(&table, "\tmin\t%s\t", wb_format_ns((double)wb_histogram_min(latency)).text);
         for (size_t at = 0; at < WB_PERCENTILES; at++) {
-            const wb_percentile *percentile = &wb_percentiles[at];
-            const bool supported = wb_percentile_supported(samples, percentile->percent);
-            print_figure(out, point, percentile->label, percentile->key,
-                         supported ? "" : "  (fewer than ten samples beyond it)");
+            const double percent = wb_percentiles[at].percent;
+            const bool supported = wb_percentile_supported(latency->total, percent);
+            wb_table_row(&table, "\t%s\t%s\t%s", wb_percentiles[at].label,
+                         wb_format_ns((double)wb_histogram_percentile(latency, percent)).text,
+                         supported ? "" : "(fewer than ten samples beyond it)");
         }
-        print_figure(out, point, "max", "max_ns", "");
+        wb_table_row(&table, "\tmax\t%s\t", wb_format_ns((double)wb_histogram_max(latency)).text);
     }
-    fprintf(out, "  %-8s %10s\n", "lost", wb_format_count(wb_json_count(point, "lost")).text);
+    wb_table_row(&table, "\tlost\t%s\t", wb_format_count(tally->sent - tally->received).text);
     if (config->rate_hz > 0) {
-        fprintf(out, "  %-8s %10.1f Hz achieved of %.15g Hz requested\n", "rate",
-                wb_json_number(point, "achieved_hz"), config->rate_hz);
+        wb_table_row(&table, "\trate\t%.1f Hz achieved of %.15g Hz requested", result->achieved_hz,
+                     config->rate_hz);
+    }
+    wb_table_write(&table, out);
+    fflush(out);
+}
+
+static void warn_of_count(const char *kind, uint64_t count, const char *meaning)
+{
+    if (count > 0) {
+        wb_cli_warn(kind, "%s: %s (%s)", kind, wb_format_count(count).text, meaning);
     }
 }
 
-static void warn_of_counters(const json_t *counters)
+static void warn(const wb_ping_config *config, const wb_ping_result *result)
 {
-    static const char *const meanings[][2] = {
-        {"warmup_lost", "warm-up pings that got no reply in time"},
-        {"late", "replies that came after --timeout"},
-        {"duplicated", "further replies to a ping that had one"},
-        {"reordered", "replies that came after that of a later ping"},
-        {"corrupt", "replies that came back cut or changed"},
-        {"stray", "datagrams that answered no known ping"},
-        {"kernel_drops",
-         "replies dropped at this socket; lower --rate or raise net.core.rmem_max"}};
-    for (size_t at = 0; at < WB_COUNT(meanings); at++) {
-        const uint64_t count = wb_json_count(counters, meanings[at][0]);
-        if (count > 0) {
-            wb_cli_say("warning: %s: %s (%s)", meanings[at][0], wb_format_count(count).text,
-                       meanings[at][1]);
-        }
-    }
-}
-
-static void warn_of_doubts(const json_t *point, const wb_ping_request *request,
-                           const wb_ping_result *result)
-{
-    warn_of_counters(json_object_get(point, "counters"));
-    if (wb_json_bool(point, "rate_shortfall")) {
-        wb_cli_say("warning: pings left at %.1f Hz, short of the %.15g Hz requested; the figures "
-                   "include their wait",
-                   wb_json_number(point, "achieved_hz"), request->config.rate_hz);
+    const wb_tally *tally = &result->tally;
+    warn_of_count("warmup_lost", result->warmup_lost, "warm-up pings that got no reply in time");
+    warn_of_count("late", result->late,
+                  "replies that came after --timeout; timed ones are samples");
+    warn_of_count("duplicated", tally->duplicated, "further replies to a ping that had one");
+    warn_of_count("reordered", tally->reordered, "replies that came after that of a later ping");
+    warn_of_count("corrupt", tally->corrupt, "replies that came back cut or changed");
+    warn_of_count("stray", tally->stray, "datagrams that answered no known ping");
+    warn_of_count("kernel_drops", result->kernel_drops,
+                  "replies dropped at this socket; lower --rate or raise net.core.rmem_max");
+    if (result->rate_shortfall) {
+        wb_cli_warn("rate_shortfall",
+                    "pings left at %.1f Hz and came back at %.1f Hz, short of the %.15g Hz "
+                    "requested; the figures include their wait",
+                    result->sent_hz, result->achieved_hz, config->rate_hz);
     }
     if (result->shared_cpu) {
-        wb_cli_say("warning: ping and pong shared one CPU, so the figures are those of the "
-                   "scheduler; give each its own with taskset");
+        wb_cli_warn("shared_cpu", "ping and pong shared one CPU, so the figures are those of the "
+                                  "scheduler; give each its own with taskset");
     }
-    if (wb_json_text(point, "reason")[0] != '\0') {
-        wb_cli_say("%s", wb_json_text(point, "reason"));
-    } else if (result->sent < request->config.samples) {
-        wb_cli_say("%s ended the run after %s of %s samples",
-                   *request->config.stop != 0 ? "a signal" : "--max-runtime",
-                   wb_format_count(result->sent).text,
-                   wb_format_count(request->config.samples).text);
-    }
-}
-
-static const char *label_of(const char *key)
-{
-    size_t at = 0;
-    while (at + 1 < WB_PERCENTILES && strcmp(wb_percentiles[at].key, key) != 0) {
-        at++;
-    }
-    return wb_percentiles[at].label;
-}
-
-static void say_gate(const json_t *point)
-{
-    size_t at;
-    const json_t *limit;
-    json_array_foreach (json_object_get(json_object_get(point, "gate"), "limits"), at, limit) {
-        const char *key = wb_json_text(limit, "percentile");
-        const bool held = wb_json_bool(limit, "held");
-        wb_cli_say("gate %s: %s is %s, %sunder %s", held ? "held" : "FAILED", label_of(key),
-                   wb_format_ns(wb_json_number(point, key)).text, held ? "" : "not ",
-                   wb_format_ns(wb_json_number(limit, "under_ns")).text);
+    wb_cli_warn_of_cpu("the ping", result->cpu);
+    wb_cli_warn_of_cold_start(tally);
+    if (result->reason.text[0] != '\0') {
+        wb_cli_say("%s", result->reason.text);
+    } else if (tally->sent < config->samples) {
+        wb_cli_warn("cut_short", "%s ended the run after %s of %s samples",
+                    result->interrupted ? "a signal" : "--max-runtime",
+                    wb_format_count(tally->sent).text, wb_format_count(config->samples).text);
     }
 }
 
-static int present(const wb_ping_request *request, const wb_ping_result *result,
-                   const char *failure)
+static void say_gate(const wb_ping_config *config, const wb_ping_result *result)
 {
+    const wb_histogram *latency = result->tally.latency;
+    for (size_t at = 0; at < WB_GATE_LIMITS; at++) {
+        const wb_percentile *percentile = &wb_percentiles[WB_GATE_FIRST_PERCENTILE + at];
+        const int64_t found_ns = wb_histogram_percentile(latency, percentile->percent);
+        const bool under = found_ns < config->limits_ns[at];
+        const bool undecided = result->limits[at] == WB_GATE_INCONCLUSIVE;
+        if (undecided && under) {
+            wb_cli_say("gate inconclusive: %s needs %s samples, and there are %s",
+                       percentile->label,
+                       wb_format_count(wb_percentile_samples_needed(percentile->percent)).text,
+                       wb_format_count(latency->total).text);
+        } else {
+            wb_cli_say("gate %s: %s is %s, %sunder %s%s",
+                       wb_format_choice("held|inconclusive|FAILED", result->limits[at]).text,
+                       percentile->label, wb_format_ns((double)found_ns).text, under ? "" : "not ",
+                       wb_format_ns((double)config->limits_ns[at]).text,
+                       undecided ? ", but the ping was kept from running; give it a whole CPU"
+                                 : "");
+        }
+    }
+}
+
+static int present(const wb_ping_request *request, const wb_ping_result *result)
+{
+    const wb_ping_config *config = &request->config;
     const int files_code = write_files(request, result);
-    json_t *point = wb_roundtrip_describe(&request->config, result, failure);
-    const bool sound = wb_point_is(point, "ok") && !wb_json_bool(point, "interrupted");
-    const bool passed = !request->gate || wb_roundtrip_gate(point, request->limits_ns);
-    if (request->json) {
-        wb_cli_add_provenance(point);
-        wb_cli_print_json(point);
-    } else if (result->sent > 0) {
-        print_point(table_stream(request), point, &request->config);
+    if (!request->json && result->tally.sent > 0) {
+        print_figures(table_stream(request), config, result);
     }
-    fflush(stdout);
-    warn_of_doubts(point, request, result);
-    say_gate(point);
-    json_decref(point);
-    return !sound ? WB_EXIT_MEASUREMENT : !passed ? WB_EXIT_GATE_FAILED : files_code;
+    warn(config, result);
+    if (request->json) {
+        wb_ping_write(wb_cli_json_output(), config, result);
+    }
+    if (!result->complete || !config->gate) {
+        return result->complete ? files_code : WB_EXIT_MEASUREMENT;
+    }
+    say_gate(config, result);
+    return result->gate == WB_GATE_MISSED                             ? WB_EXIT_GATE_FAILED
+           : result->gate == WB_GATE_HELD || files_code != WB_EXIT_OK ? files_code
+                                                                      : WB_EXIT_UNDECIDED;
 }
 
 int wb_cli_ping(const wb_ping_request *request)
 {
     wb_error error;
-    wb_ping_result result = {.latency = wb_histogram_new(), .lateness = wb_histogram_new()};
-    wb_status status = result.latency != NULL && result.lateness != NULL
-                           ? check_paths(request, &error)
-                           : wb_fail(&error, WB_BAD_INPUT, "out of memory");
+    wb_ping_result result = {0};
+    wb_status status = check_paths(request, &error);
     if (status == WB_OK) {
         status = wb_ping_run(&request->config, &result, &error);
     }
-    const int exit_code = status == WB_OK       ? present(request, &result, NULL)
-                          : status == WB_FAILED ? present(request, &result, error.text)
-                                                : wb_cli_fail(status, &error);
-    free(result.latency);
-    free(result.lateness);
+    const int exit_code = status == WB_OK ? present(request, &result) : wb_cli_fail(status, &error);
+    wb_tally_free(&result.tally);
     return exit_code;
 }

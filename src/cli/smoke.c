@@ -1,16 +1,14 @@
 /* `wirebench smoke` */
-#include "measure/smoke.h"
-#include "base/numbers.h"
-#include "base/units.h"
-#include "cli/cli.h"
+#include "tools/smoke/smoke.h"
 #include "cli/commands.h"
-#include "cli/provenance.h"
-#include "measure/spec.h"
+#include "cli/tools.h"
+#include "report/table.h"
 
 #include <stdlib.h>
 
 enum {
     KEY_COUNT = 256,
+    KEY_WARMUP,
     KEY_BATCH,
     KEY_OFFLOAD,
     KEY_BACKPRESSURE,
@@ -22,6 +20,7 @@ enum {
 
 static const struct argp_option options[] = {
     {"count", KEY_COUNT, "N", 0, "Pulses to send (default 10000)", 0},
+    {"warmup", KEY_WARMUP, "D", 0, "send untimed bursts for this long first", 0},
     {"batch", KEY_BATCH, "N", 0, "Pulses in one system call (default 1)", 0},
     {"offload", KEY_OFFLOAD, WB_OFFLOAD_NAMES, 0, "how a batch is carried (default auto)", 0},
     {"backpressure", KEY_BACKPRESSURE, NULL, 0, "keep within a window, so that nothing is lost", 0},
@@ -38,116 +37,71 @@ typedef struct flags {
     bool json;
 } flags;
 
-static error_t parse_flag(int key, char *text, struct argp_state *state)
+static wb_status read_flag(void *input, int key, const char *text, wb_error *error)
 {
-    flags *given = state->input;
+    flags *given = input;
     wb_smoke_config *config = &given->config;
-    wb_error error;
-    uint64_t batch = 1;
-    unsigned offload = 0;
+    uint64_t batch;
+    unsigned offload;
     switch (key) {
     case KEY_COUNT:
-        wb_cli_check_flag(state, "--count",
-                          wb_parse_count(text, 1, WB_MAX_COUNT, &config->count, &error), &error);
-        return 0;
+        return wb_parse_count(text, 1, WB_MAX_COUNT, &config->count, error);
+    case KEY_WARMUP:
+        return wb_parse_duration(text, &config->warmup_ns, error);
     case KEY_BATCH:
-        wb_cli_check_flag(state, "--batch", wb_parse_count(text, 1, WB_MAX_BATCH, &batch, &error),
-                          &error);
+        WB_TRY(wb_parse_count(text, 1, WB_MAX_BATCH, &batch, error));
         config->batch = (uint32_t)batch;
-        return 0;
+        return WB_OK;
     case KEY_OFFLOAD:
-        wb_cli_check_flag(state, "--offload",
-                          wb_parse_choice(text, WB_OFFLOAD_NAMES, &offload, &error), &error);
+        WB_TRY(wb_parse_choice(text, WB_OFFLOAD_NAMES, &offload, error));
         config->offload = (wb_offload)offload;
-        return 0;
+        return WB_OK;
     case KEY_BUFFER:
-        wb_cli_check_flag(state, "--buffer", wb_parse_size(text, &config->buffer_bytes, &error),
-                          &error);
-        return 0;
-    case KEY_BACKPRESSURE:
-        config->backpressure = true;
-        return 0;
+        return wb_parse_size(text, &config->buffer_bytes, error);
     case KEY_CPUS:
         given->placement.cpus = text;
-        return 0;
-    case KEY_STRICT:
-        given->strict = true;
-        return 0;
-    case KEY_JSON:
-        given->json = true;
-        return 0;
+        return WB_OK;
     default:
-        return ARGP_ERR_UNKNOWN;
+        config->backpressure |= key == KEY_BACKPRESSURE;
+        given->strict |= key == KEY_STRICT;
+        given->json |= key == KEY_JSON;
+        return WB_OK;
     }
 }
 
-static bool is_valid(const wb_smoke_config *config, const wb_smoke_result *result)
+static error_t parse_flag(int key, char *text, struct argp_state *state)
 {
-    return result->received == config->count;
+    return wb_cli_read_flag(options, read_flag, key, text, state);
 }
 
-static double throughput(const wb_smoke_result *result)
-{
-    return result->receive_elapsed_ns > 0
-               ? (double)result->received * 1e9 / (double)result->receive_elapsed_ns
-               : 0;
-}
-
-static uint64_t percentile_ns(const wb_smoke_result *result, double percent)
-{
-    return (uint64_t)wb_histogram_percentile(result->latency, percent);
-}
-
-static void print_json(const wb_smoke_config *config, const wb_smoke_result *result,
-                       json_t *provenance)
-{
-    json_t *out = json_object();
-    wb_json_set_count(out, "pulses_sent", result->sent);
-    wb_json_set_count(out, "pulses_received", result->received);
-    wb_json_set_count(out, "payload_bytes", WB_SMOKE_ENVELOPE_BYTES);
-    wb_json_set_count(out, "send_elapsed_ns", (uint64_t)result->send_elapsed_ns);
-    wb_json_set_count(out, "recv_elapsed_ns", (uint64_t)result->receive_elapsed_ns);
-    wb_json_set_figure(out, "throughput_pulses_per_sec", throughput(result));
-    wb_json_set_count(out, "p50_ns", percentile_ns(result, 50));
-    wb_json_set_count(out, "p99_ns", percentile_ns(result, 99));
-    wb_json_set_count(out, "p999_ns", percentile_ns(result, 99.9));
-    wb_json_set_bool(out, "valid", is_valid(config, result));
-    wb_json_set_count(out, "kernel_drops", result->kernel_drops);
-    wb_json_set_count(out, "rejected", result->rejected);
-    wb_json_set_count(out, "requested_buffer_bytes", config->buffer_bytes);
-    wb_json_set_count(out, "receive_buffer_bytes", result->granted_bytes);
-    wb_json_set_count(out, "batch", config->batch);
-    wb_json_set_text(out, "offload", result->offload);
-    wb_json_set_bool(out, "backpressure", config->backpressure);
-    json_object_set_new(out, "cpus",
-                        json_sprintf("%s,%s", config->placement->cpus[WB_INITIATOR],
-                                     config->placement->cpus[WB_RESPONDER]));
-    json_object_update(out, provenance);
-    wb_cli_print_json(out);
-    json_decref(out);
-}
-
-static void print_text(const wb_smoke_config *config, const wb_smoke_result *result)
+static void print_figures(const wb_smoke_config *config, const wb_smoke_result *result)
 {
     printf("Pulses with a %d B envelope over loopback; batch %u, offload %s, backpressure %s\n",
            WB_SMOKE_ENVELOPE_BYTES, config->batch, result->offload,
            config->backpressure ? "on" : "off");
-    printf("  sent        %s in %s\n", wb_format_count(result->sent).text,
-           wb_format_ns((double)result->send_elapsed_ns).text);
-    printf("  received    %s in %s\n", wb_format_count(result->received).text,
-           wb_format_ns((double)result->receive_elapsed_ns).text);
-    printf("  throughput  %s Pulses/s\n", wb_format_quantity(throughput(result)).text);
-    printf("  latency     p50 %s, p99 %s, p99.9 %s (one way, with queueing)\n",
-           wb_format_ns((double)percentile_ns(result, 50)).text,
-           wb_format_ns((double)percentile_ns(result, 99)).text,
-           wb_format_ns((double)percentile_ns(result, 99.9)).text);
-    printf("  buffer      %s", wb_format_bytes((double)result->granted_bytes).text);
-    if (config->buffer_bytes > 0) {
-        printf(" granted of %s asked for\n", wb_format_bytes((double)config->buffer_bytes).text);
-    } else {
-        puts(", the host's default");
+    wb_table table = {.align = "lll"};
+    wb_table_row(&table, "\tsent\t%s in %s", wb_format_count(result->sent).text,
+                 wb_format_ns((double)result->send_elapsed_ns).text);
+    wb_table_row(&table, "\treceived\t%s in %s", wb_format_count(result->received).text,
+                 wb_format_ns((double)result->receive_elapsed_ns).text);
+    if (result->per_second > 0) {
+        wb_table_row(&table, "\tthroughput\t%s Pulses/s",
+                     wb_format_quantity(result->per_second).text);
+        wb_table_row(&table, "\tlatency\tp50 %s, p99 %s, p99.9 %s (one way, with queueing)",
+                     wb_cli_percentile(result->latency, 50).text,
+                     wb_cli_percentile(result->latency, 99).text,
+                     wb_cli_percentile(result->latency, 99.9).text);
     }
-    printf("  valid       %s\n", is_valid(config, result) ? "yes" : "NO");
+    const wb_label granted = wb_format_bytes((double)result->granted_bytes);
+    if (config->buffer_bytes > 0) {
+        wb_table_row(&table, "\tbuffer\t%s granted of %s asked for", granted.text,
+                     wb_format_bytes((double)config->buffer_bytes).text);
+    } else {
+        wb_table_row(&table, "\tbuffer\t%s, the host's default", granted.text);
+    }
+    wb_table_row(&table, "\tvalid\t%s", result->received == config->count ? "yes" : "NO");
+    wb_table_write(&table, stdout);
+    fflush(stdout);
 }
 
 static void warn_invalid(const wb_smoke_config *config, const wb_smoke_result *result)
@@ -159,50 +113,51 @@ static void warn_invalid(const wb_smoke_config *config, const wb_smoke_result *r
         remedy = "`sudo wirebench tune on` raises net.core.rmem_max, and --backpressure avoids "
                  "the loss";
     }
-    wb_cli_say("warning: this is not a result: %s of %s Pulses arrived, and the kernel dropped %s "
-               "packets at the receiver\n  the receive buffer is %s; %s",
-               wb_format_count(result->received).text, wb_format_count(result->sent).text,
-               wb_format_count(result->kernel_drops).text,
-               wb_format_bytes((double)result->granted_bytes).text, remedy);
+    wb_cli_warn("lost",
+                "this is not a result: %s of %s Pulses arrived, and the kernel dropped %s "
+                "packets at the receiver\n  the receive buffer is %s; %s",
+                wb_format_count(result->received).text, wb_format_count(result->sent).text,
+                wb_format_count(result->kernel_drops).text,
+                wb_format_bytes((double)result->granted_bytes).text, remedy);
 }
 
-static int present(const flags *given, const wb_smoke_result *result, json_t *provenance)
+static void warn(const wb_smoke_config *config, const wb_smoke_result *result)
+{
+    if (config->batch == 1 && config->offload != WB_OFFLOAD_AUTO &&
+        config->offload != WB_OFFLOAD_OFF) {
+        wb_cli_warn("ignored", "--offload is ignored without --batch");
+    } else if (config->batch > 1 && config->offload == WB_OFFLOAD_OFF) {
+        wb_cli_warn("ignored", "--batch is ignored with --offload off");
+    }
+    if (config->placement.overlaps) {
+        wb_cli_warn("shared_cpu", "both threads share one CPU, so they take turns");
+    }
+    const bool sender = result->cpu[WB_INITIATOR].queued_ns >= result->cpu[WB_RESPONDER].queued_ns;
+    wb_cli_warn_of_cpu(sender ? "the sender" : "the receiver",
+                       result->cpu[sender ? WB_INITIATOR : WB_RESPONDER]);
+    if (result->received < config->count && *config->stop != 0) {
+        wb_cli_warn("cut_short", "this is not a result: the run was interrupted");
+    } else if (result->received < config->count) {
+        warn_invalid(config, result);
+    } else if (result->receive_elapsed_ns < result->send_elapsed_ns / 4 * 3) {
+        wb_cli_warn("round_too_short",
+                    "the receiver read the Pulses faster than they were sent, so the throughput is "
+                    "that of emptying a queue; raise --count");
+    }
+}
+
+static int present(const flags *given, const wb_smoke_result *result)
 {
     const wb_smoke_config *config = &given->config;
+    if (!given->json) {
+        print_figures(config, result);
+    }
+    warn(config, result);
     if (given->json) {
-        print_json(config, result, provenance);
-    } else {
-        print_text(config, result);
+        wb_smoke_write(wb_cli_json_output(), config, result);
     }
-    fflush(stdout);
-    if (is_valid(config, result)) {
-        return WB_EXIT_OK;
-    }
-    if (*config->stop != 0) {
-        wb_cli_say("this is not a result: the run was interrupted");
-        return WB_EXIT_MEASUREMENT;
-    }
-    warn_invalid(config, result);
-    return given->strict ? WB_EXIT_MEASUREMENT : WB_EXIT_OK;
-}
-
-static int measure(const flags *given)
-{
-    if (given->config.placement->overlaps) {
-        wb_cli_say("warning: both threads share one CPU, so they take turns");
-    }
-    /* Before this thread is pinned, which would change what the host seems to allow. */
-    json_t *provenance = json_object();
-    wb_cli_add_provenance(provenance);
-    wb_error error;
-    wb_smoke_result result = {.latency = wb_histogram_new()};
-    const wb_status status = result.latency != NULL ? wb_smoke_run(&given->config, &result, &error)
-                                                    : wb_fail_memory(&error);
-    const int exit_code =
-        status == WB_OK ? present(given, &result, provenance) : wb_cli_fail(status, &error);
-    json_decref(provenance);
-    free(result.latency);
-    return exit_code;
+    const bool refused = result->received < config->count && (given->strict || *config->stop != 0);
+    return refused ? WB_EXIT_MEASUREMENT : WB_EXIT_OK;
 }
 
 int wb_command_smoke(int argc, char **argv)
@@ -219,16 +174,9 @@ int wb_command_smoke(int argc, char **argv)
     given.config.stop = wb_cli_catch_interrupts();
 
     wb_error error;
-    wb_topology *topology;
-    wb_status status = wb_topology_load(&topology, &error);
-    if (status != WB_OK) {
-        return wb_cli_fail(status, &error);
-    }
-    wb_placement placement;
-    given.config.topology = topology;
-    given.config.placement = &placement;
-    status = wb_placement_choose(topology, &given.placement, &placement, &error);
-    const int exit_code = status == WB_OK ? measure(&given) : wb_cli_fail(status, &error);
-    wb_topology_free(topology);
+    wb_smoke_result result = {0};
+    const wb_status status = wb_smoke_run(&given.config, &given.placement, &result, &error);
+    const int exit_code = status == WB_OK ? present(&given, &result) : wb_cli_fail(status, &error);
+    free(result.latency);
     return exit_code;
 }

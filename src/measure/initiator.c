@@ -1,6 +1,5 @@
 /* The initiator's round: a warm-up, then the timed part, each framed by marks. */
 #include "measure/ends.h"
-#include "measure/marks.h"
 #include "measure/phase.h"
 
 /* The warm-up goes twice round a ring of four. A stream needs more messages than a ping does,
@@ -43,12 +42,14 @@ wb_status wb_measure_initiate(wb_link *link, const wb_spec *spec, wb_budget budg
     wb_phase phases[] = {
         wb_phase_warm_up(budget, LEAST_WARM_UP), wb_phase_long_warm_up(budget),
         wb_phase_of(budget, spec->bench == WB_BENCH_RTT ? LEAST_PINGS : LEAST_STREAMED)};
+    wb_arrivals echoes = {0};
     uint64_t next = 0;
     for (size_t at = 0; at < WB_COUNT(phases); at++) {
         if (at == 1 && budget.warmup_ns == 0) {
             continue;
         }
         phases[at].first = next;
+        phases[at].echoes = &echoes;
         /* The first is never paced, so that even a low rate starts with warm caches. */
         WB_TRY(run_phase(link, spec, &phases[at], at > 0));
         if (!wb_tally_is_clean(link->tally)) {

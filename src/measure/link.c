@@ -11,21 +11,21 @@ wb_status wb_link_stopped(const wb_link *link)
 
 /* Looks at the clock, and says whether to try once more. One try follows the deadline, so that an
  * end which was itself held up does not blame the other. */
-static bool has_patience(const wb_link *link, wb_waiting *waiting, int64_t *left_ns)
+static bool has_time_left(const wb_link *link, wb_waiting *waiting, int64_t *left_ns)
 {
     if (wb_link_beat(link) || waiting->over) {
         return false;
     }
     const int64_t now = wb_now_ns();
     if (waiting->deadline_ns == 0) {
-        waiting->deadline_ns = now + waiting->patience_ns;
+        waiting->deadline_ns = now + waiting->timeout_ns;
     }
     *left_ns = WB_MAX(waiting->deadline_ns - now, 0);
     waiting->over = *left_ns == 0;
     return true;
 }
 
-/* Passes the time between two tries. False when the patience is over. */
+/* Passes the time between two tries. False when the time is up. */
 static inline bool idle(const wb_link *link, wb_waiting *waiting)
 {
     const uint32_t misses = waiting->misses++;
@@ -35,7 +35,7 @@ static inline bool idle(const wb_link *link, wb_waiting *waiting)
         return true;
     }
     int64_t left_ns;
-    if (!has_patience(link, waiting, &left_ns)) {
+    if (!has_time_left(link, waiting, &left_ns)) {
         return false;
     }
     wb_wait_idle(link->wait, misses, left_ns);
@@ -62,9 +62,9 @@ wb_status wb_link_retry(const wb_link *link, wb_waiting *waiting)
                          : wb_link_stopped(link);
 }
 
-wb_status wb_link_put_slowly(const wb_link *link, uint64_t sequence, int64_t time_ns)
+wb_status wb_link_put_with_retry(const wb_link *link, uint64_t sequence, int64_t time_ns)
 {
-    wb_waiting waiting = {.patience_ns = WB_STALL_NS};
+    wb_waiting waiting = {.timeout_ns = WB_STALL_NS};
     wb_status status;
     do {
         WB_TRY(wb_link_retry(link, &waiting));
@@ -73,9 +73,9 @@ wb_status wb_link_put_slowly(const wb_link *link, uint64_t sequence, int64_t tim
     return status;
 }
 
-wb_status wb_link_send_slowly(const wb_link *link, const void *bytes, size_t length)
+wb_status wb_link_send_with_retry(const wb_link *link, const void *bytes, size_t length)
 {
-    wb_waiting waiting = {.patience_ns = WB_STALL_NS};
+    wb_waiting waiting = {.timeout_ns = WB_STALL_NS};
     wb_status status;
     do {
         WB_TRY(wb_link_retry(link, &waiting));
@@ -84,9 +84,9 @@ wb_status wb_link_send_slowly(const wb_link *link, const void *bytes, size_t len
     return status;
 }
 
-wb_status wb_link_flush_slowly(const wb_link *link)
+wb_status wb_link_flush_with_retry(const wb_link *link)
 {
-    wb_waiting waiting = {.patience_ns = WB_STALL_NS};
+    wb_waiting waiting = {.timeout_ns = WB_STALL_NS};
     wb_status status;
     do {
         WB_TRY(wb_link_retry(link, &waiting));
@@ -97,11 +97,11 @@ wb_status wb_link_flush_slowly(const wb_link *link)
 
 static wb_status await_blocking(const wb_link *link, wb_message *message, wb_waiting *waiting)
 {
-    int64_t left_ns = waiting->patience_ns;
+    int64_t left_ns = waiting->timeout_ns;
     wb_status status;
     do {
         status = link->ops.receive(link->endpoint, message, WB_MIN(left_ns, WB_LONGEST_SLEEP_NS));
-    } while (status == WB_AGAIN && has_patience(link, waiting, &left_ns));
+    } while (status == WB_AGAIN && has_time_left(link, waiting, &left_ns));
     return status;
 }
 

@@ -33,9 +33,9 @@ typedef struct wb_link {
     bool never_resend; /* a second mark would overwrite the first */
 } wb_link;
 
-/* One wait, which starts as {.patience_ns = ..}. */
+/* One wait, which starts as {.timeout_ns = ..}. */
 typedef struct wb_waiting {
-    int64_t patience_ns;
+    int64_t timeout_ns;
     int64_t deadline_ns;
     uint32_t misses;
     bool over;
@@ -70,35 +70,36 @@ static WB_ALWAYS_INLINE wb_status wb_link_offer(const wb_link *link, uint64_t se
     return link->ops.commit(link->endpoint);
 }
 
-/* Call after each WB_AGAIN from a send or a flush, with a patience of WB_STALL_NS. It drives the
+/* Call after each WB_AGAIN from a send or a flush, with a timeout of WB_STALL_NS. It drives the
  * transport and waits a little. WB_OK means try again; it never says WB_AGAIN. */
 wb_status wb_link_retry(const wb_link *link, wb_waiting *waiting);
 
 /* These wait while the transport pushes back, and never say WB_AGAIN. */
-wb_status wb_link_put_slowly(const wb_link *link, uint64_t sequence, int64_t time_ns);
-wb_status wb_link_send_slowly(const wb_link *link, const void *bytes, size_t length);
-wb_status wb_link_flush_slowly(const wb_link *link);
+wb_status wb_link_put_with_retry(const wb_link *link, uint64_t sequence, int64_t time_ns);
+wb_status wb_link_send_with_retry(const wb_link *link, const void *bytes, size_t length);
+wb_status wb_link_flush_with_retry(const wb_link *link);
 
 static WB_ALWAYS_INLINE wb_status wb_link_put(const wb_link *link, uint64_t sequence,
                                               int64_t time_ns)
 {
     const wb_status status = wb_link_offer(link, sequence, time_ns);
-    return WB_UNLIKELY(status == WB_AGAIN) ? wb_link_put_slowly(link, sequence, time_ns) : status;
+    return WB_UNLIKELY(status == WB_AGAIN) ? wb_link_put_with_retry(link, sequence, time_ns)
+                                           : status;
 }
 
 static inline wb_status wb_link_send(const wb_link *link, const void *bytes, size_t length)
 {
     const wb_status status = link->ops.send(link->endpoint, bytes, length);
-    return WB_UNLIKELY(status == WB_AGAIN) ? wb_link_send_slowly(link, bytes, length) : status;
+    return WB_UNLIKELY(status == WB_AGAIN) ? wb_link_send_with_retry(link, bytes, length) : status;
 }
 
 static inline wb_status wb_link_flush(const wb_link *link)
 {
     const wb_status status = link->ops.flush != NULL ? link->ops.flush(link->endpoint) : WB_OK;
-    return WB_UNLIKELY(status == WB_AGAIN) ? wb_link_flush_slowly(link) : status;
+    return WB_UNLIKELY(status == WB_AGAIN) ? wb_link_flush_with_retry(link) : status;
 }
 
-/* Borrows the next message, waiting in the link's way. WB_AGAIN when the patience is over, or the
+/* Borrows the next message, waiting in the link's way. WB_AGAIN when the time is up, or the
  * worker is to stop. A message that comes promptly costs no reading of the clock. */
 wb_status wb_link_await(const wb_link *link, wb_message *message, wb_waiting *waiting);
 
@@ -107,6 +108,12 @@ static inline void wb_link_release(const wb_link *link)
     if (link->ops.release != NULL) {
         link->ops.release(link->endpoint);
     }
+}
+
+/* UINT64_MAX when it is too short to have one. */
+static inline uint64_t wb_message_sequence(wb_message message)
+{
+    return message.length >= WB_HEADER_BYTES ? wb_payload_sequence(message.bytes) : UINT64_MAX;
 }
 
 /* Reads all of a message, and says whether it has the length and fill of the link's. */

@@ -27,11 +27,11 @@ wb_status wb_mark_send(const wb_link *link, wb_mark mark)
     return wb_link_flush(link);
 }
 
-static wb_status await_answer(const wb_link *link, wb_mark asked, int64_t patience_ns,
+static wb_status await_answer(const wb_link *link, wb_mark asked, int64_t timeout_ns,
                               uint64_t *answer)
 {
-    const int64_t deadline = wb_now_ns() + patience_ns;
-    wb_waiting waiting = {.patience_ns = patience_ns, .deadline_ns = deadline};
+    const int64_t deadline = wb_now_ns() + timeout_ns;
+    wb_waiting waiting = {.timeout_ns = timeout_ns, .deadline_ns = deadline};
     for (;;) {
         wb_message message;
         WB_TRY(wb_link_await(link, &message, &waiting));
@@ -54,17 +54,17 @@ static wb_status await_answer(const wb_link *link, wb_mark asked, int64_t patien
 wb_status wb_mark_ask(wb_link *link, wb_mark_kind kind, uint64_t value, uint64_t *answer)
 {
     const wb_mark mark = {kind, ++link->marks, value};
-    int64_t patience_ns = link->never_resend ? WB_ANSWER_NS : FIRST_RESEND_NS;
-    for (int64_t waited_ns = 0; waited_ns < WB_ANSWER_NS; patience_ns *= 2) {
+    int64_t timeout_ns = link->never_resend ? WB_ANSWER_NS : FIRST_RESEND_NS;
+    for (int64_t waited_ns = 0; waited_ns < WB_ANSWER_NS; timeout_ns *= 2) {
         WB_TRY(wb_mark_send(link, mark));
-        const wb_status status = await_answer(link, mark, patience_ns, answer);
+        const wb_status status = await_answer(link, mark, timeout_ns, answer);
         if (status != WB_AGAIN) {
             return status;
         }
         if (wb_link_beat(link)) {
             return wb_link_stopped(link);
         }
-        waited_ns += patience_ns;
+        waited_ns += timeout_ns;
     }
     link->tally->trouble = "the far end gave no answer for 3 s";
     return WB_AGAIN;

@@ -1,12 +1,10 @@
 /* The open loop: each message has a time when it is due, whatever became of the others. */
 #include "base/wait.h"
-#include "measure/arrivals.h"
-#include "measure/marks.h"
 #include "measure/phase.h"
 
 /* A sender that is behind goes on for twice its time and this, then leaves the rest unsent. */
 #define OVERRUN_NS (200 * WB_MS)
-#define CREDIT_PATIENCE_NS (50 * WB_MS)
+#define CREDIT_TIMEOUT_NS (50 * WB_MS)
 
 typedef struct pacer {
     wb_link *link;
@@ -19,7 +17,6 @@ typedef struct pacer {
     int64_t moved_at;  /* when a message last left or arrived */
     uint64_t credited; /* all below this sequence number are out of flight */
     bool unflushed;
-    wb_arrivals echoes;
 } pacer;
 
 static int64_t due_time(const pacer *self, uint64_t sequence)
@@ -35,22 +32,21 @@ static uint64_t next_sequence(const pacer *self)
 static void take_echo(pacer *self, wb_message message)
 {
     const wb_link *link = self->link;
-    const bool sample = wb_arrivals_take_next(&self->echoes, link, message) ||
-                        (wb_mark_read(message).kind == WB_MARK_NONE &&
-                         wb_arrivals_take_other(&self->echoes, link, message));
-    const uint64_t sequence = sample ? wb_payload_sequence(message.bytes) : 0;
+    const wb_phase *phase = self->phase;
+    const uint64_t sequence = wb_message_sequence(message);
+    const bool sample = wb_phase_take_echo(link, phase, message, self->start, self->now);
     wb_link_release(link);
     self->now = wb_now_ns();
     if (sample) {
         wb_tally_record_paced(link->tally, self->now - due_time(self, sequence),
-                              2 * (sequence - self->phase->first) >= self->count);
+                              2 * (sequence - phase->first) >= self->count);
         self->moved_at = self->now;
     }
-    self->credited = WB_MIN(self->echoes.next, next_sequence(self));
+    self->credited = phase->echoes->next;
 }
 
 /* Takes one message that came back, or says WB_AGAIN. */
-static wb_status take(pacer *self, int64_t timeout_ns)
+static wb_status receive_one(pacer *self, int64_t timeout_ns)
 {
     const wb_link *link = self->link;
     wb_message message;
@@ -65,13 +61,13 @@ static wb_status take(pacer *self, int64_t timeout_ns)
 }
 
 /* Sends the message that is due, or says WB_AGAIN. */
-static wb_status give(pacer *self, int64_t due)
+static wb_status send_due(pacer *self, int64_t due)
 {
     wb_tally *tally = self->link->tally;
     if (next_sequence(self) - self->credited >= self->phase->window) {
         return WB_AGAIN;
     }
-    WB_TRY(wb_link_offer(self->link, next_sequence(self), due));
+    WB_TRY(wb_link_offer(self->link, next_sequence(self), self->echoed ? self->now : due));
     wb_histogram_record(tally->lateness, self->now - due);
     tally->sent++;
     tally->pacing_ns = self->now - self->start;
@@ -89,12 +85,12 @@ static wb_status flush_some(pacer *self)
 }
 
 /* With nothing to send for `free_ns`: takes what comes back, or waits for some of that time. */
-static wb_status pass_time(pacer *self, int64_t free_ns, uint32_t *misses)
+static wb_status idle(pacer *self, int64_t free_ns, uint32_t *misses)
 {
     const wb_link *link = self->link;
     WB_TRY(flush_some(self));
     const int64_t limit_ns = self->unflushed ? 0 : WB_MIN(free_ns, WB_LONGEST_SLEEP_NS);
-    const wb_status status = take(self, link->wait == WB_WAIT_BLOCK ? limit_ns : 0);
+    const wb_status status = receive_one(self, link->wait == WB_WAIT_BLOCK ? limit_ns : 0);
     if (status != WB_AGAIN) {
         *misses = 0;
         return status;
@@ -106,7 +102,7 @@ static wb_status pass_time(pacer *self, int64_t free_ns, uint32_t *misses)
 }
 
 /* After a send: takes the echoes that are there, so that none waits for a sender in a hurry. */
-static wb_status catch_up(pacer *self)
+static wb_status receive_waiting(pacer *self)
 {
     if (!self->echoed) {
         return WB_OK;
@@ -114,27 +110,27 @@ static wb_status catch_up(pacer *self)
     WB_TRY(flush_some(self));
     wb_status status = WB_OK;
     while (status == WB_OK && self->credited < next_sequence(self)) {
-        status = take(self, 0);
+        status = receive_one(self, 0);
     }
     return status == WB_AGAIN ? WB_OK : status;
 }
 
 /* A message is due but cannot leave. WB_AGAIN when that is because messages are lost. */
-static wb_status hold(pacer *self, uint32_t *misses)
+static wb_status wait_for_room(pacer *self, int64_t due, uint32_t *misses)
 {
     wb_link *link = self->link;
-    const int64_t held_ns = self->now - self->moved_at;
+    const int64_t held_ns = self->now - WB_MAX(self->moved_at, due);
     if (next_sequence(self) - self->credited < self->phase->window) {
         if (held_ns > WB_STALL_NS) {
             return wb_fail(link->error, WB_FAILED, "the transport took no message for 5 s");
         }
-        return pass_time(self, 0, misses);
+        return idle(self, 0, misses);
     }
-    if (self->echoed ? held_ns < WB_ANSWER_NS : held_ns < CREDIT_PATIENCE_NS) {
-        return pass_time(self, CREDIT_PATIENCE_NS, misses);
+    if (held_ns < (self->echoed ? self->phase->policy.timeout_ns : CREDIT_TIMEOUT_NS)) {
+        return idle(self, CREDIT_TIMEOUT_NS, misses);
     }
     if (self->echoed) {
-        return take(self, 0);
+        return receive_one(self, 0);
     }
     WB_TRY(wb_phase_settle(link));
     self->moved_at = wb_now_ns();
@@ -152,20 +148,22 @@ static WB_TIMED_LOOP wb_status send_on_schedule(pacer *self, int64_t give_up_at)
         }
         const int64_t due = due_time(self, next_sequence(self));
         self->now = wb_now_ns();
+        if (wb_phase_is_cut(self->phase, self->now)) {
+            break;
+        }
         if (self->now < due) {
-            WB_TRY(pass_time(self, due - self->now, &misses));
-            self->moved_at = self->now;
+            WB_TRY(idle(self, due - self->now, &misses));
             continue;
         }
         if (self->now > give_up_at && link->tally->sent > 0) {
             break;
         }
-        const wb_status status = give(self, due);
+        const wb_status status = send_due(self, due);
         if (status > WB_AGAIN) {
             return status;
         }
         misses = status == WB_OK ? 0 : misses;
-        WB_TRY(status == WB_OK ? catch_up(self) : hold(self, &misses));
+        WB_TRY(status == WB_OK ? receive_waiting(self) : wait_for_room(self, due, &misses));
     }
     return WB_OK;
 }
@@ -174,16 +172,17 @@ static wb_status await_last_echoes(pacer *self)
 {
     const wb_link *link = self->link;
     uint32_t misses = 0;
-    for (bool last_try = false; link->tally->received + link->tally->corrupt < link->tally->sent;) {
+    for (bool last_try = false; link->tally->received < link->tally->sent &&
+                                !wb_phase_is_spoilt(self->phase, link->tally);) {
         if (wb_link_beat(link)) {
             return wb_link_stopped(link);
         }
-        const bool late = wb_now_ns() - self->moved_at > WB_ANSWER_NS;
+        const bool late = wb_now_ns() - self->moved_at > self->phase->policy.timeout_ns;
         if (late && last_try) {
             break;
         }
         last_try = late;
-        WB_TRY(pass_time(self, WB_LONGEST_SLEEP_NS, &misses));
+        WB_TRY(idle(self, WB_LONGEST_SLEEP_NS, &misses));
     }
     return WB_OK;
 }
@@ -196,7 +195,7 @@ wb_status wb_phase_paced(wb_link *link, const wb_phase *phase, double rate_hz, b
                   .period_ns = 1e9 / rate_hz,
                   .count = wb_phase_scheduled(phase, rate_hz),
                   .credited = phase->first};
-    wb_arrivals_start(&self.echoes, phase->first);
+    wb_arrivals_start(phase->echoes, phase->first);
     const bool counted = phase->most != UINT64_MAX;
     const int64_t span_ns = counted ? 0 : (int64_t)((double)self.count * self.period_ns);
     self.start = self.moved_at = wb_now_ns();
@@ -206,6 +205,6 @@ wb_status wb_phase_paced(wb_link *link, const wb_phase *phase, double rate_hz, b
     if (status == WB_OK) {
         status = echoed ? await_last_echoes(&self) : wb_phase_settle(link);
     }
-    link->tally->elapsed_ns = wb_now_ns() - self.start;
+    link->tally->elapsed_ns = (echoed ? self.moved_at : wb_now_ns()) - self.start;
     return status == WB_AGAIN ? WB_OK : status;
 }

@@ -3,7 +3,20 @@
 #ifndef WB_MEASURE_PHASE_H
 #define WB_MEASURE_PHASE_H
 
-#include "measure/link.h"
+#include "measure/arrivals.h"
+#include "measure/marks.h"
+
+#include <signal.h>
+
+#define WB_ANY_LOSS UINT64_MAX
+
+/* When the closed loop and the pacer give up. */
+typedef struct wb_policy {
+    int64_t timeout_ns;   /* for an echo. One that comes later is still a sample */
+    uint64_t most_losses; /* the closed loop ends with so many unanswered; or WB_ANY_LOSS */
+    int64_t end_ns;       /* nothing is sent from this time on */
+    const volatile sig_atomic_t *stop; /* nor once this is set; may be NULL */
+} wb_policy;
 
 typedef struct wb_phase {
     uint64_t first;      /* sequence number */
@@ -11,14 +24,20 @@ typedef struct wb_phase {
     uint64_t most;       /* after these it ends, however soon */
     int64_t duration_ns; /* otherwise it ends after this */
     uint64_t window;     /* messages in flight; UINT64_MAX for any number */
+    wb_policy policy;
+    wb_arrivals *echoes; /* the caller's, for the loops that take echoes */
 } wb_phase;
 
-/* A phase with that budget. One that goes by time sends at least `least`. */
+/* A phase with that budget. One that goes by time sends at least `least`. Its policy is that of
+ * `run`, where the first loss makes a point invalid and a second shows that it was no accident. */
 static inline wb_phase wb_phase_of(wb_budget budget, uint64_t least)
 {
-    return (wb_phase){.least = budget.count > 0 ? budget.count : least,
-                      .most = budget.count > 0 ? budget.count : UINT64_MAX,
-                      .duration_ns = budget.duration_ns};
+    return (wb_phase){
+        .least = budget.count > 0 ? budget.count : least,
+        .most = budget.count > 0 ? budget.count : UINT64_MAX,
+        .duration_ns = budget.duration_ns,
+        .window = UINT64_MAX,
+        .policy = {.timeout_ns = WB_ANSWER_NS, .most_losses = 2, .end_ns = INT64_MAX}};
 }
 
 /* The warm-up for that budget: a third as long, but from 1 to 3 ms. */
@@ -57,7 +76,23 @@ static inline bool wb_phase_is_over(const wb_phase *phase, uint64_t sent, int64_
     return sent >= phase->most || (elapsed_ns >= phase->duration_ns && sent >= phase->least);
 }
 
-/* One message in flight, each round trip a sample. */
+static inline bool wb_phase_is_cut(const wb_phase *phase, int64_t now_ns)
+{
+    return now_ns >= phase->policy.end_ns || (phase->policy.stop != NULL && *phase->policy.stop);
+}
+
+/* Whether an echo came back damaged, and the policy is not to wait for a sound one. */
+static inline bool wb_phase_is_spoilt(const wb_phase *phase, const wb_tally *tally)
+{
+    return tally->corrupt > 0 && phase->policy.most_losses != WB_ANY_LOSS;
+}
+
+/* Counts a message that came back, and says whether it is a sample. The time in an echo must be
+ * within these bounds. */
+bool wb_phase_take_echo(const wb_link *link, const wb_phase *phase, wb_message message,
+                        int64_t earliest_ns, int64_t latest_ns);
+
+/* One message in flight, each round trip a sample. A failure leaves the tally whole. */
 wb_status wb_phase_ping(wb_link *link, const wb_phase *phase);
 
 /* One way, as fast as the transport and the window allow, until the far end has counted them. */

@@ -1,32 +1,28 @@
 /* The closed loop: one message in flight. */
-#include "measure/marks.h"
 #include "measure/phase.h"
 
-/* The point is invalid from the first, but a few more show how bad it is. */
-enum { MOST_LOSSES = 2 };
-
-/* Counts what is not the awaited echo. WB_AGAIN when it is that echo, but damaged. */
-static wb_status pass_over(const wb_link *link, wb_message message, uint64_t sequence)
+bool wb_phase_take_echo(const wb_link *link, const wb_phase *phase, wb_message message,
+                        int64_t earliest_ns, int64_t latest_ns)
 {
     wb_tally *tally = link->tally;
-    const uint64_t found =
-        message.length >= WB_HEADER_BYTES ? wb_payload_sequence(message.bytes) : UINT64_MAX;
-    if (found == sequence) {
-        tally->corrupt++;
-        return WB_AGAIN;
+    const uint64_t sequence = wb_message_sequence(message);
+    const bool sent = sequence < phase->first + tally->sent;
+    if (sent && wb_link_is_intact(link, message) &&
+        (sequence < phase->first || (wb_payload_time_ns(message.bytes) >= earliest_ns &&
+                                     wb_payload_time_ns(message.bytes) <= latest_ns))) {
+        return wb_arrivals_count(phase->echoes, tally, sequence);
     }
-    if (found < sequence && wb_link_is_intact(link, message)) {
-        tally->duplicated++;
-    } else if (wb_mark_read(message).kind == WB_MARK_NONE) {
-        tally->stray++;
+    if (wb_mark_read(message).kind == WB_MARK_NONE) {
+        *(sent && sequence >= phase->echoes->next ? &tally->corrupt : &tally->stray) += 1;
     }
-    return WB_OK;
+    return false;
 }
 
-/* WB_AGAIN when the echo is lost. */
-static inline wb_status await_echo(const wb_link *link, uint64_t sequence, int64_t sent_at)
+/* WB_AGAIN when the echo does not come in time. Late echoes of earlier messages are recorded. */
+static inline wb_status await_echo(const wb_link *link, const wb_phase *phase, uint64_t sequence,
+                                   int64_t start, int64_t sent_at)
 {
-    wb_waiting waiting = {.patience_ns = WB_ANSWER_NS};
+    wb_waiting waiting = {.timeout_ns = phase->policy.timeout_ns};
     for (;;) {
         wb_message message;
         WB_TRY(wb_link_await(link, &message, &waiting));
@@ -36,9 +32,13 @@ static inline wb_status await_echo(const wb_link *link, uint64_t sequence, int64
             wb_link_release(link);
             return WB_OK;
         }
-        const wb_status status = pass_over(link, message, sequence);
+        const int64_t now = wb_now_ns();
+        const int64_t earliest = wb_message_sequence(message) == sequence ? sent_at : start;
+        if (wb_phase_take_echo(link, phase, message, earliest, sent_at)) {
+            wb_histogram_record(link->tally->latency, now - wb_payload_time_ns(message.bytes));
+        }
         wb_link_release(link);
-        if (status != WB_OK || wb_now_ns() - sent_at > WB_ANSWER_NS) {
+        if (wb_phase_is_spoilt(phase, link->tally) || now - sent_at > phase->policy.timeout_ns) {
             return WB_AGAIN;
         }
     }
@@ -49,34 +49,35 @@ static inline wb_status await_echo(const wb_link *link, uint64_t sequence, int64
 WB_TIMED_LOOP wb_status wb_phase_ping(wb_link *link, const wb_phase *phase)
 {
     wb_tally *tally = link->tally;
+    wb_arrivals_start(phase->echoes, phase->first);
     const int64_t start = wb_now_ns();
     int64_t now = start;
     int64_t sample_ns = -1;
-    while (!wb_phase_is_over(phase, tally->sent, now - start) &&
-           tally->sent - tally->received < MOST_LOSSES) {
+    wb_status status = WB_OK;
+    while (status <= WB_AGAIN && !wb_phase_is_over(phase, tally->sent, now - start) &&
+           !wb_phase_is_cut(phase, now) &&
+           tally->sent - tally->received < phase->policy.most_losses) {
         const uint64_t sequence = phase->first + tally->sent;
         const int64_t sent_at = now;
-        WB_TRY(wb_link_put(link, sequence, sent_at));
-        WB_TRY(wb_link_flush(link));
+        status = wb_link_put(link, sequence, sent_at);
+        if (WB_UNLIKELY(status != WB_OK || (status = wb_link_flush(link)) != WB_OK)) {
+            break;
+        }
         tally->sent++;
         if (WB_LIKELY(sample_ns >= 0)) {
             wb_histogram_record(tally->latency, sample_ns);
         }
         wb_phase_note_half(phase, tally, now - start);
-        if (WB_UNLIKELY(wb_link_beat(link))) {
-            return wb_link_stopped(link);
-        }
-        const wb_status status = await_echo(link, sequence, sent_at);
+        status = WB_UNLIKELY(wb_link_beat(link))
+                     ? wb_link_stopped(link)
+                     : await_echo(link, phase, sequence, start, sent_at);
         now = wb_now_ns();
-        if (WB_UNLIKELY(status > WB_AGAIN)) {
-            return status;
-        }
-        tally->received += status == WB_OK;
-        sample_ns = status == WB_OK ? now - sent_at : -1;
+        const bool sample = status == WB_OK && wb_arrivals_count(phase->echoes, tally, sequence);
+        sample_ns = sample ? now - sent_at : -1;
     }
     if (sample_ns >= 0) {
         wb_histogram_record(tally->latency, sample_ns);
     }
     tally->elapsed_ns = now - start;
-    return WB_OK;
+    return status == WB_AGAIN ? WB_OK : status;
 }

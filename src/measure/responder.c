@@ -1,8 +1,6 @@
 /* The responder's round: it echoes or counts, and answers marks. */
 #include "base/wait.h"
-#include "measure/arrivals.h"
 #include "measure/ends.h"
-#include "measure/marks.h"
 #include "measure/phase.h"
 
 #define FOR_EVER_NS (INT64_MAX / 2)
@@ -49,7 +47,7 @@ static wb_status answer(responder *self, wb_mark mark)
 
 static inline wb_status await_message(const wb_link *link, wb_message *message)
 {
-    wb_waiting waiting = {.patience_ns = FOR_EVER_NS};
+    wb_waiting waiting = {.timeout_ns = FOR_EVER_NS};
     return wb_link_await(link, message, &waiting);
 }
 
@@ -105,7 +103,7 @@ static inline wb_status count_one(responder *self, wb_message message)
 
 /* The usual case, in as few instructions as can be: messages that come in order and need nothing
  * but checking and counting. Gives the first one that is otherwise, or WB_AGAIN. */
-static wb_status count_plain_ones(responder *self, wb_message *message)
+static wb_status count_in_order(responder *self, wb_message *message)
 {
     const wb_link *link = self->link;
     void *const endpoint = link->endpoint;
@@ -124,7 +122,7 @@ static wb_status count_plain_ones(responder *self, wb_message *message)
     return status;
 }
 
-static void keep_away(int64_t span_ns)
+static void pause_for(int64_t span_ns)
 {
     for (const int64_t end = wb_now_ns() + span_ns; wb_now_ns() < end;) {
         wb_cpu_relax();
@@ -135,10 +133,10 @@ static WB_TIMED_LOOP wb_status count_all(responder *self)
 {
     while (!wb_link_beat(self->link)) {
         wb_message message;
-        wb_status status = count_plain_ones(self, &message);
+        wb_status status = count_in_order(self, &message);
         if (status == WB_AGAIN) {
             if (self->lag_ns > 0) {
-                keep_away(self->lag_ns);
+                pause_for(self->lag_ns);
             }
             status = await_message(self->link, &message);
         }

@@ -38,7 +38,7 @@ static wb_status pass_through_transport(const side *self, uint64_t count, uint64
         wb_message message;
         wb_status status = receiver->ops.receive(receiver->endpoint, &message, 0);
         if (WB_UNLIKELY(status == WB_AGAIN)) {
-            status = wb_link_await(receiver, &message, &(wb_waiting){.patience_ns = WB_SECOND});
+            status = wb_link_await(receiver, &message, &(wb_waiting){.timeout_ns = WB_SECOND});
         }
         if (WB_UNLIKELY(status != WB_OK)) {
             self->tally->sent += sequence - self->next + 1;

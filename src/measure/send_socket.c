@@ -24,7 +24,7 @@ static wb_status drain(side *self)
 {
     const wb_link *receiver = self->pair.receiver;
     const wb_tally *tally = receiver->tally;
-    wb_waiting waiting = {.patience_ns = WB_ANSWER_NS};
+    wb_waiting waiting = {.timeout_ns = WB_ANSWER_NS};
     while (tally->received + tally->corrupt < tally->sent) {
         wb_message message;
         WB_TRY(wb_link_await(receiver, &message, &waiting));
@@ -70,7 +70,7 @@ static wb_status run_slice(void *context, uint64_t count)
 {
     side *self = context;
     for (uint64_t done = 0; done < count; done += self->batch) {
-        wb_waiting waiting = {.patience_ns = WB_STALL_NS};
+        wb_waiting waiting = {.timeout_ns = WB_STALL_NS};
         wb_status status;
         while ((status = time_batch(self, WB_MIN(self->batch, count - done))) == WB_AGAIN) {
             WB_TRY(drive(self->pair.receiver));

@@ -1,8 +1,7 @@
 /* The unpaced stream. Its messages carry no time, so neither end reads the clock for each. */
-#include "measure/marks.h"
 #include "measure/phase.h"
 
-#define CREDIT_PATIENCE_NS (50 * WB_MS)
+#define CREDIT_TIMEOUT_NS (50 * WB_MS)
 #define LEAST_PAUSE_NS (50 * WB_US)
 #define BYTES_PER_CLOCK_READING (64 * WB_KIB)
 
@@ -48,7 +47,7 @@ void wb_phase_take_credit(const wb_link *link, wb_message message, uint64_t next
 static wb_status await_credit(wb_link *link, uint64_t next, uint64_t window, uint64_t *credited)
 {
     WB_TRY(wb_link_flush(link));
-    wb_waiting waiting = {.patience_ns = CREDIT_PATIENCE_NS};
+    wb_waiting waiting = {.timeout_ns = CREDIT_TIMEOUT_NS};
     while (next - *credited >= window) {
         wb_message message;
         const wb_status status = wb_link_await(link, &message, &waiting);

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import socket
 import threading
 
@@ -13,7 +14,21 @@ def ping(address, *words, prefix=(), **options):
 
 
 def ping_json(address, *words, **options):
-    return json.loads(ping(address, "--warmup", 0, "--json", *words, **options).stdout)
+    return kept_all_warnings(ping(address, "--warmup", 0, "--json", *words, **options))
+
+
+def warned(result, kind):
+    """The text of a result's warnings of that kind."""
+    return "\n".join(each["text"] for each in result.get("warnings", ()) if each["kind"] == kind)
+
+
+def kept_all_warnings(done):
+    """Gives the JSON of a finished command, which must hold all that it warned of."""
+    result = json.loads(done.stdout)
+    kept = [each["text"] for each in result.get("warnings", ())]
+    assert len(kept) == done.stderr.count("warning: ")
+    assert all(f"warning: {text}\n" in done.stderr for text in kept)
+    return result
 
 
 @contextlib.contextmanager
@@ -54,3 +69,12 @@ def echo(answer=lambda index, packet: [packet], stranger=None):
         finally:
             done.set()
             thread.join()
+
+
+def missed_limits(done):
+    """The percentiles that a finished ping found over their limits. They fail its gate, unless
+    this host kept it from running."""
+    starved = "held up the control group" in done.stderr or "waited for a CPU" in done.stderr
+    assert done.returncode == (4 if starved else 1)
+    word = "inconclusive" if starved else "FAILED"
+    return re.findall(rf"gate {word}: (\S+) is .*, not under", done.stderr)

@@ -3,11 +3,13 @@
 import json
 import re
 import signal
+import time
 
 import pytest
 
+from echo import kept_all_warnings, warned
 from support import (AXIS, LINK_ADDRESSES, SOURCE, WIREBENCH, linked_namespaces, namespace, run,
-                     started, wait_until, wirebench, wirebench_json)
+                     started, wait_until, wirebench)
 
 # The very setting that the manual gives.
 ON_LOOPBACK = re.search(r"CYCLONEDDS_URI='(.*?)'", (SOURCE / "docs" / "rtps.md").read_text(),
@@ -26,7 +28,8 @@ def stock(inside, *words, uri=ON_LOOPBACK):
 
 
 def ours(inside, *words, **options):
-    return wirebench_json("ddsperf", *words, *PATIENT, prefix=inside, **options)
+    return kept_all_warnings(
+        wirebench("ddsperf", *words, *PATIENT, "--json", prefix=inside, **options))
 
 
 def counted(subscriber, at_least):
@@ -93,6 +96,47 @@ def test_a_best_effort_publisher_does_not_claim_that_its_samples_arrived(inside)
     assert (result["sent"], result["received"], result["lost"]) == (20, None, None)
     assert "messages_per_sec" not in result
     assert "sent 20;" in text and "lost" not in text
+
+
+def test_a_warm_up_is_published_but_not_counted(inside):
+    with started(*inside, WIREBENCH, "ddsperf", "sub", "--duration", "100s", "--json",
+                 *PATIENT) as subscriber:
+        result = ours(inside, "pub", "--count", 7, "--warmup", "50ms")
+        seen = json.loads(subscriber.communicate(timeout=60)[0])
+    assert (result["sent"], result["received"], result["settings"]["warmup_ns"]) == (7, 7, 50e6)
+    assert seen["received"] > 7
+
+
+@pytest.mark.parametrize("mode, partner", [("sub", ("pub", "100Hz")), ("ping", ("pong",))])
+def test_a_warm_up_takes_its_time_and_is_not_counted(inside, mode, partner):
+    with stock(inside, *partner):
+        start = time.monotonic()
+        result = ours(inside, mode, "--count", 3, "--warmup", "1s")
+        assert time.monotonic() - start >= 1 + result["elapsed_ns"] / 1e9
+    assert (result["sent"], result["received"]) == (3, 3)
+
+
+def test_one_sample_gives_no_rate_and_no_unmarked_percentile(inside):
+    with stock(inside, "pub", "100Hz"):
+        result = ours(inside, "sub", "--count", 1)
+    assert "messages_per_sec" not in result and warned(result, "round_too_short")
+    with stock(inside, "pong"):
+        text = wirebench("ddsperf", "ping", "--count", 1, *PATIENT, prefix=inside).stdout
+    assert text.count("(too few samples)") == 2
+
+
+@pytest.mark.parametrize("words, ignored", [
+    (("pub", "--opt", "buffer=1m", "--opt", "buffer=2m"), "buffer=1m"),
+    (("sub", "--opt", "fragment=512"), "fragment=512"),
+    (("ping", "--opt", "history=1m"), "history=1m"),
+    (("pub", "--opt", "seed=2"), "seed=2"),
+    (("pub", "--opt", "reliability=best_effort", "--opt", "heartbeat_us=5"), "heartbeat_us=5"),
+    (("pub", "--opt", "ip=6", "--local-addr", "127.0.0.1", "--peer-addr", "127.0.0.1"), "ip=6"),
+    (("pub", "--opt", "fragment=512", "--opt", "loss=0.1", "--opt", "seed=2"), None)])
+def test_an_option_that_has_no_effect_is_named(inside, words, ignored):
+    done = wirebench("ddsperf", *words, "--timeout", "1ms", "--json", prefix=inside, expect=3)
+    named = re.findall(r"--opt (\S+) is ignored", warned(kept_all_warnings(done), "ignored"))
+    assert named == ([ignored] if ignored else [])
 
 
 def test_ping_ends_when_ddsperf_leaves(inside):

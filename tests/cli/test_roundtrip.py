@@ -9,7 +9,7 @@ import threading
 import time
 
 import pytest
-from echo import echo, ping, ping_json, pong
+from echo import echo, missed_limits, ping, ping_json, pong, warned
 from support import (LINK_ADDRESSES, ROUNDTRIP, SANITISED, linked_namespaces, namespace, run,
                      started, wait_until)
 
@@ -57,16 +57,74 @@ def test_one_dropped_ping_is_counted_and_the_run_goes_on(pacing):
     assert point["status"] == "invalid" and point["p50_ns"] > 0 and not point["gate"]["passed"]
 
 
-def test_a_late_reply_is_not_taken_for_the_next_ping():
+@pytest.mark.parametrize("overtaken", [False, True])
+def test_a_reply_after_the_timeout_is_a_sample_of_its_own_ping(overtaken):
     seen = []
 
     def answer(index, packet):
         seen.append(packet)
-        return {1: [], 2: [seen[1], packet]}.get(index, [packet]) if index else [packet]
+        return [] if index == 1 else [seen[1], packet] if index == 2 + overtaken else [packet]
 
     with echo(answer) as address:
-        point = ping_json(address, "--samples", 5, expect=3)
-    assert (point["n"], point["lost"], point["counters"]["late"]) == (4, 1, 1)
+        point = ping_json(address, "--samples", 5)
+    assert (point["n"], point["lost"], point["counters"]["reordered"]) == (5, 0, overtaken)
+    assert point["max_ns"] >= 1e9 and point["counters"]["late"] >= 1 and warned(point, "late")
+
+
+def test_a_late_reply_to_a_warm_up_ping_is_no_sample():
+    seen = []
+    with echo(lambda index, packet: seen.append(packet) or seen * (index == 1)) as address:
+        point = ping_json(address, "--warmup", 1, "--samples", 1)
+    counters = point["counters"]
+    assert (point["n"], counters["warmup_lost"], counters["duplicated"]) == (1, 1, 0)
+    assert counters["late"] >= 1
+
+
+def test_overtaken_replies_make_the_tail_and_fail_the_gate():
+    held = []
+
+    def answer(index, packet):
+        if index % 50 == 0:
+            held.append(packet)
+            return []
+        if index == 499:
+            time.sleep(0.2)
+            return [packet, *held]
+        return [packet]
+
+    with echo(answer) as address:
+        done = ping(address, "--warmup", 0, "--rate", "2k", "--samples", 500, "--timeout", 30,
+                    *LOOSE_GATE, "--max-p99", "50ms", "--json", expect=(1, 4))
+    point = json.loads(done.stdout)
+    assert missed_limits(done) == ["p99"]
+    assert (point["n"], point["counters"]["reordered"]) == (500, 10) and point["p99_ns"] >= 200e6
+
+
+def test_the_rate_that_a_slow_echo_gives_back_is_the_achieved_one():
+    with echo(waiting(0.005)) as address:
+        point = ping_json(address, "--rate", "2k", "--samples", 100, "--timeout", 30)
+    assert point["lost"] == 0 and point["achieved_hz"] < 400 and point["rate_shortfall"]
+    assert point["sent_hz"] > point["achieved_hz"] and warned(point, "rate_shortfall")
+
+
+def test_a_warm_up_may_be_a_time_and_its_pings_are_no_samples():
+    seen = []
+    with echo(lambda index, packet: seen.append(packet) or [packet]) as address:
+        point = ping_json(address, "--warmup", "200ms", "--samples", 3)
+    times = [struct.unpack_from("<Q", packet, 8)[0] for packet in seen]
+    assert times[-3] - times[0] >= 200e6 and point["n"] == 3
+    assert (point["settings"]["warmup"], point["settings"]["warmup_ns"]) == (len(seen) - 3, 200e6)
+
+
+def test_a_cold_start_is_warned_of():
+    with echo(lambda index, packet: time.sleep(0.15 * (index < 10)) or [packet]) as address:
+        assert "--warmup" in warned(ping_json(address, "--samples", 20), "cold_start")
+
+
+def test_the_wait_for_a_reply_ends_a_second_after_the_run():
+    with echo(lambda index, packet: [packet] * (index < 3)) as address:
+        point = ping_json(address, "--timeout", 60, "--max-runtime", "500ms", expect=3, timeout=30)
+    assert point["sent"] - point["n"] == point["lost"] == 1 and point["status"] == "invalid"
 
 
 @pytest.mark.parametrize("counter, spoil", [
@@ -227,17 +285,33 @@ def test_a_pong_on_all_addresses_offers_its_cpu_to_a_ping_of_its_own_host(tmp_pa
 
 def test_the_gate_has_its_stated_limits_and_each_can_be_set():
     with echo(waiting(0.001)) as address:
-        gate = ping_json(address, "--samples", 10, "--ci-gate", expect=1)["gate"]
+        gate = ping_json(address, "--samples", 10, "--ci-gate", expect=(1, 4))["gate"]
         assert [limit["under_ns"] for limit in gate["limits"]] == [5000, 20000, 100000]
-        assert ping_json(address, "--samples", 10, *LOOSE_GATE)["gate"]["passed"]
         for flag, label in zip(LOOSE_GATE[::2], ("p99", "p99.9", "p99.99")):
-            done = ping(address, "--warmup", 0, "--samples", 10, *LOOSE_GATE, flag, "1ms", expect=1)
-            assert done.stderr.count("FAILED") == 1 and f"FAILED: {label} is" in done.stderr
+            done = ping(address, "--warmup", 0, "--samples", 10, *LOOSE_GATE, flag, "1ms",
+                        expect=(1, 4))
+            assert missed_limits(done) == [label]
+
+
+def test_a_gate_with_too_few_samples_is_inconclusive_and_names_the_count():
+    with echo() as address:
+        done = ping(address, "--warmup", 0, "--samples", 1, *LOOSE_GATE, "--json", expect=4)
+    gate = json.loads(done.stdout)["gate"]
+    assert (gate["passed"], gate["verdict"]) == (False, "inconclusive")
+    assert [limit["samples_needed"] for limit in gate["limits"]] == [1000, 10_000, 100_000]
+    assert "p99.99 needs 100,000 samples, and there are 1" in done.stderr
+    assert "held" not in done.stderr
+
+
+def test_a_gate_holds_on_the_default_number_of_samples():
+    with echo() as address:
+        gate = ping_json(address, *LOOSE_GATE, "--timeout", 30, timeout=600)["gate"]
+    assert gate["passed"] and gate["verdict"] == "held"
 
 
 def test_a_limit_without_a_unit_is_pointed_out():
     with echo() as address:
-        done = ping(address, "--warmup", 0, "--samples", 1, *LOOSE_GATE, "--max-p99", 12)
+        done = ping(address, "--warmup", 0, "--samples", 1, *LOOSE_GATE, "--max-p99", 12, expect=4)
     assert done.stderr.count("means seconds") == 1 and "write 12us" in done.stderr
 
 
@@ -263,6 +337,7 @@ def test_the_largest_run_stays_under_16_mib():
 @pytest.mark.parametrize("words, cause", [
     (("--payload", 15), "16 B"),
     (("--payload", "64KiB"), "60 KiB datagram cap"),
+    (("--warmup", 0.5), "time with its unit"),
     (("--samples", 0), "--samples"),
     (("--rate", "fast"), "--rate"),
     (("--timeout", "2m"), "over a minute"),

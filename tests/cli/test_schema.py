@@ -117,7 +117,8 @@ def test_list_output_fits():
 
 
 def test_smoke_output_fits():
-    validate(wirebench_json("smoke", "--count", 200, "--backpressure"), "smoke")
+    validate(wirebench_json("smoke", "--count", 200, "--backpressure", "--warmup", "1ms",
+                            "--offload", "mmsg"), "smoke")
 
 
 def test_check_output_fits():
@@ -139,7 +140,7 @@ def test_roundtrip_output_fits_and_makes_a_report(tmp_path):
         unanswered = run(*inside, *ping, "--max-runtime", "200ms", expect=3)
         with started(*inside, ROUNDTRIP, "--role", "pong", "--addr", address, "--max-runtime", 60):
             wait_until(lambda: address in run(*inside, "ss", "-lun").stdout, "pong")
-            gated = run(*inside, *ping, "--rate", 1000, "--ci-gate", expect=(0, 1))
+            gated = run(*inside, *ping, "--rate", 1000, "--ci-gate", expect=(1, 4))
     validate(json.loads(unanswered.stdout), "roundtrip")
     validate(json.loads(gated.stdout), "roundtrip")
     (tmp_path / "ping.json").write_text(gated.stdout)

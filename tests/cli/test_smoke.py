@@ -3,12 +3,31 @@
 import json
 import os
 import signal
+import sys
+import time
 
 import pytest
+from echo import kept_all_warnings, warned
 from support import (SANITISED, WIREBENCH, namespace, run, started, wait_until, wirebench,
                      wirebench_json)
 
 ONE_CPU = ("taskset", "-c", min(os.sched_getaffinity(0)))
+
+
+# Sends frame 7 again, with a time to live that the filter lets by, once frame 9 has passed.
+DELAYER = """
+import socket
+tap = socket.socket(socket.AF_PACKET, socket.SOCK_DGRAM, socket.htons(0x800))
+print(flush=True)
+frames = {}
+while 9 not in frames:
+    packet = bytearray(tap.recv(2000))
+    if packet[28:32] == b"PMSW":
+        frames[packet[33]] = packet
+frames[7][8], frames[7][26:28] = 9, bytes(2)
+raw = socket.socket(socket.AF_INET, socket.SOCK_RAW, socket.IPPROTO_RAW)
+raw.sendto(frames[7], ("127.0.0.1", 0))
+"""
 
 
 def filter_input(inside, rule):
@@ -50,7 +69,7 @@ def test_overflow_is_no_result_and_names_the_drops_and_the_remedy():
     # Under SCHED_BATCH the receiver cannot take the one CPU from the sender when it wakes.
     done = wirebench("smoke", "--count", 1280, "--batch", 64, "--offload", "mmsg", "--buffer", "4k",
                      "--json", prefix=(*ONE_CPU, "chrt", "--batch", 0))
-    result = json.loads(done.stdout)
+    result = kept_all_warnings(done)
     assert not result["valid"] and result["receive_buffer_bytes"] == 4096
     assert result["kernel_drops"] == 1280 - result["pulses_received"] > 0
     assert result["recv_elapsed_ns"] < 5e9, "the closing wait is left out"
@@ -81,6 +100,46 @@ def test_a_damaged_frame_is_counted_and_is_no_sample():
         filter_input(inside, f"meta l4proto udp @th,{(8 + 5) * 8},8 7 @th,{(8 + 120) * 8},16 set 1")
         result = wirebench_json("smoke", "--count", 50, prefix=inside)
     assert (result["pulses_received"], result["rejected"], result["valid"]) == (49, 1, False)
+
+
+def test_an_overtaken_frame_is_a_sample():
+    with namespace() as inside, started(*inside, sys.executable, "-c", DELAYER) as delayer:
+        filter_input(inside, f"ip ttl != 9 meta l4proto udp @th,{(8 + 5) * 8},8 7 drop")
+        delayer.stdout.readline()
+        result = wirebench_json("smoke", "--count", 20, "--strict", prefix=inside)
+    assert (result["pulses_received"], result["rejected"]) == (20, 0)
+
+
+def test_percentiles_with_too_few_samples_are_marked():
+    words = ("smoke", "--count", 1000, "--backpressure")
+    assert wirebench_json(*words)["unsupported_percentiles"] == ["p999_ns"]
+    p50, p99, p999 = wirebench(*words).stdout.partition("latency")[2].split(", ")[:3]
+    assert "too few" in p999 and "too few" not in p50 + p99
+
+
+def test_a_warm_up_sends_pulses_that_are_not_counted():
+    with namespace() as inside:
+        start = time.monotonic()
+        result = wirebench_json("smoke", "--count", 10, "--warmup", "300ms", prefix=inside)
+        assert time.monotonic() - start >= 0.3
+        sent = run(*inside, "nstat", "-asz", "UdpOutDatagrams").stdout.split()[2]
+    assert int(sent) > 1000 and result["warmup_ns"] == 300e6
+    assert (result["pulses_sent"], result["pulses_received"], result["rejected"]) == (10, 10, 0)
+
+
+@pytest.mark.parametrize("words, flag", [(("--offload", "mmsg"), "--offload"),
+                                         (("--offload", "off", "--batch", 8), "--batch")])
+def test_a_flag_that_has_no_effect_is_named(words, flag):
+    result = kept_all_warnings(wirebench("smoke", "--count", 8, "--json", *words))
+    assert warned(result, "ignored").startswith(f"{flag} is ignored")
+
+
+def test_the_rate_of_emptying_a_queue_is_warned_of(tmp_path):
+    # The one batch takes 2 s to return to the sender, and is read long before that.
+    slow = ("strace", "-o", tmp_path / "trace", "-e", "inject=sendmmsg:delay_exit=2s")
+    result = wirebench_json("smoke", "--count", 8, "--batch", 8, prefix=slow,
+                            env={"ASAN_OPTIONS": "detect_leaks=0"})
+    assert "--count" in warned(result, "round_too_short")
 
 
 def test_backpressure_fails_when_nothing_is_acknowledged():

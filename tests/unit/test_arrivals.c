@@ -69,6 +69,17 @@ static void one_in_fifty_may_be_overtaken_by_half_a_million(void **state)
     assert_int_equal(self->tally.reordered, COUNT / EVERY);
 }
 
+static void a_duplicate_cannot_make_up_for_a_loss_a_whole_span_earlier(void **state)
+{
+    inbox *self = *state;
+    for (uint64_t sequence = 101; sequence <= 100 + WB_REORDER_SPAN; sequence++) {
+        assert_true(arrive(self, sequence, LENGTH));
+    }
+    assert_false(arrive(self, 100 + WB_REORDER_SPAN, LENGTH));
+    assert_false(arrive(self, 100, LENGTH));
+    assert_int_equal(self->tally.received, WB_REORDER_SPAN);
+}
+
 static void a_flip_of_any_byte_of_the_fill_is_seen(void **state)
 {
     inbox *self = *state;
@@ -105,6 +116,8 @@ int main(void)
         cmocka_unit_test_setup_teardown(an_overtaken_message_is_a_sample_once, set_up, tear_down),
         cmocka_unit_test_setup_teardown(one_in_fifty_may_be_overtaken_by_half_a_million, set_up,
                                         tear_down),
+        cmocka_unit_test_setup_teardown(a_duplicate_cannot_make_up_for_a_loss_a_whole_span_earlier,
+                                        set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_flip_of_any_byte_of_the_fill_is_seen, set_up, tear_down),
         cmocka_unit_test_setup_teardown(strays_do_not_disturb_the_sequence, set_up, tear_down),
         cmocka_unit_test_setup_teardown(data_of_a_marks_length_is_no_mark, set_up, tear_down),

@@ -1,6 +1,6 @@
 /* Busy-polling that cannot starve the other end. */
-#ifndef WB_MEASURE_ROUNDTRIP_POLLER_H
-#define WB_MEASURE_ROUNDTRIP_POLLER_H
+#ifndef WB_TOOLS_ROUNDTRIP_POLLER_H
+#define WB_TOOLS_ROUNDTRIP_POLLER_H
 
 #include "transport/socket/address.h"
 

@@ -1,6 +1,6 @@
 /* The echoing end of roundtrip-1us. */
-#ifndef WB_MEASURE_ROUNDTRIP_PONG_H
-#define WB_MEASURE_ROUNDTRIP_PONG_H
+#ifndef WB_TOOLS_ROUNDTRIP_PONG_H
+#define WB_TOOLS_ROUNDTRIP_PONG_H
 
 #include "transport/socket/address.h"
 

@@ -1,18 +1,28 @@
-#include "measure/smoke.h"
+#include "tools/smoke/smoke.h"
 
 #include "base/payload.h"
+#include "measure/arrivals.h"
+#include "tools/cpu_wait.h"
 #include "transport/pulse/channel.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
 #define NAP_NS (50 * WB_MS)
+/* The receiver gives up after this long without a Pulse. */
+#define SILENCE_NS (5 * WB_SECOND)
+
+enum { WARM_UP_BURST = 1000, MOST_CPUS = 8192 };
 
 typedef enum stage { STAGE_STARTING, STAGE_LISTENING, STAGE_SENT, STAGE_GIVEN_UP } stage;
 
 typedef struct burst {
     const wb_smoke_config *config;
+    const wb_topology *topology;
+    uint64_t count;
+    int64_t silence_ns;
     wb_smoke_result *result;
     uint8_t *envelope;
     wb_pulse_channel *ends[2]; /* by wb_role */
@@ -23,26 +33,22 @@ typedef struct burst {
 
 /* The receiver's counts, kept on its own stack so that the threads share no written line. */
 typedef struct intake {
-    uint64_t next_sequence;
-    uint64_t received;
-    uint64_t rejected;
+    wb_tally tally;
     int64_t first_read_ns;
     int64_t last_decode_ns;
+    wb_arrivals arrivals;
 } intake;
 
 static inline void take(const burst *self, const wb_pulse_frame *frame, intake *seen)
 {
-    if (WB_UNLIKELY(frame->sequence < seen->next_sequence ||
-                    frame->sequence >= self->config->count ||
+    if (WB_UNLIKELY(frame->sequence >= self->count ||
                     frame->envelope_bytes != WB_SMOKE_ENVELOPE_BYTES ||
                     memcmp(frame->envelope, self->envelope, WB_SMOKE_ENVELOPE_BYTES) != 0)) {
-        seen->rejected++;
-        return;
+        seen->tally.stray++;
+    } else if (wb_arrivals_count(&seen->arrivals, &seen->tally, frame->sequence)) {
+        seen->last_decode_ns = wb_now_ns();
+        wb_histogram_record(self->result->latency, seen->last_decode_ns - frame->sent_ns);
     }
-    seen->last_decode_ns = wb_now_ns();
-    wb_histogram_record(self->result->latency, seen->last_decode_ns - frame->sent_ns);
-    seen->next_sequence = frame->sequence + 1;
-    seen->received++;
 }
 
 /* After an empty read. Says whether to read again. */
@@ -52,10 +58,10 @@ static bool keep_waiting(const burst *self, int fd, int64_t heard_ns)
     if (now_at == STAGE_GIVEN_UP || *self->config->stop != 0) {
         return false;
     }
-    if (now_at == STAGE_SENT && wb_now_ns() - heard_ns >= WB_SMOKE_SILENCE_NS) {
+    if (now_at == STAGE_SENT && wb_now_ns() - heard_ns >= self->silence_ns) {
         return false;
     }
-    if (now_at == STAGE_SENT || self->config->placement->overlaps) {
+    if (now_at == STAGE_SENT || self->config->placement.overlaps) {
         wb_socket_wait(fd, POLLIN, NAP_NS);
     }
     return true;
@@ -67,8 +73,8 @@ static WB_TIMED_LOOP wb_status receive_all(burst *self, intake *seen)
     const int fd = wb_datagram_fd(wb_pulse_channel_carrier(channel));
     const int64_t start_ns = wb_now_ns();
     atomic_store(&self->stage, STAGE_LISTENING);
-    while (seen->received < self->config->count) {
-        if (WB_UNLIKELY(seen->received == 0)) {
+    while (seen->tally.received < self->count) {
+        if (WB_UNLIKELY(seen->tally.received == 0)) {
             seen->first_read_ns = wb_now_ns();
         }
         wb_pulse_frame frame;
@@ -88,17 +94,19 @@ static void *run_receiver(void *argument)
 {
     burst *self = argument;
     intake seen = {0};
-    wb_status status = wb_placement_apply(self->config->topology, self->config->placement,
-                                          WB_RESPONDER, &self->receiver_error);
+    wb_status status = wb_placement_apply(self->topology, &self->config->placement, WB_RESPONDER,
+                                          &self->receiver_error);
     if (status == WB_OK) {
+        const wb_cpu_wait before = wb_cpu_wait_start();
         status = receive_all(self, &seen);
+        self->result->cpu[WB_RESPONDER] = wb_cpu_wait_since(before);
     }
     if (status != WB_OK) {
         atomic_store(&self->stage, STAGE_GIVEN_UP);
     }
     self->receiver_status = status;
-    self->result->received = seen.received;
-    self->result->rejected = seen.rejected;
+    self->result->received = seen.tally.received;
+    self->result->rejected = seen.tally.stray + seen.tally.duplicated;
     self->result->receive_elapsed_ns = WB_MAX(seen.last_decode_ns - seen.first_read_ns, 0);
     return NULL;
 }
@@ -115,7 +123,7 @@ static WB_TIMED_LOOP wb_status send_all(burst *self)
     uint64_t sent = 0;
     wb_status status = WB_OK;
     const int64_t start_ns = wb_now_ns();
-    while (sent < self->config->count && status <= WB_AGAIN && goes_on(self)) {
+    while (sent < self->count && status <= WB_AGAIN && goes_on(self)) {
         status = wb_pulse_channel_send(channel, self->envelope, WB_SMOKE_ENVELOPE_BYTES);
         sent += status == WB_OK;
     }
@@ -132,18 +140,19 @@ static WB_TIMED_LOOP wb_status send_all(burst *self)
 static wb_status run_threads(burst *self, wb_error *error)
 {
     /* Bound first, or the receiver could start on the very CPU that the sender then leaves. */
-    WB_TRY(
-        wb_placement_apply(self->config->topology, self->config->placement, WB_INITIATOR, error));
+    WB_TRY(wb_placement_apply(self->topology, &self->config->placement, WB_INITIATOR, error));
     pthread_t receiver;
     errno = pthread_create(&receiver, NULL, run_receiver, self);
     if (errno != 0) {
         return wb_fail_errno(error, WB_FAILED, "cannot start the receiving thread");
     }
+    const wb_cpu_wait before = wb_cpu_wait_start();
     while (atomic_load(&self->stage) == STAGE_STARTING) {
         wb_sleep_ns(50 * WB_US);
     }
     const wb_status status = send_all(self);
     atomic_store(&self->stage, status == WB_OK ? STAGE_SENT : STAGE_GIVEN_UP);
+    self->result->cpu[WB_INITIATOR] = wb_cpu_wait_since(before);
     pthread_join(receiver, NULL);
     if (self->receiver_status != WB_OK) {
         *error = self->receiver_error;
@@ -159,7 +168,7 @@ static wb_status open_ends(burst *self, wb_error *error)
                                  .buffer_bytes = config->buffer_bytes,
                                  .batch = config->batch,
                                  .offload = config->offload,
-                                 .sleeps_for_room = config->placement->overlaps,
+                                 .sleeps_for_room = config->placement.overlaps,
                                  .error = error};
     WB_TRY(wb_address_resolve("127.0.0.1", 0, AF_INET, &wanted.local, error));
     char sender[WB_ADDRESS_MAX];
@@ -178,27 +187,71 @@ static wb_status open_ends(burst *self, wb_error *error)
     return wb_pulse_channel_connect(self->ends[WB_INITIATOR], receiver);
 }
 
-static void read_receiver(const wb_pulse_channel *channel, wb_smoke_result *result)
+static void read_results(const burst *self, wb_smoke_result *result)
 {
-    const wb_datagram *carrier = wb_pulse_channel_carrier(channel);
+    const wb_datagram *carrier = wb_pulse_channel_carrier(self->ends[WB_RESPONDER]);
     result->kernel_drops = wb_socket_drops(wb_datagram_fd(carrier));
     result->granted_bytes = wb_socket_buffer_bytes(wb_datagram_fd(carrier), SO_RCVBUF);
     result->offload = wb_datagram_offload_name(carrier);
+    result->rejected += wb_pulse_channel_rejected(self->ends[WB_INITIATOR]) +
+                        wb_pulse_channel_rejected(self->ends[WB_RESPONDER]);
+    result->per_second = result->receive_elapsed_ns > 0
+                             ? (double)result->received * 1e9 / (double)result->receive_elapsed_ns
+                             : 0;
+    if (self->config->placement.overlaps) {
+        /* They wait for each other. */
+        result->cpu[WB_INITIATOR].queued_ns = result->cpu[WB_RESPONDER].queued_ns = 0;
+    }
 }
 
-wb_status wb_smoke_run(const wb_smoke_config *config, wb_smoke_result *result, wb_error *error)
+/* Each burst has sockets of its own, so nothing is left over from the one before. */
+static wb_status run_burst(const burst *shared, uint64_t count, int64_t silence_ns, wb_error *error)
 {
-    burst self = {
-        .config = config, .result = result, .envelope = wb_payload_new(WB_SMOKE_ENVELOPE_BYTES)};
-    wb_status status = self.envelope != NULL ? open_ends(&self, error) : wb_fail_memory(error);
+    burst self = *shared;
+    self.count = count;
+    self.silence_ns = silence_ns;
+    wb_histogram_clear(self.result->latency);
+    wb_status status = open_ends(&self, error);
     if (status == WB_OK) {
         status = run_threads(&self, error);
-        read_receiver(self.ends[WB_RESPONDER], result);
-        result->rejected += wb_pulse_channel_rejected(self.ends[WB_INITIATOR]) +
-                            wb_pulse_channel_rejected(self.ends[WB_RESPONDER]);
+        read_results(&self, self.result);
     }
     wb_pulse_channel_close(self.ends[WB_INITIATOR]);
     wb_pulse_channel_close(self.ends[WB_RESPONDER]);
-    free(self.envelope);
+    return status;
+}
+
+static wb_status warm_up_and_measure(const burst *shared, wb_error *error)
+{
+    const wb_smoke_config *config = shared->config;
+    const int64_t warm_ns = wb_now_ns() + config->warmup_ns;
+    while (wb_now_ns() < warm_ns && *config->stop == 0) {
+        WB_TRY(run_burst(shared, WARM_UP_BURST, NAP_NS, error));
+    }
+    return run_burst(shared, config->count, SILENCE_NS, error);
+}
+
+wb_status wb_smoke_run(wb_smoke_config *config, const wb_placement_request *cpus,
+                       wb_smoke_result *result, wb_error *error)
+{
+    wb_topology *topology;
+    WB_TRY(wb_topology_load(&topology, error));
+    result->latency = wb_histogram_new();
+    const burst shared = {.config = config,
+                          .topology = topology,
+                          .result = result,
+                          .envelope = wb_payload_new(WB_SMOKE_ENVELOPE_BYTES)};
+    wb_status status = shared.envelope != NULL && result->latency != NULL
+                           ? wb_placement_choose(topology, cpus, &config->placement, error)
+                           : wb_fail_memory(error);
+    if (status == WB_OK) {
+        /* This thread is the sender. If it stayed bound, the host would seem to have one CPU. */
+        cpu_set_t allowed[MOST_CPUS / CPU_SETSIZE] = {0};
+        sched_getaffinity(0, sizeof allowed, allowed);
+        status = warm_up_and_measure(&shared, error);
+        sched_setaffinity(0, sizeof allowed, allowed);
+    }
+    free(shared.envelope);
+    wb_topology_free(topology);
     return status;
 }

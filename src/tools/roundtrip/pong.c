@@ -1,8 +1,8 @@
-#include "measure/roundtrip/pong.h"
+#include "tools/roundtrip/pong.h"
 
 #include "base/memory.h"
 #include "base/numbers.h"
-#include "measure/roundtrip/poller.h"
+#include "tools/roundtrip/poller.h"
 #include "transport/socket/socket.h"
 
 #include <sched.h>

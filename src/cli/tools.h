@@ -1,0 +1,27 @@
+/* What the command lines of roundtrip-1us, smoke and ddsperf share. */
+#ifndef WB_CLI_TOOLS_H
+#define WB_CLI_TOOLS_H
+
+#include "base/units.h"
+#include "cli/cli.h"
+#include "tools/json.h"
+
+typedef wb_status wb_flag_reader(void *input, int key, const char *text, wb_error *error);
+
+/* In an argp parser: gives one of `options` to `read`, and exits with its name if that fails. */
+error_t wb_cli_read_flag(const struct argp_option *options, wb_flag_reader *read, int key,
+                         const char *text, const struct argp_state *state);
+
+/* Standard output, with the command line and the warnings so far. */
+wb_tool_output wb_cli_json_output(void);
+
+/* Warns if a quota or other work kept `who`, such as "the ping", from running. */
+void wb_cli_warn_of_cpu(const char *who, wb_cpu_wait cpu);
+
+/* Warns if the first half of a closed or paced loop was much slower than the second. */
+void wb_cli_warn_of_cold_start(const wb_tally *tally);
+
+/* A time, with " (too few samples)" after it when fewer than ten lie beyond that percentile. */
+wb_label wb_cli_percentile(const wb_histogram *latency, double percent);
+
+#endif
