@@ -57,12 +57,30 @@ BREACHES = [
     ("fixed_name", "isolation", "Address already in use"),
     ("one_thread", "one_thread", "the process was in send()"),
     ("hang", "sizes", "the initiator was in send()"),
+    ("never_matched", "nodes", "not done after"),
+    ("wrong_topic", "topics", "node 1 got 4096 bytes on topic 0 that nobody published there"),
+    ("short_publish", "topics", "a message of 4096 bytes differs at byte 200"),
+    ("false_slot", "topic_claim", "that nobody published there"),
+    ("skip_third", "fan_out", "node 3 got message 100 of node 0 where 99 was due"),
+    ("one_publisher", "fan_in", "not done after"),
+    ("never_wait", "reliable", "was due"),
+    ("always_wait", "best_effort", "not done after"),
+    ("keep_old", "depth", "a subscriber of depth 1 got 9 old messages"),
+    ("newest_lost", "depth", "not done after"),
+    ("node_spin", "wake", "receive() spins"),
+    ("one_topic_wakes", "wake", "node 0 was in receive()"),
+    ("wait_for_dead", "restart_sub", "not done after"),
+    ("connect_once", "restart_sub", "not done after"),
+    ("deaf_after_death", "restart_pub", "not done after"),
 ]
 
 
 @pytest.mark.parametrize("fault, check, words", BREACHES)
 def test_a_breach_fails_its_check(fault, check, words):
-    found = checks(BREACH, "--opt", f"fault={fault}", "--only", check, "--timeout", "3s", expect=1)
+    # Without the fault every check passes, so one that can only time out need not wait long.
+    timeout = "700ms" if words == "not done after" else "3s"
+    found = checks(BREACH, "--opt", f"fault={fault}", "--only", check, "--timeout", timeout,
+                   expect=1)
     assert found[check]["status"] == "fail"
     assert words in found[check]["reason"]
 

@@ -1,5 +1,5 @@
 /* `breach`: abstract Unix datagrams, with the one breach of the contract that `fault` names. */
-#include <wirebench/transport.h>
+#include <wirebench/pubsub.h>
 
 #include <errno.h>
 #include <poll.h>
@@ -12,7 +12,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-enum { LARGEST = 4096 };
+enum { LARGEST = 4096, NODES = 8 };
 
 typedef struct endpoint {
     const wb_config *config;
@@ -194,6 +194,177 @@ static void breach_close(void *opened)
     free(self);
 }
 
+/* A datagram of the second table. Each subscriber is sent its own. */
+typedef struct letter {
+    uint32_t topic;
+    char bytes[LARGEST];
+} letter;
+
+typedef struct node {
+    const wb_node_config *graph;
+    const wb_config *config;
+    int fd;
+    int peers[NODES];
+    unsigned owed; /* a bit for each node that has yet to be sent `out` */
+    unsigned long published;
+    letter out;
+    letter in;
+} node;
+
+static wb_status node_open(const wb_node_config *graph, void **opened,
+                           char address[WB_NODE_ADDRESS_MAX])
+{
+    snprintf(address, WB_NODE_ADDRESS_MAX, "breach_%s_%d", graph->common->run_id, getpid());
+    const struct sockaddr_un own = socket_address(address);
+    const int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK, 0);
+    node *self = calloc(1, sizeof *self);
+    if (self == NULL || graph->node_count > NODES ||
+        bind(fd, (const struct sockaddr *)&own, sizeof own) != 0) {
+        free(self);
+        return fail(graph->common);
+    }
+    *self = (node){.graph = graph, .config = graph->common, .fd = fd};
+    *opened = self;
+    return WB_OK;
+}
+
+static wb_status node_connect(void *opened, uint32_t other, const char *address)
+{
+    node *self = opened;
+    const struct sockaddr_un peer = socket_address(address);
+    if (self->peers[other] != 0 && has(self->config, "connect_once")) {
+        return WB_OK;
+    }
+    self->peers[other] = socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK, 0);
+    return connect(self->peers[other], (const struct sockaddr *)&peer, sizeof peer) == 0
+               ? WB_OK
+               : fail(self->config);
+}
+
+static void node_disconnect(void *opened, uint32_t other)
+{
+    node *self = opened;
+    self->owed &= ~(1U << other);
+    if (has(self->config, "deaf_after_death")) {
+        self->fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK, 0);
+    }
+}
+
+static wb_status node_ready(void *opened, uint32_t topic)
+{
+    const node *self = opened;
+    return has(self->config, "never_matched") && topic == 2 ? WB_AGAIN : WB_OK;
+}
+
+static void node_given_qos(void *opened, uint32_t topic, wb_qos *qos)
+{
+    const node *self = opened;
+    (void)topic;
+    if (qos->depth > 0 && !has(self->config, "newest_lost")) {
+        *qos = (wb_qos){WB_BEST_EFFORT, 1};
+    }
+}
+
+static wb_status node_flush(void *opened)
+{
+    node *self = opened;
+    const wb_topic *topic = self->graph->topics[self->out.topic];
+    const bool waits = has(self->config, "always_wait") ||
+                       (topic->qos.reliability == WB_RELIABLE && topic->qos.depth == 0 &&
+                        !has(self->config, "never_wait"));
+    for (uint32_t other = 0; other < NODES; other++) {
+        if ((self->owed >> other & 1) != 0 &&
+            (send(self->peers[other], &self->out, offsetof(letter, bytes) + topic->payload_bytes,
+                  0) >= 0 ||
+             !(errno == EAGAIN ? waits : has(self->config, "wait_for_dead")))) {
+            self->owed &= ~(1U << other);
+        }
+    }
+    return self->owed == 0 ? WB_OK : WB_AGAIN;
+}
+
+static wb_status node_claim(void *opened, uint32_t topic, size_t length, void **bytes)
+{
+    node *self = opened;
+    (void)topic;
+    (void)length;
+    *bytes = has(self->config, "false_slot") ? self->in.bytes : self->out.bytes;
+    return node_flush(self);
+}
+
+static wb_status node_commit(void *opened, uint32_t number)
+{
+    node *self = opened;
+    const wb_topic *topic = self->graph->topics[number];
+    self->out.topic = number;
+    self->published++;
+    for (uint32_t at = 0; at < topic->subscriber_count; at++) {
+        if (!(has(self->config, "skip_third") && at == 2 && self->published == 100)) {
+            self->owed |= 1U << topic->subscribers[at];
+        }
+    }
+    if (has(self->config, "one_publisher") && topic->publishers[0] != self->graph->node) {
+        self->owed = 0;
+    }
+    node_flush(self);
+    return WB_OK;
+}
+
+static wb_status node_publish(void *opened, uint32_t topic, const void *bytes, size_t length)
+{
+    node *self = opened;
+    if (node_flush(self) != WB_OK) {
+        return WB_AGAIN;
+    }
+    memcpy(self->out.bytes, bytes,
+           has(self->config, "short_publish") && length > 2000 ? 2000 : length);
+    return node_commit(self, topic);
+}
+
+static wb_status node_receive(void *opened, uint32_t *topic, wb_message *message,
+                              int64_t timeout_ns)
+{
+    node *self = opened;
+    if (timeout_ns > 0 && !has(self->config, "node_spin")) {
+        const bool deaf = has(self->config, "one_topic_wakes") && self->in.topic == 1;
+        poll(&(struct pollfd){.fd = deaf ? -1 : self->fd, .events = POLLIN}, 1,
+             (int)((timeout_ns + 999999) / 1000000));
+    }
+    if (recv(self->fd, &self->in, sizeof self->in, 0) < 0) {
+        return errno == EAGAIN ? WB_AGAIN : fail(self->config);
+    }
+    const wb_topic *found = self->graph->topics[self->in.topic];
+    /* The check of depth has only the one topic. */
+    while (found->qos.depth > 0 && !has(self->config, "keep_old") &&
+           recv(self->fd, &self->in, sizeof self->in, 0) >= 0) {
+    }
+    *topic = has(self->config, "wrong_topic") && self->in.topic == 2 ? 0 : self->in.topic;
+    *message = (wb_message){self->in.bytes, found->payload_bytes};
+    return WB_OK;
+}
+
+static void node_close(void *opened)
+{
+    node *self = opened;
+    close(self->fd);
+    free(self);
+}
+
+static const wb_pubsub pubsub = {
+    .struct_size = sizeof(wb_pubsub),
+    .open = node_open,
+    .connect = node_connect,
+    .disconnect = node_disconnect,
+    .ready = node_ready,
+    .publish = node_publish,
+    .claim = node_claim,
+    .commit = node_commit,
+    .flush = node_flush,
+    .receive = node_receive,
+    .given_qos = node_given_qos,
+    .close = node_close,
+};
+
 static const wb_option options[] = {{"fault", WB_OPTION_TEXT, "none", NULL, "what to get wrong"}};
 
 const wb_transport wirebench_transport = {
@@ -216,4 +387,5 @@ const wb_transport wirebench_transport = {
     .receive = breach_receive,
     .describe = breach_describe,
     .close = breach_close,
+    .pubsub = &pubsub,
 };

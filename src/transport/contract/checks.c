@@ -2,12 +2,8 @@
 
 #include "base/clock.h"
 #include "base/payload.h"
-#include "base/units.h"
+#include "transport/contract/graphs.h"
 #include "transport/contract/suite.h"
-
-#include <sys/resource.h>
-
-#define STALL_NS (200 * WB_MS)
 
 enum { ECHOES = 20, BATCH = 16 };
 
@@ -48,32 +44,21 @@ static wb_status run_echoes(wb_end *end)
     return WB_OK;
 }
 
-static wb_status expect_nothing(wb_end *end, int64_t timeout_ns)
+static wb_status expect_nothing(void *context, int64_t timeout_ns)
 {
+    wb_end *end = context;
     wb_message message = {0};
     const wb_status status = wb_end_poll(end, &message, timeout_ns);
     if (status == WB_OK) {
         return wb_fail(end->config.error, WB_FAILED,
                        "receive() gave a message of %zu bytes that nobody sent", message.length);
     }
-    return status == WB_AGAIN ? WB_OK : status;
+    return wb_unless_again(status);
 }
 
 static wb_status run_idle(wb_end *end)
 {
-    /* A loaded host delays some calls, but only a sleep delays them all. */
-    int64_t quickest_ns = INT64_MAX;
-    for (int call = 0; call < 50; call++) {
-        const int64_t start_ns = wb_now_ns();
-        WB_TRY(expect_nothing(end, 0));
-        const int64_t took_ns = wb_now_ns() - start_ns;
-        quickest_ns = WB_MIN(quickest_ns, took_ns);
-    }
-    if (quickest_ns > 500 * WB_US) {
-        return wb_fail(end->config.error, WB_FAILED, "receive() with a timeout of 0 took %s",
-                       wb_format_ns((double)quickest_ns).text);
-    }
-    return WB_OK;
+    return wb_end_expect_haste(end, expect_nothing, end);
 }
 
 static wb_status run_sizes(wb_end *end)
@@ -152,38 +137,19 @@ static wb_status run_order(wb_end *end)
 static wb_status run_stall(wb_end *end)
 {
     if (!initiates(end)) {
-        wb_sleep_ns(STALL_NS);
+        wb_sleep_ns(WB_STALL_NS);
     }
     return stream(end, 2000);
-}
-
-static wb_status expect_sleep(wb_end *end)
-{
-    struct rusage before;
-    struct rusage after;
-    getrusage(RUSAGE_THREAD, &before);
-    const int64_t start_cpu_ns = wb_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    for (const int64_t until_ns = wb_now_ns() + STALL_NS; wb_now_ns() < until_ns;) {
-        WB_TRY(expect_nothing(end, STALL_NS / 4));
-    }
-    const int64_t cpu_ns = wb_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_cpu_ns;
-    getrusage(RUSAGE_THREAD, &after);
-    /* On a busy host a thread that spins gets little CPU, but it still never sleeps. */
-    if (cpu_ns > STALL_NS / (after.ru_nvcsw > before.ru_nvcsw ? 10 : 200)) {
-        return wb_fail(end->config.error, WB_FAILED, "receive() spins: %s of CPU in a wait of %s",
-                       wb_format_ns((double)cpu_ns).text, wb_format_ns((double)STALL_NS).text);
-    }
-    return WB_OK;
 }
 
 static wb_status run_block(wb_end *end)
 {
     if (!initiates(end)) {
-        WB_TRY(expect_sleep(end));
+        WB_TRY(wb_end_expect_sleep(end, expect_nothing, end));
     }
     WB_TRY(wb_end_barrier(end));
     if (initiates(end)) {
-        wb_sleep_ns(STALL_NS / 10);
+        wb_sleep_ns(WB_STALL_NS / 10);
         WB_TRY(send_now(end, UINT32_MAX, WB_MIN_PAYLOAD_BYTES));
     } else {
         /* The timeout outlasts the check, so only the message can end this sleep in time. */
@@ -199,49 +165,15 @@ static wb_status run_block(wb_end *end)
     return run_echoes(end);
 }
 
-typedef struct description {
-    wb_error *error;
-    wb_status status;
-} description;
-
-static void check_key(void *context, const char *key)
-{
-    description *seen = context;
-    if (key[0] == '\0' || key[strspn(key, "abcdefghijklmnopqrstuvwxyz0123456789_")] != '\0') {
-        seen->status = wb_fail(seen->error, WB_FAILED, "the key '%s' is not lower_case", key);
-    }
-}
-
-static void check_text(void *context, const char *key, const char *value)
-{
-    description *seen = context;
-    check_key(context, key);
-    if (value == NULL) {
-        seen->status = wb_fail(seen->error, WB_FAILED, "the text of '%s' is NULL", key);
-    }
-}
-
-static void check_number(void *context, const char *key, int64_t value)
-{
-    (void)value;
-    check_key(context, key);
-}
-
-static void check_counter(void *context, const char *key, uint64_t value)
-{
-    (void)value;
-    check_key(context, key);
-}
-
 static wb_status run_describe(wb_end *end)
 {
     WB_TRY(exchange(end, 0, WB_MIN_PAYLOAD_BYTES));
-    description seen = {end->config.error, WB_OK};
-    const wb_describer describer = {&seen, check_text, check_number, check_counter};
-    wb_end_enter(end, "describe");
-    end->transport->describe(end->endpoint, &describer);
-    wb_end_enter(end, "");
-    return seen.status;
+    return wb_end_describe(end, end->transport->describe);
+}
+
+static const char *without_topic_claim(const wb_transport *transport)
+{
+    return transport->pubsub->claim == NULL ? "its pubsub table has no claim()" : NULL;
 }
 
 static const char *without_claim(const wb_transport *transport)
@@ -271,6 +203,7 @@ static const char *without_send(const wb_transport *transport)
 
 #define PAIR(traffic, largest)                                                                     \
     .layout = WB_LAYOUT_PAIR, .pattern = (traffic), .max_payload_bytes = (largest)
+#define GRAPH(which) .layout = WB_LAYOUT_GRAPH, .pattern = WB_PATTERN_STREAM, .graph = &(which)
 
 const wb_check wb_checks[] = {
     {"load", "its table is complete, and of this ABI", WB_LAYOUT_LOADER, .essential = true},
@@ -300,6 +233,23 @@ const wb_check wb_checks[] = {
      .pattern = WB_PATTERN_RTT, .max_payload_bytes = WB_KIB, .run = run_echoes},
     {"one_thread", "both ends work in one thread, as the send bench has them", WB_LAYOUT_ONE_THREAD,
      .pattern = WB_PATTERN_SEND, .max_payload_bytes = 16 * WB_KIB, .skip_reason = without_send},
+    {"nodes", "three nodes open, match, idle, describe and close", GRAPH(wb_graph_nodes),
+     .essential = true},
+    {"topics", "topics of several sizes arrive whole, at their subscribers",
+     GRAPH(wb_graph_topics)},
+    {"topic_claim", "claim() and commit() deliver as publish() does", GRAPH(wb_graph_topic_claim),
+     .skip_reason = without_topic_claim},
+    {"fan_out", "three subscribers get each message once and in order", GRAPH(wb_graph_fan_out)},
+    {"fan_in", "three publishers' messages arrive once and in order", GRAPH(wb_graph_fan_in)},
+    {"reliable", "a stalled reliable subscriber loses nothing", GRAPH(wb_graph_reliable)},
+    {"best_effort", "a stalled best-effort subscriber holds up nobody",
+     GRAPH(wb_graph_best_effort)},
+    {"depth", "a stalled subscriber with a depth gets the newest messages", GRAPH(wb_graph_depth)},
+    {"wake", "receive() sleeps, and any topic wakes it", GRAPH(wb_graph_wake), .blocks = true,
+     .skip_reason = without_blocking},
+    {"restart_sub", "a killed subscriber stops nobody, and can come back",
+     GRAPH(wb_graph_restart_sub)},
+    {"restart_pub", "a killed publisher can come back", GRAPH(wb_graph_restart_pub)},
 };
 
 const size_t wb_check_count = WB_COUNT(wb_checks);
@@ -360,6 +310,8 @@ wb_status wb_check_run(const wb_check *check, wb_end *end, wb_end *other)
         return WB_OK;
     case WB_LAYOUT_ONE_THREAD:
         return run_in_one_thread(end, single_process ? end : other);
+    case WB_LAYOUT_GRAPH:
+        return wb_member_run(check->graph, end);
     default:
         return run_in_pair(check, end);
     }

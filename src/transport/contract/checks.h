@@ -2,13 +2,14 @@
 #ifndef WB_TRANSPORT_CONTRACT_CHECKS_H
 #define WB_TRANSPORT_CONTRACT_CHECKS_H
 
-#include "transport/contract/end.h"
+#include "transport/contract/member.h"
 
 typedef enum wb_check_layout {
     WB_LAYOUT_LOADER,     /* one process, which only loads the table */
     WB_LAYOUT_ONE_THREAD, /* one process with both ends */
     WB_LAYOUT_PAIR,
-    WB_LAYOUT_TWO_PAIRS
+    WB_LAYOUT_TWO_PAIRS,
+    WB_LAYOUT_GRAPH /* nodes of the publish and subscribe table; left out where there is none */
 } wb_check_layout;
 
 typedef struct wb_check {
@@ -24,6 +25,7 @@ typedef struct wb_check {
     const char *(*skip_reason)(const wb_transport *transport);
     /* Optional. What each end does once the pair has joined. */
     wb_status (*run)(wb_end *end);
+    const wb_check_graph *graph;
 } wb_check;
 
 extern const wb_check wb_checks[];

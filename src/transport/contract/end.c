@@ -3,19 +3,19 @@
 #include "base/clock.h"
 #include "base/payload.h"
 #include "base/random.h"
+#include "base/units.h"
 #include "base/wait.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 
 void wb_end_enter(wb_end *end, const char *operation)
 {
     snprintf(end->notes->operation, sizeof end->notes->operation, "%s", operation);
 }
 
-/* Leaves an operation, and names it in its failure. */
-static wb_status leave(wb_end *end, wb_status status)
+wb_status wb_end_leave(wb_end *end, wb_status status)
 {
     wb_error *error = end->config.error;
     if (status != WB_OK && status != WB_AGAIN) {
@@ -30,19 +30,11 @@ static wb_status leave(wb_end *end, wb_status status)
 }
 
 #define CALL(end, operation, ...)                                                                  \
-    (wb_end_enter(end, #operation), leave(end, (end)->transport->operation(__VA_ARGS__)))
+    (wb_end_enter(end, #operation), wb_end_leave(end, (end)->transport->operation(__VA_ARGS__)))
 
-#define AWAIT(end, ...) snprintf((end)->notes->awaited, sizeof(end)->notes->awaited, __VA_ARGS__)
-
-/* Always sleeps, so that the suite also works where both ends share a CPU. */
-static void pause_after(uint32_t misses)
+void wb_end_pause(uint32_t misses)
 {
     wb_wait_idle(WB_WAIT_BLOCK, misses, WB_MS);
-}
-
-static wb_status unless_again(wb_status status)
-{
-    return status == WB_AGAIN ? WB_OK : status;
 }
 
 static wb_status drive(wb_end *end)
@@ -50,7 +42,7 @@ static wb_status drive(wb_end *end)
     if (!end->joined || end->transport->progress == NULL) {
         return WB_OK;
     }
-    return unless_again(CALL(end, progress, end->endpoint));
+    return wb_unless_again(CALL(end, progress, end->endpoint));
 }
 
 static wb_status poll_ready(wb_end *end)
@@ -58,13 +50,19 @@ static wb_status poll_ready(wb_end *end)
     return end->transport->ready != NULL ? CALL(end, ready, end->endpoint) : WB_OK;
 }
 
-wb_status wb_end_open(wb_end *end)
+wb_status wb_end_allocate(wb_end *end)
 {
     end->outgoing = malloc(end->config.max_payload_bytes);
     end->expected = malloc(end->config.max_payload_bytes);
     if (end->outgoing == NULL || end->expected == NULL) {
         return wb_fail_memory(end->config.error);
     }
+    return WB_OK;
+}
+
+wb_status wb_end_open(wb_end *end)
+{
+    WB_TRY(wb_end_allocate(end));
     void *endpoint = NULL;
     WB_TRY(CALL(end, open, &end->config, &endpoint, end->notes->address));
     end->endpoint = endpoint;
@@ -83,11 +81,11 @@ wb_status wb_end_open(wb_end *end)
 
 wb_status wb_end_barrier(wb_end *end)
 {
-    AWAIT(end, "the other end");
+    WB_END_AWAIT(end, "the other end");
     const unsigned meeting = atomic_fetch_add(&end->notes->barriers, 1) + 1;
     for (uint32_t misses = 0; atomic_load(&end->peers->barriers) < meeting; misses++) {
         WB_TRY(drive(end));
-        pause_after(misses);
+        wb_end_pause(misses);
     }
     return WB_OK;
 }
@@ -97,17 +95,17 @@ wb_status wb_end_join(wb_end *end)
     WB_TRY(wb_end_barrier(end));
     WB_TRY(CALL(end, connect, end->endpoint, end->peers->address));
     WB_TRY(wb_end_barrier(end));
-    AWAIT(end, "ready() to say WB_OK");
+    WB_END_AWAIT(end, "ready() to say WB_OK");
     unsigned meeting = 0;
     for (uint32_t misses = 0; meeting == 0 || atomic_load(&end->peers->barriers) < meeting;
          misses++) {
         const wb_status status = poll_ready(end);
-        WB_TRY(unless_again(status));
+        WB_TRY(wb_unless_again(status));
         if (status == WB_OK && meeting == 0) {
             meeting = atomic_fetch_add(&end->notes->barriers, 1) + 1;
-            AWAIT(end, "the other end");
+            WB_END_AWAIT(end, "the other end");
         }
-        pause_after(misses);
+        wb_end_pause(misses);
     }
     end->joined = true;
     return WB_OK;
@@ -119,14 +117,14 @@ wb_status wb_end_join_here(wb_end *first, wb_end *second)
     if (second != first) {
         WB_TRY(CALL(second, connect, second->endpoint, first->notes->address));
     }
-    AWAIT(first, "ready() to say WB_OK");
+    WB_END_AWAIT(first, "ready() to say WB_OK");
     for (uint32_t misses = 0; !first->joined; misses++) {
         const wb_status one = poll_ready(first);
-        WB_TRY(unless_again(one));
+        WB_TRY(wb_unless_again(one));
         const wb_status other = poll_ready(second);
-        WB_TRY(unless_again(other));
+        WB_TRY(wb_unless_again(other));
         first->joined = second->joined = one == WB_OK && other == WB_OK;
-        pause_after(misses);
+        wb_end_pause(misses);
     }
     return WB_OK;
 }
@@ -141,8 +139,7 @@ void wb_end_close(wb_end *end)
     free(end->expected);
 }
 
-/* Every byte depends on the number, so stale or misplaced bytes cannot pass. */
-static void compose(const wb_end *end, uint64_t number, uint8_t *bytes, size_t length)
+void wb_end_compose(const wb_end *end, uint64_t number, uint8_t *bytes, size_t length)
 {
     wb_random random = {end->seed << 32 ^ number};
     for (size_t at = 0; at < length; at += sizeof(uint64_t)) {
@@ -165,18 +162,18 @@ static wb_status offer(wb_end *end, const void *bytes, size_t length)
 
 static wb_status send_bytes(wb_end *end, const void *bytes, size_t length)
 {
-    AWAIT(end, "room for a message of %zu bytes", length);
+    WB_END_AWAIT(end, "room for a message of %zu bytes", length);
     wb_status status;
     for (uint32_t misses = 0; (status = offer(end, bytes, length)) == WB_AGAIN; misses++) {
         WB_TRY(drive(end));
-        pause_after(misses);
+        wb_end_pause(misses);
     }
     return status;
 }
 
 wb_status wb_end_send(wb_end *end, uint64_t number, size_t length)
 {
-    compose(end, number, end->outgoing, length);
+    wb_end_compose(end, number, end->outgoing, length);
     WB_TRY(send_bytes(end, end->outgoing, length));
     if (end->overwrites) {
         memset(end->outgoing + sizeof number, 0xEE, length - sizeof number);
@@ -189,11 +186,11 @@ wb_status wb_end_flush(wb_end *end)
     if (end->transport->flush == NULL) {
         return WB_OK;
     }
-    AWAIT(end, "flush() to say WB_OK");
+    WB_END_AWAIT(end, "flush() to say WB_OK");
     wb_status status;
     for (uint32_t misses = 0; (status = CALL(end, flush, end->endpoint)) == WB_AGAIN; misses++) {
         WB_TRY(drive(end));
-        pause_after(misses);
+        wb_end_pause(misses);
     }
     return status;
 }
@@ -214,7 +211,7 @@ wb_status wb_end_verify(wb_end *end, const wb_message *message, uint64_t number,
         return wb_fail(error, WB_FAILED, "a message of %zu bytes arrived with %zu", length,
                        message->length);
     }
-    compose(end, number, end->expected, length);
+    wb_end_compose(end, number, end->expected, length);
     const uint8_t *bytes = message->bytes;
     if (memcmp(bytes, end->expected, length) == 0) {
         return WB_OK;
@@ -228,12 +225,12 @@ wb_status wb_end_verify(wb_end *end, const wb_message *message, uint64_t number,
 
 wb_status wb_end_borrow(wb_end *end, uint64_t number, size_t length, wb_message *message)
 {
-    AWAIT(end, "message %" PRIu64 ", of %zu bytes", number, length);
+    WB_END_AWAIT(end, "message %" PRIu64 ", of %zu bytes", number, length);
     const int64_t timeout_ns = end->config.wait == WB_WAIT_BLOCK ? 100 * WB_MS : 0;
     wb_status status;
     for (uint32_t misses = 0; (status = wb_end_poll(end, message, timeout_ns)) == WB_AGAIN;
          misses++) {
-        pause_after(misses);
+        wb_end_pause(misses);
     }
     WB_TRY(status);
     return wb_end_verify(end, message, number, length);
@@ -254,4 +251,84 @@ wb_status wb_end_expect(wb_end *end, uint64_t number, size_t length)
     WB_TRY(wb_end_borrow(end, number, length, &message));
     wb_end_release(end);
     return WB_OK;
+}
+
+wb_status wb_end_expect_haste(wb_end *end, wb_idle_poll *poll, void *context)
+{
+    /* A loaded host delays some calls, but only a sleep delays them all. */
+    int64_t quickest_ns = INT64_MAX;
+    for (int call = 0; call < 50; call++) {
+        const int64_t start_ns = wb_now_ns();
+        WB_TRY(poll(context, 0));
+        const int64_t took_ns = wb_now_ns() - start_ns;
+        quickest_ns = WB_MIN(quickest_ns, took_ns);
+    }
+    if (quickest_ns > 500 * WB_US) {
+        return wb_fail(end->config.error, WB_FAILED, "receive() with a timeout of 0 took %s",
+                       wb_format_ns((double)quickest_ns).text);
+    }
+    return WB_OK;
+}
+
+wb_status wb_end_expect_sleep(wb_end *end, wb_idle_poll *poll, void *context)
+{
+    struct rusage before;
+    struct rusage after;
+    getrusage(RUSAGE_THREAD, &before);
+    const int64_t start_cpu_ns = wb_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    for (const int64_t until_ns = wb_now_ns() + WB_STALL_NS; wb_now_ns() < until_ns;) {
+        WB_TRY(poll(context, WB_STALL_NS / 4));
+    }
+    const int64_t cpu_ns = wb_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_cpu_ns;
+    getrusage(RUSAGE_THREAD, &after);
+    /* On a busy host a thread that spins gets little CPU, but it still never sleeps. */
+    if (cpu_ns > WB_STALL_NS / (after.ru_nvcsw > before.ru_nvcsw ? 10 : 200)) {
+        return wb_fail(end->config.error, WB_FAILED, "receive() spins: %s of CPU in a wait of %s",
+                       wb_format_ns((double)cpu_ns).text, wb_format_ns((double)WB_STALL_NS).text);
+    }
+    return WB_OK;
+}
+
+typedef struct description {
+    wb_error *error;
+    wb_status status;
+} description;
+
+static void check_key(void *context, const char *key)
+{
+    description *seen = context;
+    if (key[0] == '\0' || key[strspn(key, "abcdefghijklmnopqrstuvwxyz0123456789_")] != '\0') {
+        seen->status = wb_fail(seen->error, WB_FAILED, "the key '%s' is not lower_case", key);
+    }
+}
+
+static void check_text(void *context, const char *key, const char *value)
+{
+    description *seen = context;
+    check_key(context, key);
+    if (value == NULL) {
+        seen->status = wb_fail(seen->error, WB_FAILED, "the text of '%s' is NULL", key);
+    }
+}
+
+static void check_number(void *context, const char *key, int64_t value)
+{
+    (void)value;
+    check_key(context, key);
+}
+
+static void check_counter(void *context, const char *key, uint64_t value)
+{
+    (void)value;
+    check_key(context, key);
+}
+
+wb_status wb_end_describe(wb_end *end, void (*describe)(void *, const wb_describer *))
+{
+    description seen = {end->config.error, WB_OK};
+    const wb_describer describer = {&seen, check_text, check_number, check_counter};
+    wb_end_enter(end, "describe");
+    describe(end->endpoint, &describer);
+    wb_end_enter(end, "");
+    return seen.status;
 }

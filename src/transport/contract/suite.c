@@ -18,9 +18,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MAX_ENDS = 4 };
+enum { MAX_ENDS = WB_CHECK_NODES };
 
-/* One check in hand. Ends 0 and 1 are the first pair, by wb_role; 2 and 3 are the second. */
+/* One check in hand. Ends 0 and 1 are the first pair, by wb_role; 2 and 3 are the second.
+ * In a graph they are the nodes, and then the successor of the last. */
 typedef struct check_run {
     const wb_contract_request *request;
     const wb_check *check;
@@ -58,19 +59,25 @@ static wb_status run_end(const check_run *self, size_t index)
     WB_TRY(wb_options_resolve(&transport, self->request->settings, self->request->setting_count,
                               &options, error));
 
+    const wb_check *check = self->check;
+    const size_t group = check->graph != NULL ? 0 : index / 2;
+    self->notes[index].has_pubsub = transport.pubsub != NULL;
+    if (check->graph != NULL && transport.pubsub == NULL) {
+        return wb_fail(error, WB_UNSUPPORTED, "it has no pubsub table");
+    }
+
     /* The random part of the folder's name. */
     char run_id[64];
-    snprintf(run_id, sizeof run_id, "c%s_%zu", strrchr(self->folder, '-') + 1, index / 2);
+    snprintf(run_id, sizeof run_id, "c%s_%zu", strrchr(self->folder, '-') + 1, group);
     for (char *at = run_id; *at != '\0'; at++) {
         *at = (char)tolower((unsigned char)*at);
     }
     char scratch_dir[PATH_MAX + 8];
-    snprintf(scratch_dir, sizeof scratch_dir, "%s/%zu", self->folder, index / 2);
+    snprintf(scratch_dir, sizeof scratch_dir, "%s/%zu", self->folder, group);
     if (mkdir(scratch_dir, 0700) != 0 && errno != EEXIST) {
         return wb_fail_errno(error, WB_FAILED, "cannot make %s", scratch_dir);
     }
 
-    const wb_check *check = self->check;
     wb_end end = {.transport = &transport,
                   .config = {.struct_size = sizeof(wb_config),
                              .role = (wb_role)(index % 2),
@@ -84,8 +91,8 @@ static wb_status run_end(const check_run *self, size_t index)
                              .options = options.values,
                              .error = error},
                   .notes = &self->notes[index],
-                  .peers = &self->notes[index ^ 1],
-                  .seed = index / 2 + 1,
+                  .peers = &self->notes[check->graph != NULL ? 0 : index ^ 1],
+                  .seed = group + 1,
                   .timeout_ns = self->request->timeout_ns};
     wb_end other = end;
     other.config.role = WB_RESPONDER;
@@ -115,6 +122,10 @@ static _Noreturn void end_main(const check_run *self, size_t index, pid_t parent
 
 static const char *name_of(const check_run *self, size_t index)
 {
+    static const char *const nodes[MAX_ENDS] = {"node 0", "node 1", "node 2", "node 3"};
+    if (self->check->graph != NULL) {
+        return index < self->check->graph->node_count ? nodes[index] : "the restarted node";
+    }
     if (self->process_count == 1) {
         return "the process";
     }
@@ -143,12 +154,23 @@ static wb_status explain_death(const check_run *self, size_t index, int how, wb_
                    WEXITSTATUS(how), place);
 }
 
+static int64_t allowed_ns(const check_run *self)
+{
+    int64_t sum_ns = self->request->timeout_ns;
+    for (size_t index = 0; index < self->process_count; index++) {
+        sum_ns += self->notes[index].extra_ns;
+    }
+    return sum_ns;
+}
+
 static wb_status explain_overrun(const check_run *self, wb_error *reason)
 {
-    char doings[2][160] = {"", ""};
+    /* Of two pairs, the first that is doing something speaks for both. */
+    const size_t voices = self->check->graph != NULL ? MAX_ENDS : 2;
+    char doings[MAX_ENDS][140] = {""};
     for (size_t index = self->process_count; index-- > 0;) {
         const char *operation = operation_of(self, index);
-        char *doing = doings[index % 2];
+        char *doing = doings[index % voices];
         if (self->processes[index] != 0 && operation[0] != '\0') {
             snprintf(doing, sizeof doings[0], "; %s was in %.15s()", name_of(self, index),
                      operation);
@@ -157,8 +179,9 @@ static wb_status explain_overrun(const check_run *self, wb_error *reason)
                      self->notes[index].awaited);
         }
     }
-    return wb_fail(reason, WB_FAILED, "not done after %s%s%s",
-                   wb_format_ns((double)self->request->timeout_ns).text, doings[0], doings[1]);
+    return wb_fail(reason, WB_FAILED, "not done after %s%s%s%s%s",
+                   wb_format_ns((double)allowed_ns(self)).text, doings[0], doings[1], doings[2],
+                   doings[3]);
 }
 
 static bool is_interrupted(const wb_contract_request *request)
@@ -169,14 +192,15 @@ static bool is_interrupted(const wb_contract_request *request)
 /* Until every end has passed, or the first has not. */
 static wb_status await_ends(check_run *self, wb_error *reason)
 {
-    const int64_t deadline_ns = wb_now_ns() + self->request->timeout_ns;
+    const int64_t start_ns = wb_now_ns();
     for (size_t running = self->process_count; running > 0; wb_sleep_ns(WB_MS)) {
         for (size_t index = 0; index < self->process_count; index++) {
-            const wb_end_notes *notes = &self->notes[index];
+            wb_end_notes *notes = &self->notes[index];
             int how;
             if (self->processes[index] != 0 && waitpid(self->processes[index], &how, WNOHANG) > 0) {
                 self->processes[index] = 0;
                 running--;
+                atomic_store(&notes->gone, true);
                 if (!notes->finished) {
                     return explain_death(self, index, how, reason);
                 }
@@ -185,7 +209,8 @@ static wb_status await_ends(check_run *self, wb_error *reason)
                 return wb_fail(reason, notes->status, "%.*s", WB_ERROR_MAX - 1, notes->error.text);
             }
         }
-        if (running > 0 && (wb_now_ns() > deadline_ns || is_interrupted(self->request))) {
+        if (running > 0 &&
+            (wb_now_ns() - start_ns > allowed_ns(self) || is_interrupted(self->request))) {
             return explain_overrun(self, reason);
         }
     }
@@ -198,9 +223,12 @@ static wb_status start_ends(check_run *self, wb_error *reason)
                                      [WB_LAYOUT_ONE_THREAD] = 1,
                                      [WB_LAYOUT_PAIR] = 2,
                                      [WB_LAYOUT_TWO_PAIRS] = 4};
+    const wb_check_graph *graph = self->check->graph;
+    const size_t count =
+        graph != NULL ? graph->node_count + graph->restarts : ends_of[self->check->layout];
     const pid_t parent = getpid();
     fflush(NULL);
-    while (self->process_count < ends_of[self->check->layout]) {
+    while (self->process_count < count) {
         const pid_t child = fork();
         if (child < 0) {
             return wb_fail_errno(reason, WB_FAILED, "cannot start a process");
@@ -228,7 +256,7 @@ static wb_status stop_ends(const check_run *self, wb_status status, wb_error *re
 }
 
 static wb_status run_check(const wb_contract_request *request, const wb_check *check,
-                           wb_error *reason)
+                           bool *has_pubsub, wb_error *reason)
 {
     check_run self = {.request = request, .check = check};
     const char *temporary = getenv("TMPDIR");
@@ -247,6 +275,7 @@ static wb_status run_check(const wb_contract_request *request, const wb_check *c
     }
     status = stop_ends(&self, status, reason);
     if (self.notes != MAP_FAILED) {
+        *has_pubsub |= self.notes[0].has_pubsub;
         munmap(self.notes, shared_bytes);
     }
     wb_remove_tree(self.folder);
@@ -255,7 +284,7 @@ static wb_status run_check(const wb_contract_request *request, const wb_check *c
 
 static wb_status check_choice(const char *only, wb_error *error)
 {
-    char names[WB_ERROR_MAX / 2] = "";
+    char names[WB_ERROR_MAX * 3 / 4] = "";
     for (size_t at = 0; at < wb_check_count; at++) {
         if (only == NULL || strcasecmp(only, wb_checks[at].name) == 0) {
             return WB_OK;
@@ -272,14 +301,16 @@ wb_status wb_contract_run(const wb_contract_request *request, wb_contract_result
     *results = (wb_contract_results){0};
     WB_TRY(check_choice(request->only, error));
     const wb_check *blocker = NULL;
+    bool has_pubsub = false;
     for (size_t at = 0; at < wb_check_count; at++) {
         const wb_check *check = &wb_checks[at];
-        if (request->only != NULL && check->layout != WB_LAYOUT_LOADER &&
-            strcasecmp(request->only, check->name) != 0) {
+        const bool wanted = request->only != NULL ? strcasecmp(request->only, check->name) == 0
+                                                  : check->graph == NULL || has_pubsub;
+        if (!wanted && check->layout != WB_LAYOUT_LOADER) {
             continue;
         }
         wb_error reason = {""};
-        const wb_status status = blocker == NULL ? run_check(request, check, &reason)
+        const wb_status status = blocker == NULL ? run_check(request, check, &has_pubsub, &reason)
                                                  : wb_fail(&reason, WB_UNSUPPORTED,
                                                            "the check '%s' failed", blocker->name);
         if (is_interrupted(request)) {

@@ -1,4 +1,4 @@
-/* The contract suite: what include/wirebench/transport.h promises, tried on a real transport.
+/* The contract suite: what the headers in include/wirebench promise, tried on a real transport.
  *
  * Each check runs in fresh processes, one for each end, so a transport that crashes or hangs fails
  * a check and leaves the caller alone. */
