@@ -20,6 +20,7 @@ foreach(source ${unit_sources})
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES LABELS unit TIMEOUT 300)
 endforeach()
+target_compile_definitions(test_scenario PRIVATE EXAMPLES="${PROJECT_SOURCE_DIR}/examples")
 
 file(GLOB tool_sources CONFIGURE_DEPENDS tools/*.c)
 foreach(source ${tool_sources})
