@@ -66,14 +66,20 @@ static void open_side(side *self, uint8_t id, bool reliable)
                                                .datagram_bytes = DATAGRAM_BYTES,
                                                .sink = {queue_burst, self}};
     const wb_rtps_topic topic = {"a", "b", NULL, reliable};
-    const wb_rtps_writer_config writing = {WB_RTPS_KEEP_LAST, 4,    1, 2, FRAGMENT_BYTES,
-                                           MAX_SAMPLE_BYTES,  WB_MS};
+    const wb_rtps_writer_config writing = {.keep = WB_RTPS_KEEP_LAST,
+                                           .depth = 4,
+                                           .batch = 1,
+                                           .max_readers = 2,
+                                           .fragment_bytes = FRAGMENT_BYTES,
+                                           .max_sample_bytes = MAX_SAMPLE_BYTES,
+                                           .heartbeat_ns = WB_MS};
     self->queued = 0;
     self->participant = wb_rtps_participant_create(&config);
     self->writer = wb_rtps_participant_add_writer(self->participant, &topic, &writing);
-    self->reader = wb_rtps_participant_add_reader(self->participant, &topic,
-                                                  &(wb_rtps_reader_config){2, MAX_SAMPLE_BYTES});
-    wb_rtps_participant_seek(self->participant, &(wb_rtps_scope){host, 1});
+    self->reader = wb_rtps_participant_add_reader(
+        self->participant, &topic,
+        &(wb_rtps_reader_config){.depth = 2, .max_sample_bytes = MAX_SAMPLE_BYTES});
+    wb_rtps_participant_seek(self->participant, 0, &(wb_rtps_scope){host, 1});
 }
 
 static void introduce(side sides[2])

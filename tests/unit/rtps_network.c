@@ -100,7 +100,7 @@ wb_rtps_participant *network_join(network *net, size_t node, uint32_t domain)
                                                .sink = {carry, joining}};
     joining->participant = wb_rtps_participant_create(&config);
     assert_non_null(joining->participant);
-    wb_rtps_participant_seek(joining->participant,
+    wb_rtps_participant_seek(joining->participant, 0,
                              &(wb_rtps_scope){network_locator(0), NETWORK_NODES});
     return joining->participant;
 }

@@ -69,7 +69,8 @@ static void read_back(const wb_spec *spec, size_t limit_bytes)
     audience *self = open_bench(spec, limit_bytes, feed_reader);
     wb_fragmenter *bench = &self->fragmenter;
     const wb_rtps_guid writer = {bench->outbox.self, bench->writer.history.writer};
-    const wb_rtps_reader_config config = {1, wb_keyed_seq_bytes(spec->payload_bytes)};
+    const wb_rtps_reader_config config = {
+        .depth = 1, .max_sample_bytes = wb_keyed_seq_bytes(spec->payload_bytes)};
     for (uint32_t at = 0; at < READERS; at++) {
         wb_rtps_reader_init(&self->readers[at], wb_fragmenter_reader(at).entity, &config,
                             &bench->outbox);

@@ -17,12 +17,19 @@ typedef struct scene {
 
 static wb_rtps_writer_config writing(wb_rtps_keep keep, uint32_t depth, size_t max_bytes)
 {
-    return (wb_rtps_writer_config){keep, depth, 1, READERS, FRAGMENT_BYTES, max_bytes, WB_MS};
+    return (wb_rtps_writer_config){.keep = keep,
+                                   .depth = depth,
+                                   .batch = 1,
+                                   .max_readers = READERS,
+                                   .fragment_bytes = FRAGMENT_BYTES,
+                                   .max_sample_bytes = max_bytes,
+                                   .heartbeat_ns = WB_MS};
 }
 
 static void add_reader(scene *self, uint32_t index, const wb_rtps_topic *topic, uint32_t depth)
 {
-    const wb_rtps_reader_config config = {depth, self->writer->config.max_sample_bytes};
+    const wb_rtps_reader_config config = {
+        .depth = depth, .max_sample_bytes = self->writer->config.max_sample_bytes};
     self->readers[index] =
         wb_rtps_participant_add_reader(network_join(&self->net, index + 1, 0), topic, &config);
     network_await_audience(&self->net, self->writer, index + 1);

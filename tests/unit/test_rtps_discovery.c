@@ -4,8 +4,14 @@
 #include "unit.h"
 
 static const wb_rtps_topic plain = {"topic", "type", NULL, true};
-static const wb_rtps_writer_config writing = {WB_RTPS_KEEP_ALL, 2, 1, 4, 1344, 64, WB_MS};
-static const wb_rtps_reader_config reading = {4, 64};
+static const wb_rtps_writer_config writing = {.keep = WB_RTPS_KEEP_ALL,
+                                              .depth = 2,
+                                              .batch = 1,
+                                              .max_readers = 4,
+                                              .fragment_bytes = 1344,
+                                              .max_sample_bytes = 64,
+                                              .heartbeat_ns = WB_MS};
+static const wb_rtps_reader_config reading = {.depth = 4, .max_sample_bytes = 64};
 
 static bool match(wb_rtps_topic offered, wb_rtps_topic wanted)
 {
@@ -65,7 +71,7 @@ TEST(a_participant_outside_the_scope_is_not_admitted_though_it_has_the_topic)
     network net = {0};
     wb_rtps_participant *picky = network_join(&net, 0, 0);
     const wb_rtps_writer *writer = wb_rtps_participant_add_writer(picky, &plain, &writing);
-    wb_rtps_participant_seek(picky, &(wb_rtps_scope){network_locator(1), 1});
+    wb_rtps_participant_seek(picky, 0, &(wb_rtps_scope){network_locator(1), 1});
     const wb_rtps_reader *inside =
         wb_rtps_participant_add_reader(network_join(&net, 1, 0), &plain, &reading);
     const wb_rtps_reader *outside =
@@ -103,7 +109,7 @@ TEST(two_that_know_each_other_announce_only_to_renew_their_leases)
     network net = {0};
     wb_rtps_participant *pair[2] = {network_join(&net, 0, 0), network_join(&net, 1, 0)};
     for (size_t at = 0; at < 2; at++) {
-        wb_rtps_participant_seek(pair[at], &(wb_rtps_scope){network_locator(1 - at), 1});
+        wb_rtps_participant_seek(pair[at], 0, &(wb_rtps_scope){network_locator(1 - at), 1});
     }
     network_run(&net, 10 * WB_MS);
     const uint64_t before = net.datagrams;
@@ -170,8 +176,9 @@ TEST(an_announcement_cannot_point_us_at_another_host)
     wb_rtps_outbox_init(&outbox, &(wb_rtps_prefix){{1}}, 1472,
                         (wb_rtps_sink){check_destination, &bursts});
     wb_rtps_peers peers;
-    wb_rtps_peers_init(&peers, &(wb_rtps_participant_data){.prefix = outbox.self}, &outbox);
-    wb_rtps_peers_seek(&peers, &(wb_rtps_scope){network_locator(1), 1});
+    assert_true(wb_rtps_peers_init(&peers, &(wb_rtps_participant_data){.prefix = outbox.self}, 1, 1,
+                                   &outbox));
+    wb_rtps_peers_seek(&peers, 0, &(wb_rtps_scope){network_locator(1), 1});
 
     const wb_rtps_locator elsewhere = {
         WB_RTPS_UDP4, network_locator(1).port, {[12] = 192, 0, 2, 1}};
@@ -186,6 +193,7 @@ TEST(an_announcement_cannot_point_us_at_another_host)
     assert_int_equal(wb_rtps_peers_receive(&peers, &data, 0, &peer), WB_RTPS_JOINED);
     assert_int_equal(bursts, 1);
     assert_int_equal(peer->data.address[12], 127);
+    wb_rtps_peers_destroy(&peers);
 }
 
 TEST(big_endian_endpoint_data_is_read_with_the_defaults_of_dds)

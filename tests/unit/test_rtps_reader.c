@@ -174,7 +174,8 @@ static int set_up(void **state)
     self->length = WB_RTPS_HEADER_BYTES;
     wb_rtps_outbox_init(&self->outbox, &ours, NETWORK_DATAGRAM_BYTES,
                         (wb_rtps_sink){note_answers, self});
-    wb_rtps_reader_init(&self->reader, 0x107, &(wb_rtps_reader_config){2, MAX_BYTES},
+    wb_rtps_reader_init(&self->reader, 0x107,
+                        &(wb_rtps_reader_config){.depth = 2, .max_sample_bytes = MAX_BYTES},
                         &self->outbox);
     const wb_rtps_locator at = network_locator(0);
     wb_rtps_reader_match(&self->reader, &(wb_rtps_guid){theirs, WRITER}, &at, true);

@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 
+/* Unless the memory could not hold that many samples, however small. */
 enum { FEWEST_SLOTS = 1024 };
 
 /* Stands in the slot of a sample that will never come. It is never written. */
@@ -23,24 +24,26 @@ static size_t bytes_to_take(size_t length, size_t fragments)
 bool wb_rtps_assembly_init(wb_rtps_assembly *assembly, bool reliable, uint32_t depth,
                            size_t max_sample_bytes)
 {
-    *assembly = (wb_rtps_assembly){.reliable = reliable,
-                                   .max_sample_bytes = max_sample_bytes,
-                                   .expected = 1,
-                                   .held_end = 1,
-                                   .mask = FEWEST_SLOTS - 1};
-    while (assembly->mask + 1 < depth) {
+    *assembly = (wb_rtps_assembly){
+        .reliable = reliable, .max_sample_bytes = max_sample_bytes, .expected = 1, .held_end = 1};
+    const size_t most_fragments = max_sample_bytes / WB_RTPS_MIN_FRAGMENT_BYTES + 1;
+    const size_t capacity = depth * bytes_to_take(max_sample_bytes, most_fragments);
+    const size_t slots = WB_MAX(depth, WB_MIN(FEWEST_SLOTS, capacity / sizeof(wb_rtps_sample)));
+    while (assembly->mask + 1 < slots) {
         assembly->mask = 2 * assembly->mask + 1;
     }
-    assembly->slots = wb_alloc_resident((assembly->mask + 1) * sizeof(wb_rtps_sample *));
-    const size_t most_fragments = max_sample_bytes / WB_RTPS_MIN_FRAGMENT_BYTES + 1;
-    assembly->arena.capacity = depth * bytes_to_take(max_sample_bytes, most_fragments);
-    assembly->arena.bytes = wb_alloc_resident(assembly->arena.capacity);
-    return assembly->slots != NULL && assembly->arena.bytes != NULL;
+    /* One block, since a participant may have thousands of these, most of them under a page. */
+    uint8_t *block = wb_alloc_resident(capacity + (assembly->mask + 1) * sizeof(wb_rtps_sample *));
+    if (block == NULL) {
+        return false;
+    }
+    assembly->arena = (wb_rtps_arena){.bytes = block, .capacity = capacity};
+    assembly->slots = (wb_rtps_sample **)(block + capacity);
+    return true;
 }
 
 void wb_rtps_assembly_destroy(wb_rtps_assembly *assembly)
 {
-    free(assembly->slots);
     free(assembly->arena.bytes);
 }
 
@@ -68,6 +71,7 @@ void wb_rtps_assembly_release(wb_rtps_assembly *assembly)
 {
     wb_rtps_sample *sample = assembly->ready;
     assembly->ready = sample->behind;
+    assembly->ready_count--;
     discard(assembly, sample);
 }
 
@@ -86,6 +90,7 @@ static inline void step(wb_rtps_assembly *assembly)
     }
     *(assembly->ready != NULL ? &assembly->last_ready->behind : &assembly->ready) = sample;
     assembly->last_ready = sample;
+    assembly->ready_count++;
 }
 
 static inline void step_over_finished(wb_rtps_assembly *assembly)

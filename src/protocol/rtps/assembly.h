@@ -41,6 +41,7 @@ typedef struct wb_rtps_assembly {
     wb_rtps_sample **slots; /* by sequence number, from `expected` on */
     wb_rtps_sample *ready;  /* the oldest sample that can be handed out, or NULL */
     wb_rtps_sample *last_ready;
+    uint32_t ready_count;
     wb_rtps_arena arena;
 } wb_rtps_assembly;
 
@@ -66,6 +67,12 @@ static inline const wb_rtps_sample *wb_rtps_assembly_find(const wb_rtps_assembly
 {
     return sequence < assembly->held_end ? assembly->slots[(size_t)sequence & assembly->mask]
                                          : NULL;
+}
+
+/* Every sample before this one has been handed out or given up. */
+static inline int64_t wb_rtps_assembly_unread(const wb_rtps_assembly *assembly)
+{
+    return assembly->ready != NULL ? assembly->ready->sequence : assembly->expected;
 }
 
 /* `fragment` counts from 0. */

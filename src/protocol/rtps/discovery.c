@@ -99,6 +99,9 @@ size_t wb_rtps_endpoint_encode(const wb_rtps_endpoint_data *data,
         wb_store_le32(value, 1);
         put_counted(value + 4, data->partitions[0], length);
     }
+    if (data->group.kind != 0) {
+        add_locator(&end, WB_RTPS_PID_GROUP_LOCATOR, &data->group);
+    }
     add(&end, WB_RTPS_PID_SENTINEL, 0);
     return (size_t)(end - bytes);
 }
@@ -264,6 +267,9 @@ static void visit_endpoint(decoding *state, uint16_t id, field *value)
         break;
     case WB_RTPS_PID_ENDPOINT_LOCATOR:
         take_locator(value, state->host, &data->locator);
+        break;
+    case WB_RTPS_PID_GROUP_LOCATOR:
+        take_locator(value, state->host, &data->group);
         break;
     default:
         visit_key(state, id, value);

@@ -33,6 +33,7 @@ typedef struct wb_rtps_endpoint_data {
     size_t partition_count;
     const char *partitions[WB_RTPS_MAX_PARTITIONS];
     wb_rtps_locator locator; /* decoded only; of kind 0 when the participant's is meant */
+    wb_rtps_locator group;   /* where a reader also listens, by multicast; or of kind 0 */
 } wb_rtps_endpoint_data;
 
 /* These give the length of the serialised sample. */

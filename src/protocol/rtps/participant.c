@@ -7,10 +7,17 @@
 #define SEDP_HEARTBEAT_NS (2 * WB_MS)
 
 /* Readers and writers are each one array: the two of SEDP, then the user's. */
-enum { PUBLICATIONS, SUBSCRIPTIONS, FIRST_USERS, SLOTS = FIRST_USERS + WB_RTPS_MAX_ENDPOINTS };
+enum { PUBLICATIONS, SUBSCRIPTIONS, FIRST_USERS };
 
-/* Type information makes some vendors' descriptions long. Each is read as soon as it is ready. */
-enum { SEDP_READER_DEPTH = 1, SEDP_MAX_SAMPLE_BYTES = 32 * 1024 };
+/* Each description is read as soon as it is ready. */
+enum { SEDP_READER_DEPTH = 1 };
+
+/* Type information makes some vendors' descriptions long. */
+static const wb_rtps_limits default_limits = {.scopes = 1,
+                                              .peers = WB_RTPS_MAX_PEERS,
+                                              .writers = 4,
+                                              .readers = 4,
+                                              .description_bytes = 32 * 1024};
 
 static const uint32_t sedp_writers[] = {WB_RTPS_PUBLICATIONS_WRITER, WB_RTPS_SUBSCRIPTIONS_WRITER};
 static const uint32_t sedp_readers[] = {WB_RTPS_PUBLICATIONS_READER, WB_RTPS_SUBSCRIPTIONS_READER};
@@ -20,13 +27,39 @@ struct wb_rtps_participant {
     size_t reader_count;
     uint64_t stray;
     uint64_t corrupt;
-    wb_rtps_writer writers[SLOTS];
-    wb_rtps_reader readers[SLOTS];
-    wb_rtps_endpoint_data writer_data[SLOTS];
-    wb_rtps_endpoint_data reader_data[SLOTS];
+    wb_rtps_limits limits;
+    wb_rtps_writer *writers;
+    wb_rtps_reader *readers;
+    wb_rtps_endpoint_data *writer_data;
+    wb_rtps_endpoint_data *reader_data;
     wb_rtps_peers peers;
     wb_rtps_outbox outbox;
 };
+
+static bool add_sedp_endpoints(wb_rtps_participant *self)
+{
+    const wb_rtps_limits *limits = &self->limits;
+    const wb_rtps_reader_config reading = {.depth = SEDP_READER_DEPTH,
+                                           .max_sample_bytes = limits->description_bytes,
+                                           .max_writers = limits->peers};
+    for (size_t at = 0; at < FIRST_USERS; at++) {
+        const uint32_t endpoints = at == PUBLICATIONS ? limits->writers : limits->readers;
+        const wb_rtps_writer_config writing = {
+            .keep = WB_RTPS_KEEP_FOREVER,
+            .depth = WB_MAX(endpoints, 1),
+            .batch = 1,
+            .max_readers = limits->peers,
+            .fragment_bytes = (self->outbox.datagram_bytes - WB_RTPS_FRAGMENT_HEAD_BYTES) & ~3U,
+            .max_sample_bytes = WB_RTPS_DESCRIPTION_BYTES,
+            .heartbeat_ns = SEDP_HEARTBEAT_NS};
+        self->writer_count = self->reader_count = at + 1;
+        wb_rtps_reader_init(&self->readers[at], sedp_readers[at], &reading, &self->outbox);
+        if (!wb_rtps_writer_init(&self->writers[at], sedp_writers[at], &writing, &self->outbox)) {
+            return false;
+        }
+    }
+    return true;
+}
 
 wb_rtps_participant *wb_rtps_participant_create(const wb_rtps_participant_config *config)
 {
@@ -43,24 +76,17 @@ wb_rtps_participant *wb_rtps_participant_create(const wb_rtps_participant_config
         .data = config->locator,
         .user_data = (const uint8_t *)config->user_data,
         .user_data_bytes = config->user_data != NULL ? strlen(config->user_data) : 0};
-    wb_rtps_peers_init(&self->peers, &data, &self->outbox);
-
-    const wb_rtps_writer_config writing = {
-        .keep = WB_RTPS_KEEP_FOREVER,
-        .depth = WB_RTPS_MAX_ENDPOINTS,
-        .batch = 1,
-        .max_readers = WB_RTPS_MAX_PEERS,
-        .fragment_bytes = (config->datagram_bytes - WB_RTPS_FRAGMENT_HEAD_BYTES) & ~3U,
-        .max_sample_bytes = WB_RTPS_DESCRIPTION_BYTES,
-        .heartbeat_ns = SEDP_HEARTBEAT_NS};
-    const wb_rtps_reader_config reading = {SEDP_READER_DEPTH, SEDP_MAX_SAMPLE_BYTES};
-    for (size_t at = 0; at < FIRST_USERS; at++) {
-        self->writer_count = self->reader_count = at + 1;
-        wb_rtps_reader_init(&self->readers[at], sedp_readers[at], &reading, &self->outbox);
-        if (!wb_rtps_writer_init(&self->writers[at], sedp_writers[at], &writing, &self->outbox)) {
-            wb_rtps_participant_destroy(self);
-            return NULL;
-        }
+    const wb_rtps_limits *limits = config->limits != NULL ? config->limits : &default_limits;
+    self->limits = *limits;
+    self->writers = calloc(FIRST_USERS + limits->writers, sizeof *self->writers);
+    self->readers = calloc(FIRST_USERS + limits->readers, sizeof *self->readers);
+    self->writer_data = calloc(FIRST_USERS + limits->writers, sizeof *self->writer_data);
+    self->reader_data = calloc(FIRST_USERS + limits->readers, sizeof *self->reader_data);
+    if (!wb_rtps_peers_init(&self->peers, &data, limits->scopes, limits->peers, &self->outbox) ||
+        self->writers == NULL || self->readers == NULL || self->writer_data == NULL ||
+        self->reader_data == NULL || !add_sedp_endpoints(self)) {
+        wb_rtps_participant_destroy(self);
+        return NULL;
     }
     return self;
 }
@@ -70,13 +96,17 @@ void wb_rtps_participant_destroy(wb_rtps_participant *participant)
     if (participant == NULL) {
         return;
     }
-    wb_rtps_peers_leave(&participant->peers);
+    wb_rtps_peers_destroy(&participant->peers);
     for (size_t at = 0; at < participant->writer_count; at++) {
         wb_rtps_writer_destroy(&participant->writers[at]);
     }
     for (size_t at = 0; at < participant->reader_count; at++) {
         wb_rtps_reader_destroy(&participant->readers[at]);
     }
+    free(participant->writers);
+    free(participant->readers);
+    free(participant->writer_data);
+    free(participant->reader_data);
     free(participant);
 }
 
@@ -85,15 +115,27 @@ static uint32_t user_entity(size_t slot, uint32_t kind)
     return (uint32_t)slot << 8 | kind;
 }
 
+/* Where our writer of that name is, if there is one. */
+static size_t writer_slot(uint32_t entity)
+{
+    for (size_t at = 0; at < FIRST_USERS; at++) {
+        if (entity == sedp_writers[at]) {
+            return at;
+        }
+    }
+    return entity >> 8;
+}
+
 static wb_rtps_endpoint_data publish(wb_rtps_participant *self, size_t sedp, uint32_t entity,
-                                     const wb_rtps_topic *topic)
+                                     const wb_rtps_topic *topic, wb_rtps_locator group)
 {
     const wb_rtps_endpoint_data data = {.guid = {self->outbox.self, entity},
                                         .topic = topic->name,
                                         .type = topic->type,
                                         .reliable = topic->reliable,
                                         .partition_count = topic->partition != NULL,
-                                        .partitions = {topic->partition}};
+                                        .partitions = {topic->partition},
+                                        .group = group};
     uint8_t bytes[WB_RTPS_DESCRIPTION_BYTES];
     const wb_rtps_payload payload = {bytes, 0, bytes, wb_rtps_endpoint_encode(&data, bytes)};
     wb_rtps_writer_write(&self->writers[sedp], &payload, 0, 0);
@@ -105,7 +147,7 @@ wb_rtps_writer *wb_rtps_participant_add_writer(wb_rtps_participant *participant,
                                                const wb_rtps_writer_config *config)
 {
     const size_t slot = participant->writer_count;
-    if (slot == SLOTS) {
+    if (slot == FIRST_USERS + participant->limits.writers) {
         return NULL;
     }
     wb_rtps_writer *writer = &participant->writers[slot];
@@ -115,7 +157,8 @@ wb_rtps_writer *wb_rtps_participant_add_writer(wb_rtps_participant *participant,
         return NULL;
     }
     participant->writer_count++;
-    participant->writer_data[slot] = publish(participant, PUBLICATIONS, entity, topic);
+    participant->writer_data[slot] =
+        publish(participant, PUBLICATIONS, entity, topic, (wb_rtps_locator){0});
     return writer;
 }
 
@@ -124,19 +167,15 @@ wb_rtps_reader *wb_rtps_participant_add_reader(wb_rtps_participant *participant,
                                                const wb_rtps_reader_config *config)
 {
     const size_t slot = participant->reader_count;
-    if (slot == SLOTS) {
+    if (slot == FIRST_USERS + participant->limits.readers) {
         return NULL;
     }
     const uint32_t entity = user_entity(slot, WB_RTPS_KEYED_READER);
     wb_rtps_reader_init(&participant->readers[slot], entity, config, &participant->outbox);
     participant->reader_count++;
-    participant->reader_data[slot] = publish(participant, SUBSCRIPTIONS, entity, topic);
+    participant->reader_data[slot] =
+        publish(participant, SUBSCRIPTIONS, entity, topic, config->group);
     return &participant->readers[slot];
-}
-
-void wb_rtps_participant_seek(wb_rtps_participant *participant, const wb_rtps_scope *scope)
-{
-    wb_rtps_peers_seek(&participant->peers, scope);
 }
 
 static void unmatch(wb_rtps_participant *self, const wb_rtps_prefix *prefix, uint32_t entity,
@@ -154,6 +193,17 @@ static void forget_peer(wb_rtps_participant *self, wb_rtps_peer *peer)
 {
     unmatch(self, &peer->prefix, WB_RTPS_ANY_ENTITY, 0);
     wb_rtps_peers_remove(&self->peers, peer);
+}
+
+void wb_rtps_participant_seek(wb_rtps_participant *participant, uint32_t index,
+                              const wb_rtps_scope *scope)
+{
+    for (size_t at = participant->peers.count; at-- > 0;) {
+        if (participant->peers.known[at].scope == index) {
+            forget_peer(participant, &participant->peers.known[at]);
+        }
+    }
+    wb_rtps_peers_seek(&participant->peers, index, scope);
 }
 
 static void take_announcement(wb_rtps_participant *self, const wb_rtps_submessage *data,
@@ -174,17 +224,38 @@ static void take_announcement(wb_rtps_participant *self, const wb_rtps_submessag
     }
 }
 
+/* Links spare a datagram the search through all readers. Those that have ended are dropped here. */
+static void link_writer(wb_rtps_peer *peer, const wb_rtps_guid *writer, wb_rtps_reader *reader)
+{
+    uint32_t kept = 0;
+    for (uint32_t at = 0; at < peer->link_count; at++) {
+        const wb_rtps_link link = peer->links[at];
+        if ((link.writer != writer->entity || link.reader != reader) &&
+            wb_rtps_reader_is_matched(link.reader, &(wb_rtps_guid){peer->prefix, link.writer})) {
+            peer->links[kept++] = link;
+        }
+    }
+    peer->link_count = kept;
+    wb_rtps_link *links = reallocarray(peer->links, kept + 1, sizeof *links);
+    if (links == NULL) {
+        wb_rtps_reader_unmatch(reader, &writer->prefix, writer->entity);
+        return;
+    }
+    peer->links = links;
+    links[peer->link_count++] = (wb_rtps_link){writer->entity, reader};
+}
+
 /* A description may come again with other partitions, so it can also end a match. */
-static void match(wb_rtps_participant *self, const wb_rtps_peer *peer, bool is_writer,
+static void match(wb_rtps_participant *self, wb_rtps_peer *peer, bool is_writer,
                   const wb_rtps_endpoint_data *remote)
 {
-    const wb_rtps_locator at = remote->locator.kind != 0
-                                   ? wb_rtps_peers_locator(&self->peers, remote->locator.port)
-                                   : peer->data;
+    const wb_rtps_locator at =
+        remote->locator.kind != 0 ? wb_rtps_at_port(&peer->data, remote->locator.port) : peer->data;
     for (size_t slot = FIRST_USERS; is_writer && slot < self->reader_count; slot++) {
         const wb_rtps_endpoint_data *local = &self->reader_data[slot];
         if (wb_rtps_endpoints_match(remote, local)) {
             wb_rtps_reader_match(&self->readers[slot], &remote->guid, &at, local->reliable);
+            link_writer(peer, &remote->guid, &self->readers[slot]);
         } else {
             wb_rtps_reader_unmatch(&self->readers[slot], &peer->prefix, remote->guid.entity);
         }
@@ -192,6 +263,7 @@ static void match(wb_rtps_participant *self, const wb_rtps_peer *peer, bool is_w
     for (size_t slot = FIRST_USERS; !is_writer && slot < self->writer_count; slot++) {
         if (wb_rtps_endpoints_match(&self->writer_data[slot], remote)) {
             wb_rtps_writer_match(&self->writers[slot], &remote->guid, &at, remote->reliable);
+            wb_rtps_writer_set_group(&self->writers[slot], &remote->guid, &remote->group);
         } else {
             wb_rtps_writer_unmatch(&self->writers[slot], &peer->prefix, remote->guid.entity);
         }
@@ -199,7 +271,7 @@ static void match(wb_rtps_participant *self, const wb_rtps_peer *peer, bool is_w
 }
 
 /* A peer speaks for its own endpoints only. */
-static void read_descriptions(wb_rtps_participant *self, size_t sedp, const wb_rtps_peer *peer)
+static void read_descriptions(wb_rtps_participant *self, size_t sedp, wb_rtps_peer *peer)
 {
     const wb_rtps_sample *sample;
     while ((sample = wb_rtps_reader_peek(&self->readers[sedp])) != NULL) {
@@ -221,15 +293,14 @@ static void read_descriptions(wb_rtps_participant *self, size_t sedp, const wb_r
     }
 }
 
-static void route(wb_rtps_participant *self, const wb_rtps_peer *peer,
+static void route(wb_rtps_participant *self, wb_rtps_peer *peer,
                   const wb_rtps_submessage *submessage, int64_t now_ns)
 {
     enum { BUILTIN = 0xc0 };
     if (submessage->kind == WB_RTPS_ACKNACK || submessage->kind == WB_RTPS_NACK_FRAG) {
-        for (size_t at = 0; at < self->writer_count; at++) {
-            if (self->writers[at].history.writer == submessage->writer) {
-                wb_rtps_writer_receive(&self->writers[at], submessage, now_ns);
-            }
+        const size_t at = writer_slot(submessage->writer);
+        if (at < self->writer_count && self->writers[at].history.writer == submessage->writer) {
+            wb_rtps_writer_receive(&self->writers[at], submessage, now_ns);
         }
     } else if ((submessage->writer & BUILTIN) == BUILTIN) {
         for (size_t at = 0; at < FIRST_USERS; at++) {
@@ -238,10 +309,12 @@ static void route(wb_rtps_participant *self, const wb_rtps_peer *peer,
             }
         }
     } else {
-        for (size_t at = FIRST_USERS; at < self->reader_count; at++) {
-            if (submessage->reader == self->readers[at].entity ||
-                submessage->reader == WB_RTPS_ANY_ENTITY) {
-                wb_rtps_reader_receive(&self->readers[at], submessage, now_ns);
+        for (uint32_t at = 0; at < peer->link_count; at++) {
+            const wb_rtps_link *link = &peer->links[at];
+            if (link->writer == submessage->writer &&
+                (submessage->reader == WB_RTPS_ANY_ENTITY ||
+                 submessage->reader == link->reader->entity)) {
+                wb_rtps_reader_receive(link->reader, submessage, now_ns);
             }
         }
     }
@@ -266,7 +339,7 @@ void wb_rtps_participant_receive(wb_rtps_participant *participant, const uint8_t
         if (submessage.writer == WB_RTPS_SPDP_WRITER && submessage.kind == WB_RTPS_DATA) {
             take_announcement(participant, &submessage, now_ns);
         } else if (peer != NULL) {
-            peer->knows_us = true;
+            wb_rtps_peers_note_informed(&participant->peers, peer);
             route(participant, peer, &submessage, now_ns);
         } else {
             from_stranger = true;

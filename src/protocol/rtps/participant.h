@@ -10,7 +10,16 @@
 #include "protocol/rtps/reader.h"
 #include "protocol/rtps/writer.h"
 
-enum { WB_RTPS_MAX_ENDPOINTS = 4 }; /* of each kind */
+enum { WB_RTPS_MAX_PEERS = 16 }; /* by default */
+
+/* What a participant sets memory aside for. */
+typedef struct wb_rtps_limits {
+    uint32_t scopes;
+    uint32_t peers;
+    uint32_t writers;
+    uint32_t readers;
+    uint32_t description_bytes; /* of a peer's endpoint */
+} wb_rtps_limits;
 
 typedef struct wb_rtps_participant_config {
     wb_rtps_prefix prefix;
@@ -19,6 +28,8 @@ typedef struct wb_rtps_participant_config {
     const char *user_data;   /* optional; it may need a datagram of up to 512 bytes */
     uint32_t datagram_bytes; /* at least WB_RTPS_MIN_DATAGRAM_BYTES */
     wb_rtps_sink sink;
+    /* Optional. The default is one scope, and four endpoints of each kind. */
+    const wb_rtps_limits *limits;
 } wb_rtps_participant_config;
 
 /* The texts are under WB_RTPS_NAME_MAX bytes, and outlive the participant. */
@@ -55,7 +66,10 @@ wb_rtps_reader *wb_rtps_participant_add_reader(wb_rtps_participant *participant,
                                                const wb_rtps_topic *topic,
                                                const wb_rtps_reader_config *config);
 
-void wb_rtps_participant_seek(wb_rtps_participant *participant, const wb_rtps_scope *scope);
+/* Sets scope number `index`, and forgets the peers that were found there before. A scope with no
+ * ports ends the search. */
+void wb_rtps_participant_seek(wb_rtps_participant *participant, uint32_t index,
+                              const wb_rtps_scope *scope);
 
 /* Takes one datagram, which may hold anything. */
 void wb_rtps_participant_receive(wb_rtps_participant *participant, const uint8_t *bytes,

@@ -11,6 +11,17 @@ enum { WB_RTPS_MAX_WRITERS = 16 };
 typedef struct wb_rtps_reader_config {
     uint32_t depth; /* how many of the largest samples it can hold for each writer */
     size_t max_sample_bytes;
+    /* The rest may be left zero. */
+    uint32_t max_writers; /* WB_RTPS_MAX_WRITERS by default */
+    uint32_t keep_last;   /* samples that may wait to be read; a newer one drops the oldest */
+    /* The most fragments to ask for at once, so that the repair fits the receive buffer. */
+    uint32_t repair_fragments;
+    /* A sample is acknowledged when it has been read, not when it arrives. A writer whose history
+     * is no deeper than `depth` then never overruns a slow reader. */
+    bool acknowledges_reads;
+    /* A later sample makes it ask for a missing one, without waiting for a heartbeat. */
+    bool asks_unprompted;
+    wb_rtps_locator group; /* the multicast group that its caller listens to */
 } wb_rtps_reader_config;
 
 typedef struct wb_rtps_writer_proxy {
@@ -27,7 +38,9 @@ typedef struct wb_rtps_writer_proxy {
     uint32_t furthest_fragment; /* and its highest fragment */
     uint32_t heartbeat_count;
     uint32_t answer_count;
-    int64_t asked_ns; /* when an answer became due, or WB_RTPS_NEVER */
+    int64_t asked_ns;     /* when an answer became due, or WB_RTPS_NEVER */
+    int64_t acknowledged; /* the last answer covered the samples before this one */
+    int64_t ask_again_ns; /* no unprompted request goes before this */
 } wb_rtps_writer_proxy;
 
 typedef struct wb_rtps_reader {
@@ -35,8 +48,10 @@ typedef struct wb_rtps_reader {
     uint32_t entity;
     wb_rtps_outbox *outbox;
     uint32_t writer_count;
-    uint32_t turn; /* the writer whose sample is, or was last, on loan */
-    wb_rtps_writer_proxy *writers[WB_RTPS_MAX_WRITERS];
+    uint32_t turn;        /* the writer whose sample is, or was last, on loan */
+    uint32_t ready_count; /* of all writers */
+    bool owes_answers;
+    wb_rtps_writer_proxy **writers;
     uint64_t outcomes[WB_RTPS_OUTCOMES]; /* of DATA and DATA_FRAG submessages */
     uint64_t reordered; /* those that were taken after a later one, as repairs are too */
 } wb_rtps_reader;
@@ -45,12 +60,16 @@ void wb_rtps_reader_init(wb_rtps_reader *reader, uint32_t entity,
                          const wb_rtps_reader_config *config, wb_rtps_outbox *outbox);
 void wb_rtps_reader_destroy(wb_rtps_reader *reader);
 
-/* Does nothing for a writer that is matched already, beyond WB_RTPS_MAX_WRITERS, or when memory
- * is short. */
+/* Does nothing for a writer that is matched already, beyond `max_writers`, or when memory is
+ * short. */
 void wb_rtps_reader_match(wb_rtps_reader *reader, const wb_rtps_guid *writer,
                           const wb_rtps_locator *at, bool reliable);
 /* `entity` may be WB_RTPS_ANY_ENTITY. Samples that are ready can still be read. */
 void wb_rtps_reader_unmatch(wb_rtps_reader *reader, const wb_rtps_prefix *prefix, uint32_t entity);
+
+bool wb_rtps_reader_is_matched(const wb_rtps_reader *reader, const wb_rtps_guid *writer);
+/* How many writers are matched now. */
+uint32_t wb_rtps_reader_sources(const wb_rtps_reader *reader);
 
 /* Takes a DATA, DATA_FRAG, GAP, HEARTBEAT or HEARTBEAT_FRAG. False if its writer is not matched. */
 bool wb_rtps_reader_receive(wb_rtps_reader *reader, const wb_rtps_submessage *submessage,
@@ -61,7 +80,8 @@ bool wb_rtps_reader_receive(wb_rtps_reader *reader, const wb_rtps_submessage *su
  * the caller looks for input without sleeping; otherwise WB_RTPS_NEVER. */
 int64_t wb_rtps_reader_advance(wb_rtps_reader *reader, bool drained, int64_t now_ns);
 
-/* Lends the next sample until wb_rtps_reader_release(), or gives NULL. Writers take turns. */
+/* Lends the next sample until wb_rtps_reader_release(), or gives NULL. Writers take turns.
+ * Under `keep_last`, nothing may be received during a loan. */
 const wb_rtps_sample *wb_rtps_reader_peek(wb_rtps_reader *reader);
 void wb_rtps_reader_release(wb_rtps_reader *reader);
 

@@ -90,6 +90,19 @@ typedef struct wb_rtps_locator {
     uint8_t address[16]; /* an IPv4 address is in the last four bytes */
 } wb_rtps_locator;
 
+static inline bool wb_rtps_same_locator(const wb_rtps_locator *a, const wb_rtps_locator *b)
+{
+    return memcmp(a, b, sizeof *a) == 0;
+}
+
+/* That port of the same host. */
+static inline wb_rtps_locator wb_rtps_at_port(const wb_rtps_locator *host, uint32_t port)
+{
+    wb_rtps_locator locator = *host;
+    locator.port = port;
+    return locator;
+}
+
 /* Sequence or fragment numbers from `base` up to, but never, `base + span`. */
 typedef struct wb_rtps_set {
     int64_t base;

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 
 #define LONGEST_PAUSE_NS (100 * WB_MS)
+/* How long one loss keeps a writer from being quiet. */
+#define LOSS_MEMORY_NS (10 * WB_SECOND)
 
 enum {
     /* A heartbeat rides with the data this many times per history, so that acknowledgements free
@@ -24,6 +26,7 @@ bool wb_rtps_writer_init(wb_rtps_writer *writer, uint32_t entity,
                                .unannounced = 1,
                                .pause_ns = config->heartbeat_ns,
                                .heartbeat_due_ns = WB_RTPS_NEVER};
+    writer->group.route = wb_rtps_outbox_route(outbox, &(wb_rtps_prefix){{0}}, &config->group);
     writer->readers = wb_alloc_resident(config->max_readers * sizeof *writer->readers);
     return wb_rtps_history_init(&writer->history, entity, config->fragment_bytes, config->depth,
                                 config->max_sample_bytes) &&
@@ -96,6 +99,15 @@ void wb_rtps_writer_match(wb_rtps_writer *writer, const wb_rtps_guid *reader,
     }
 }
 
+void wb_rtps_writer_set_group(wb_rtps_writer *writer, const wb_rtps_guid *reader,
+                              const wb_rtps_locator *group)
+{
+    wb_rtps_reader_proxy *proxy = find_reader(writer, &reader->prefix, reader->entity);
+    if (proxy != NULL) {
+        proxy->in_group = group->kind != 0 && wb_rtps_same_locator(group, &writer->config.group);
+    }
+}
+
 void wb_rtps_writer_unmatch(wb_rtps_writer *writer, const wb_rtps_prefix *prefix, uint32_t entity)
 {
     wb_rtps_reader_proxy *reader;
@@ -150,34 +162,64 @@ static inline uint32_t add_sample(wb_rtps_writer *writer, const wb_rtps_reader_p
     return change->fragments;
 }
 
+static bool is_quiet(const wb_rtps_writer *writer, int64_t now_ns)
+{
+    return writer->config.quiet_ns != 0 && now_ns >= writer->quiet_from_ns;
+}
+
+static bool heartbeat_rides_along(const wb_rtps_writer *writer, int64_t now_ns)
+{
+    const wb_rtps_writer_config *config = &writer->config;
+    const bool filling =
+        (writer->unsent - writer->unannounced) * HEARTBEATS_PER_HISTORY >= config->depth;
+    if (is_quiet(writer, now_ns)) {
+        return (filling && config->keep != WB_RTPS_KEEP_LAST) ||
+               wb_rtps_writer_audience(writer) < writer->reader_count;
+    }
+    return filling || now_ns - writer->announced_ns >= PERIODS_PER_HEARTBEAT * config->heartbeat_ns;
+}
+
+static inline void send_from(wb_rtps_writer *writer, const wb_rtps_reader_proxy *reader,
+                             int64_t first, bool announce)
+{
+    wb_rtps_outbox_begin(writer->outbox, &reader->route);
+    for (int64_t sequence = first; sequence < writer->unsent; sequence++) {
+        add_sample(writer, reader, sequence);
+    }
+    if (announce) {
+        add_heartbeat(writer, reader);
+    }
+    wb_rtps_outbox_send(writer->outbox);
+}
+
 /* Sends what was held back, and a heartbeat with it if one is due or `announce` asks for it. */
 static void send_new(wb_rtps_writer *writer, bool announce, int64_t now_ns)
 {
     const wb_rtps_writer_config *config = &writer->config;
     const int64_t first = writer->unsent;
-    const int64_t end = writer->unsent = writer->history.next;
-    announce = announce || (end - writer->unannounced) * HEARTBEATS_PER_HISTORY >= config->depth ||
-               now_ns - writer->announced_ns >= PERIODS_PER_HEARTBEAT * config->heartbeat_ns;
+    writer->unsent = writer->history.next;
+    announce = announce || heartbeat_rides_along(writer, now_ns);
+    bool to_group = false;
     for (uint32_t at = 0; at < writer->reader_count; at++) {
         const wb_rtps_reader_proxy *reader = &writer->readers[at];
-        wb_rtps_outbox_begin(writer->outbox, &reader->route);
-        for (int64_t sequence = first; sequence < end; sequence++) {
-            add_sample(writer, reader, sequence);
+        to_group |= reader->in_group;
+        if (!reader->in_group) {
+            send_from(writer, reader, first, announce && reader->reliable);
         }
-        if (announce && reader->reliable) {
-            add_heartbeat(writer, reader);
-        }
-        wb_rtps_outbox_send(writer->outbox);
+    }
+    if (to_group) {
+        send_from(writer, &writer->group, first, announce && writer->reliable_count > 0);
     }
     if (announce) {
-        writer->unannounced = end;
+        writer->unannounced = writer->unsent;
         writer->announced_ns = now_ns;
     }
     if (writer->reliable_count == 0) {
         forget_acknowledged(writer);
     } else {
         writer->pause_ns = config->heartbeat_ns;
-        writer->heartbeat_due_ns = now_ns + writer->pause_ns;
+        writer->heartbeat_due_ns =
+            now_ns + (is_quiet(writer, now_ns) ? config->quiet_ns : writer->pause_ns);
     }
 }
 
@@ -192,14 +234,14 @@ bool wb_rtps_writer_write(wb_rtps_writer *writer, const wb_rtps_payload *payload
                           int64_t now_ns)
 {
     wb_rtps_history *history = &writer->history;
-    if (writer->config.keep == WB_RTPS_KEEP_LAST &&
-        history->next - history->first == history->depth) {
+    if (writer->config.keep == WB_RTPS_KEEP_LAST && wb_rtps_writer_is_full(writer)) {
         wb_rtps_history_trim(history, history->first + 1);
     }
     if (!wb_rtps_history_add(history, payload, stamp)) {
         if (writer->unannounced < history->next) {
             send_new(writer, true, now_ns);
         }
+        writer->heartbeat_due_ns = WB_MIN(writer->heartbeat_due_ns, now_ns + writer->pause_ns);
         return false;
     }
     /* A batch is at most a part of the history, so that the rest can be in flight meanwhile, and so
@@ -209,6 +251,28 @@ bool wb_rtps_writer_write(wb_rtps_writer *writer, const wb_rtps_payload *payload
         send_new(writer, false, now_ns);
     }
     return true;
+}
+
+static void note_progress(wb_rtps_writer *writer, int64_t now_ns)
+{
+    forget_acknowledged(writer);
+    writer->pause_ns = writer->config.heartbeat_ns;
+    if (writer->config.quiet_ns != 0 && writer->history.first == writer->unsent &&
+        wb_rtps_writer_audience(writer) == writer->reader_count) {
+        writer->heartbeat_due_ns = WB_RTPS_NEVER;
+    } else if (!is_quiet(writer, now_ns)) {
+        writer->heartbeat_due_ns = now_ns + writer->pause_ns;
+    }
+}
+
+/* The repair may be lost too, and that must not wait for a quiet writer's long silence. */
+static void note_loss(wb_rtps_writer *writer, int64_t now_ns)
+{
+    if (is_quiet(writer, now_ns)) {
+        writer->heartbeat_due_ns =
+            WB_MIN(writer->heartbeat_due_ns, now_ns + writer->config.heartbeat_ns);
+    }
+    writer->quiet_from_ns = now_ns + LOSS_MEMORY_NS;
 }
 
 static void take_acknack(wb_rtps_writer *writer, wb_rtps_reader_proxy *reader,
@@ -224,13 +288,12 @@ static void take_acknack(wb_rtps_writer *writer, wb_rtps_reader_proxy *reader,
     reader->in_step |= acknack->final || set->base > 1 || set->span > 0;
     if (set->base > reader->unacked) {
         reader->unacked = set->base;
-        forget_acknowledged(writer);
-        writer->pause_ns = writer->config.heartbeat_ns;
-        writer->heartbeat_due_ns = now_ns + writer->pause_ns;
+        note_progress(writer, now_ns);
     }
     /* Only the latest request is served, so a flood of them costs one repair. */
     if (set->span > 0) {
         reader->requested = *set;
+        note_loss(writer, now_ns);
     }
     if (set->span > 0 || !reader->in_step) {
         reader->owed_heartbeat = writer->owes_answers = true;
@@ -257,12 +320,13 @@ static void repair_fragments(wb_rtps_writer *writer, const wb_rtps_reader_proxy 
 }
 
 static void take_nack_frag(wb_rtps_writer *writer, wb_rtps_reader_proxy *reader,
-                           const wb_rtps_submessage *nack)
+                           const wb_rtps_submessage *nack, int64_t now_ns)
 {
     if (nack->sequence >= writer->unsent || nack->count == reader->nack_frag_count) {
         return;
     }
     reader->nack_frag_count = nack->count;
+    note_loss(writer, now_ns);
     reader->owed_heartbeat = writer->owes_answers = true;
     wb_rtps_outbox_begin(writer->outbox, &reader->route);
     const int64_t available = first_available(writer, reader);
@@ -284,7 +348,7 @@ void wb_rtps_writer_receive(wb_rtps_writer *writer, const wb_rtps_submessage *su
     if (submessage->kind == WB_RTPS_ACKNACK) {
         take_acknack(writer, reader, submessage, now_ns);
     } else {
-        take_nack_frag(writer, reader, submessage);
+        take_nack_frag(writer, reader, submessage, now_ns);
     }
 }
 

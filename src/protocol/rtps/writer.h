@@ -24,6 +24,12 @@ typedef struct wb_rtps_writer_config {
     /* The silence after which unacknowledged samples are announced. It doubles while that brings
      * no progress. */
     int64_t heartbeat_ns;
+    /* The rest may be left zero. */
+    /* For readers that ask unprompted. Until one reports a loss, data carries only the heartbeats
+     * that free the history, and the silence is this long. */
+    int64_t quiet_ns;
+    /* New samples go once to this multicast group, for all the readers that announce it. */
+    wb_rtps_locator group;
 } wb_rtps_writer_config;
 
 typedef struct wb_rtps_reader_proxy {
@@ -32,6 +38,7 @@ typedef struct wb_rtps_reader_proxy {
     bool reliable;
     bool in_step; /* it has answered a heartbeat, so it will miss nothing from here on */
     bool owed_heartbeat;
+    bool in_group;
     int64_t start;   /* the first sample that is meant for it */
     int64_t unacked; /* it has all before this one */
     uint32_t acknack_count;
@@ -46,9 +53,11 @@ typedef struct wb_rtps_writer {
     wb_rtps_reader_proxy *readers;
     uint32_t reader_count;
     uint32_t reliable_count;
-    int64_t unsent;      /* the first sample that is held back */
-    int64_t unannounced; /* the first that no heartbeat has named */
+    wb_rtps_reader_proxy group; /* stands for the readers in it */
+    int64_t unsent;             /* the first sample that is held back */
+    int64_t unannounced;        /* the first that no heartbeat has named */
     int64_t announced_ns;
+    int64_t quiet_from_ns;
     int64_t pause_ns;
     int64_t heartbeat_due_ns;
     bool owes_answers;
@@ -64,6 +73,9 @@ void wb_rtps_writer_destroy(wb_rtps_writer *writer);
 /* Does nothing for a reader that is matched already, or beyond `max_readers`. */
 void wb_rtps_writer_match(wb_rtps_writer *writer, const wb_rtps_guid *reader,
                           const wb_rtps_locator *at, bool reliable);
+/* Says that a matched reader listens to `group`. Any but the writer's own is passed over. */
+void wb_rtps_writer_set_group(wb_rtps_writer *writer, const wb_rtps_guid *reader,
+                              const wb_rtps_locator *group);
 /* `entity` may be WB_RTPS_ANY_ENTITY. */
 void wb_rtps_writer_unmatch(wb_rtps_writer *writer, const wb_rtps_prefix *prefix, uint32_t entity);
 
@@ -84,6 +96,11 @@ int64_t wb_rtps_writer_advance(wb_rtps_writer *writer, int64_t now_ns);
 uint32_t wb_rtps_writer_audience(const wb_rtps_writer *writer);
 /* The first sample that is held back or that some reliable reader has not acknowledged. */
 int64_t wb_rtps_writer_unacked(const wb_rtps_writer *writer);
+
+static inline bool wb_rtps_writer_is_full(const wb_rtps_writer *writer)
+{
+    return writer->history.next - writer->history.first == writer->history.depth;
+}
 
 static inline bool wb_rtps_writer_holds_back(const wb_rtps_writer *writer)
 {

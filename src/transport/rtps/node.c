@@ -5,12 +5,14 @@
 #include <sys/random.h>
 
 enum {
-    DEEPEST_HISTORY = 4096,
     /* Deep enough that under one exchange in a hundred carries a heartbeat, where that fits. */
     EXCHANGE_HISTORY = 1024,
     EXCHANGE_HISTORY_BYTES = 256 * 1024,
+    /* Above this, a reader holds no spare history. */
+    HUGE_SAMPLE_BYTES = 8 * 1024 * 1024,
     /* What the kernel charges a receive buffer for a datagram, at most, beyond twice its length. */
-    DATAGRAM_OVERHEAD_BYTES = 1024
+    DATAGRAM_OVERHEAD_BYTES = 1024,
+    FRAGMENT_OVERHEAD_BYTES = 2 * WB_RTPS_FRAGMENT_HEAD_BYTES + DATAGRAM_OVERHEAD_BYTES
 };
 
 wb_status wb_rtps_new_prefix(wb_rtps_prefix *prefix, wb_error *error)
@@ -29,15 +31,24 @@ static bool is_bulk(const wb_rtps_node_config *config)
     return config->batch > 1 || wb_keyed_seq_bytes(largest) > config->settings.fragment_bytes;
 }
 
-uint32_t wb_rtps_node_window(const wb_rtps_node *node, const wb_rtps_flow *flow)
+/* The kernel sets aside twice the buffer's size, and may be a quarter late in freeing it. */
+static size_t receive_room(const wb_rtps_node *node)
 {
-    const size_t bytes = wb_keyed_seq_bytes(flow->max_bytes);
+    return wb_rtps_port_buffer_bytes(node->port) * 3 / 2;
+}
+
+uint32_t wb_rtps_node_window(const wb_rtps_node *node, size_t max_bytes)
+{
+    const size_t bytes = wb_keyed_seq_bytes(max_bytes);
     const size_t fragments = (bytes - 1) / node->config.settings.fragment_bytes + 1;
-    /* The kernel sets aside twice the buffer's size, and may be a quarter late in freeing it. */
-    const size_t room = wb_rtps_port_buffer_bytes(node->port) * 3 / 2;
-    const size_t charge = fragments * (2 * WB_RTPS_FRAGMENT_HEAD_BYTES + DATAGRAM_OVERHEAD_BYTES) +
-                          (fragments > 1 ? bytes : 2 * bytes);
-    return (uint32_t)wb_clamp(room / charge, 1, DEEPEST_HISTORY);
+    const size_t charge = fragments * FRAGMENT_OVERHEAD_BYTES + (fragments > 1 ? bytes : 2 * bytes);
+    return (uint32_t)wb_clamp(receive_room(node) / charge, 1, WB_RTPS_DEEPEST_HISTORY);
+}
+
+uint32_t wb_rtps_node_fragment_window(const wb_rtps_node *node)
+{
+    const size_t charge = node->config.settings.fragment_bytes + FRAGMENT_OVERHEAD_BYTES;
+    return (uint32_t)wb_clamp(receive_room(node) / charge, 1, UINT32_MAX);
 }
 
 /* The history is the only flow control, so it is no more than a buffer like ours can hold. */
@@ -48,7 +59,7 @@ static uint32_t history_depth(const wb_rtps_node *node, const wb_rtps_flow *flow
         return (uint32_t)wb_clamp(EXCHANGE_HISTORY_BYTES / bytes, 2, EXCHANGE_HISTORY);
     }
     const size_t wanted = node->config.settings.history_bytes / WB_MAX(flow->max_bytes, 1);
-    return (uint32_t)wb_clamp(wanted, 1, wb_rtps_node_window(node, flow));
+    return (uint32_t)wb_clamp(wanted, 1, wb_rtps_node_window(node, flow->max_bytes));
 }
 
 static wb_rtps_topic topic_of(const wb_rtps_node *node, const wb_rtps_flow *flow)
@@ -80,9 +91,12 @@ static bool add_reader(wb_rtps_node *node)
     const size_t bytes = wb_keyed_seq_bytes(flow->max_bytes);
     /* Room for a history like ours and as much again that waits to be read, and for all the
      * samples of a packet, since they are taken in before any is read. */
+    const size_t histories = bytes > HUGE_SAMPLE_BYTES ? 1 : 2;
     const size_t depth =
-        WB_MAX(2 * (size_t)history_depth(node, flow), 2 * WB_UDP_MAX_BYTES / bytes) + 1;
-    const wb_rtps_reader_config reading = {(uint32_t)depth, bytes};
+        WB_MAX(histories * history_depth(node, flow), 2 * WB_UDP_MAX_BYTES / bytes) + 1;
+    const wb_rtps_reader_config reading = {.depth = (uint32_t)depth,
+                                           .max_sample_bytes = bytes,
+                                           .repair_fragments = wb_rtps_node_fragment_window(node)};
     node->reader = wb_rtps_participant_add_reader(node->participant, &topic, &reading);
     return node->reader != NULL;
 }
@@ -97,6 +111,7 @@ wb_status wb_rtps_node_open(wb_rtps_node *node, const wb_rtps_node_config *confi
                                          .offload = settings->offload,
                                          .loss = settings->loss,
                                          .seed = settings->seed,
+                                         .outlasts_outages = config->limits != NULL,
                                          .error = config->error};
     WB_TRY(wb_rtps_port_open(&sockets, &node->port));
     const wb_rtps_participant_config joining = {
@@ -105,7 +120,8 @@ wb_status wb_rtps_node_open(wb_rtps_node *node, const wb_rtps_node_config *confi
         .domain = config->domain,
         .user_data = config->user_data,
         .datagram_bytes = settings->datagram_bytes,
-        .sink = wb_rtps_port_sink(node->port)};
+        .sink = wb_rtps_port_sink(node->port),
+        .limits = config->limits};
     node->participant = wb_rtps_participant_create(&joining);
     if (node->participant == NULL || (config->out.topic != NULL && !add_writer(node)) ||
         (config->in.topic != NULL && !add_reader(node))) {
@@ -126,7 +142,8 @@ wb_status wb_rtps_node_seek(wb_rtps_node *node, const wb_address *first, uint32_
 {
     WB_TRY(wb_rtps_port_connect(node->port, first, node->config.settings.datagram_bytes,
                                 is_bulk(&node->config)));
-    wb_rtps_participant_seek(node->participant, &(wb_rtps_scope){wb_rtps_locator_of(first), ports});
+    wb_rtps_participant_seek(node->participant, 0,
+                             &(wb_rtps_scope){wb_rtps_locator_of(first), ports});
     wb_rtps_participant_advance(node->participant, false, wb_now_ns());
     return WB_OK;
 }
@@ -143,20 +160,18 @@ bool wb_rtps_node_matched(wb_rtps_node *node)
     return node->reader == NULL || node->reader->writer_count > 0;
 }
 
-bool wb_rtps_node_write(wb_rtps_node *node, const void *octets, size_t length)
+bool wb_rtps_node_write_to(wb_rtps_node *node, wb_rtps_writer *writer, const void *octets,
+                           size_t length)
 {
     uint8_t head[WB_KEYED_SEQ_HEAD_BYTES];
-    const wb_rtps_payload payload =
-        wb_keyed_seq_encode(&(wb_keyed_seq){node->written, 0, octets, length}, head);
-    if (!wb_rtps_writer_holds_back(node->writer)) {
+    const wb_rtps_payload payload = wb_keyed_seq_encode(
+        &(wb_keyed_seq){(uint32_t)(writer->history.next - 1), 0, octets, length}, head);
+    if (!wb_rtps_writer_holds_back(writer)) {
         node->batch_ns = wb_now_ns();
         /* An odd nanosecond would ask ddsperf for a pong. */
         node->batch_stamp = wb_rtps_stamp((node->epoch_ns + node->batch_ns) & ~INT64_C(1));
     }
-    const bool taken =
-        wb_rtps_writer_write(node->writer, &payload, node->batch_stamp, node->batch_ns);
-    node->written += taken;
-    return taken;
+    return wb_rtps_writer_write(writer, &payload, node->batch_stamp, node->batch_ns);
 }
 
 void wb_rtps_node_flush(wb_rtps_node *node)
@@ -164,6 +179,16 @@ void wb_rtps_node_flush(wb_rtps_node *node)
     if (wb_rtps_writer_holds_back(node->writer)) {
         wb_rtps_writer_flush(node->writer, wb_now_ns());
     }
+}
+
+void wb_rtps_node_take(wb_rtps_node *node, const wb_rtps_packet *packet, int64_t now_ns)
+{
+    size_t at = 0;
+    do {
+        const size_t length = WB_MIN(packet->segment_bytes, packet->length - at);
+        wb_rtps_participant_receive(node->participant, packet->bytes + at, length, now_ns);
+        at += length;
+    } while (at < packet->length);
 }
 
 static wb_status read_packet(wb_rtps_node *node, int64_t timeout_ns, wb_rtps_packet *packet)
@@ -182,12 +207,7 @@ wb_status wb_rtps_node_pump(wb_rtps_node *node, int64_t timeout_ns)
     const wb_status status = read_packet(node, timeout_ns, &packet);
     const int64_t now_ns = wb_now_ns();
     if (status == WB_OK) {
-        size_t at = 0;
-        do {
-            const size_t length = WB_MIN(packet.segment_bytes, packet.length - at);
-            wb_rtps_participant_receive(node->participant, packet.bytes + at, length, now_ns);
-            at += length;
-        } while (at < packet.length);
+        wb_rtps_node_take(node, &packet, now_ns);
     }
     /* In an exchange the reply goes first, and any acknowledgement while it is on its way. */
     node->put_off = status == WB_OK && !node->put_off && node->config.in.one_at_a_time &&
@@ -204,6 +224,10 @@ void wb_rtps_node_describe(const wb_rtps_node *node, const wb_describer *describ
     wb_rtps_port_describe(node->port, describer);
     if (node->writer != NULL) {
         describer->number(context, "history_samples", node->writer->config.depth);
+    }
+    if (node->config.settings.multicast && node->config.limits == NULL) {
+        describer->text(context, "warning_ignored",
+                        "--opt multicast=on applies to fanout and scenarios; a pair uses unicast");
     }
     const wb_rtps_counters counters = wb_rtps_participant_counters(node->participant);
     describer->counter(context, "repairs", counters.repairs);

@@ -1,4 +1,5 @@
-/* A participant on real sockets and real time, with one writer and one reader of KeyedSeq. */
+/* A participant on real sockets and real time, with one writer and one reader of KeyedSeq, or
+ * with as many as its owner adds to the participant. */
 #ifndef WB_TRANSPORT_RTPS_NODE_H
 #define WB_TRANSPORT_RTPS_NODE_H
 
@@ -6,6 +7,8 @@
 #include "protocol/rtps/participant.h"
 #include "transport/rtps/port.h"
 #include "transport/rtps/settings.h"
+
+enum { WB_RTPS_DEEPEST_HISTORY = 4096 };
 
 /* One direction. Sizes count the octets of a value. */
 typedef struct wb_rtps_flow {
@@ -24,6 +27,7 @@ typedef struct wb_rtps_node_config {
     uint32_t batch;
     wb_rtps_flow out;
     wb_rtps_flow in;
+    const wb_rtps_limits *limits; /* for a node of a graph, which has no flows; else NULL */
     wb_error *error;
 } wb_rtps_node_config;
 
@@ -37,7 +41,8 @@ typedef struct wb_rtps_node {
     int64_t epoch_ns; /* the Unix time at which the steady clock read 0 */
     int64_t batch_ns; /* the samples of a batch share the time of its first */
     uint64_t batch_stamp;
-    uint32_t written;
+    uint32_t written; /* to `writer` */
+    uint64_t undecodable;
     bool put_off; /* the last pump left what was due to the next */
 } wb_rtps_node;
 
@@ -54,16 +59,46 @@ wb_status wb_rtps_node_seek(wb_rtps_node *node, const wb_address *first, uint32_
 /* Whether each endpoint has a partner, so that what is written from now on arrives. */
 bool wb_rtps_node_matched(wb_rtps_node *node);
 
-/* Writes a value with the next counter. False when the history is full. */
-bool wb_rtps_node_write(wb_rtps_node *node, const void *octets, size_t length);
+/* Writes a value whose counter is the number of those before it. False when the history is full. */
+bool wb_rtps_node_write_to(wb_rtps_node *node, wb_rtps_writer *writer, const void *octets,
+                           size_t length);
 void wb_rtps_node_flush(wb_rtps_node *node);
+
+static inline bool wb_rtps_node_write(wb_rtps_node *node, const void *octets, size_t length)
+{
+    const bool taken = wb_rtps_node_write_to(node, node->writer, octets, length);
+    node->written += taken;
+    return taken;
+}
+
+/* Lends the octets of the reader's next value, and passes over samples that are none. */
+static inline bool wb_rtps_node_lend(wb_rtps_node *node, wb_rtps_reader *reader,
+                                     wb_message *message)
+{
+    const wb_rtps_sample *sample;
+    while ((sample = wb_rtps_reader_peek(reader)) != NULL) {
+        wb_keyed_seq value;
+        if (WB_LIKELY(wb_keyed_seq_decode(sample, &value))) {
+            *message = (wb_message){value.octets, value.length};
+            return true;
+        }
+        node->undecodable += sample->content == WB_RTPS_VALUE;
+        wb_rtps_reader_release(reader);
+    }
+    return false;
+}
+
+/* Gives each datagram of the packet to the participant. */
+void wb_rtps_node_take(wb_rtps_node *node, const wb_rtps_packet *packet, int64_t now_ns);
 
 /* Takes in one packet and sends what is due. WB_AGAIN when none came, which may be before the
  * timeout; with a timeout of 0 it never waits. */
 wb_status wb_rtps_node_pump(wb_rtps_node *node, int64_t timeout_ns);
 
-/* How many of the flow's largest samples the receive buffer is sure to hold; at least 1. */
-uint32_t wb_rtps_node_window(const wb_rtps_node *node, const wb_rtps_flow *flow);
+/* How many of the values with that many octets the receive buffer is sure to hold; at least 1. */
+uint32_t wb_rtps_node_window(const wb_rtps_node *node, size_t max_bytes);
+/* How many fragments it is sure to hold. */
+uint32_t wb_rtps_node_fragment_window(const wb_rtps_node *node);
 
 void wb_rtps_node_describe(const wb_rtps_node *node, const wb_describer *describer);
 

@@ -16,19 +16,15 @@
 
 enum { PACKET_BYTES = 65536 };
 
-typedef union segment_note {
-    struct cmsghdr header;
-    char bytes[CMSG_SPACE(sizeof(int))];
-} segment_note;
-
 struct wb_rtps_port {
     wb_rtps_port_config config;
-    wb_address peer; /* its port is set for each use */
+    wb_address peer; /* aimed anew for each use */
     int fd;
     /* Peers may send from any port, so the socket that receives cannot be the connected one. */
     int connected_fd;
-    uint32_t connected_port;
+    wb_rtps_locator connected;
     wb_offload offload;
+    bool gso_refused;            /* on the path to some peer */
     size_t counted_header_bytes; /* see gso.h */
     int64_t sleep_ns;
     int send_errno;
@@ -51,6 +47,18 @@ wb_rtps_locator wb_rtps_locator_of(const wb_address *address)
         memcpy(locator.address + 12, &address->v4.sin_addr, 4);
     }
     return locator;
+}
+
+/* The locator is of the peer's family, and an IPv6 scope stays as it is. */
+static const wb_address *aim(wb_rtps_port *self, const wb_rtps_locator *locator)
+{
+    wb_address_set_port(&self->peer, (uint16_t)locator->port);
+    if (self->peer.any.sa_family == AF_INET6) {
+        memcpy(&self->peer.v6.sin6_addr, locator->address, sizeof locator->address);
+    } else {
+        memcpy(&self->peer.v4.sin_addr, locator->address + 12, 4);
+    }
+    return &self->peer;
 }
 
 static wb_status open_sockets(wb_rtps_port *self)
@@ -117,7 +125,7 @@ wb_status wb_rtps_port_connect(wb_rtps_port *port, const wb_address *peer, size_
         return wb_fail_errno(port->config.error, WB_FAILED, "cannot reach %s",
                              wb_address_format(peer).text);
     }
-    port->connected_port = wb_address_port(peer);
+    port->connected = wb_rtps_locator_of(peer);
     const wb_offload wanted = bulk ? port->config.offload : WB_OFFLOAD_OFF;
     if (wanted == WB_OFFLOAD_OFF || wanted == WB_OFFLOAD_MMSG) {
         port->offload = wanted;
@@ -127,18 +135,19 @@ wb_status wb_rtps_port_connect(wb_rtps_port *port, const wb_address *peer, size_
     if (obstacle != NULL && wanted == WB_OFFLOAD_GSO) {
         return wb_fail(port->config.error, WB_UNSUPPORTED, "no GSO: %s", obstacle);
     }
-    port->offload = obstacle == NULL ? WB_OFFLOAD_GSO : WB_OFFLOAD_MMSG;
-    port->counted_header_bytes =
-        obstacle == NULL ? wb_gso_counted_header_bytes(&port->config.local) : 0;
+    port->gso_refused |= obstacle != NULL;
+    if (!port->gso_refused && port->offload != WB_OFFLOAD_GSO) {
+        port->counted_header_bytes = wb_gso_counted_header_bytes(&port->config.local);
+    }
+    port->offload = port->gso_refused ? WB_OFFLOAD_MMSG : WB_OFFLOAD_GSO;
     return WB_OK;
 }
 
 void wb_rtps_port_set_data_peer(wb_rtps_port *port, const wb_rtps_locator *locator)
 {
-    wb_address_set_port(&port->peer, (uint16_t)locator->port);
-    if (locator->port != port->connected_port &&
-        connect(port->connected_fd, &port->peer.any, port->peer.length) == 0) {
-        port->connected_port = locator->port;
+    if (!wb_rtps_same_locator(locator, &port->connected) &&
+        connect(port->connected_fd, &aim(port, locator)->any, port->peer.length) == 0) {
+        port->connected = *locator;
     }
 }
 
@@ -159,7 +168,8 @@ static bool note_send_failure(wb_rtps_port *self)
     if (errno == ECONNREFUSED || errno == EINTR) {
         return true;
     }
-    if (!wb_socket_would_block() && errno != EPERM) {
+    const bool outage = errno == ENETUNREACH || errno == EHOSTUNREACH || errno == ENETDOWN;
+    if (!wb_socket_would_block() && errno != EPERM && !(outage && self->config.outlasts_outages)) {
         self->send_errno = errno;
     }
     return false;
@@ -227,10 +237,9 @@ static void send_burst(void *context, const wb_rtps_burst *burst)
     wb_rtps_port *self = context;
     int fd = self->connected_fd;
     const wb_address *to = NULL;
-    if (burst->to->port != self->connected_port) {
+    if (!wb_rtps_same_locator(burst->to, &self->connected)) {
         fd = self->fd;
-        wb_address_set_port(&self->peer, (uint16_t)burst->to->port);
-        to = &self->peer;
+        to = aim(self, burst->to);
     }
     if (burst->count > 1 && self->offload != WB_OFFLOAD_OFF) {
         send_many(self, fd, to, burst);
@@ -270,45 +279,54 @@ static int prepare_wait(wb_rtps_port *self, int64_t timeout_ns, int64_t due_in_n
     return 0;
 }
 
-static ssize_t receive_coalesced(wb_rtps_port *self, int flags, size_t *segment_bytes)
+wb_rtps_packet wb_rtps_packet_of(const struct msghdr *message, size_t length)
 {
-    segment_note note;
-    struct msghdr message = {.msg_iov = &(struct iovec){self->incoming, sizeof self->incoming},
-                             .msg_iovlen = 1,
-                             .msg_control = &note,
-                             .msg_controllen = sizeof note};
-    const ssize_t length = recvmsg(self->fd, &message, flags);
-    if (length > 0 && message.msg_controllen > 0 && note.header.cmsg_type == UDP_GRO) {
+    wb_rtps_packet packet = {message->msg_iov->iov_base, length, length};
+    const struct cmsghdr *note = CMSG_FIRSTHDR(message);
+    if (note != NULL && note->cmsg_type == UDP_GRO) {
         int bytes;
-        memcpy(&bytes, CMSG_DATA(&note.header), sizeof bytes);
-        *segment_bytes = (size_t)bytes;
+        memcpy(&bytes, CMSG_DATA(note), sizeof bytes);
+        packet.segment_bytes = (size_t)bytes;
     }
-    return length;
+    return packet;
+}
+
+wb_status wb_rtps_port_check(const wb_rtps_port *port)
+{
+    if (WB_LIKELY(port->send_errno == 0)) {
+        return WB_OK;
+    }
+    errno = port->send_errno;
+    return wb_fail_errno(port->config.error, WB_FAILED, "cannot send to %s%s",
+                         wb_address_format(&port->peer).text,
+                         port->offload == WB_OFFLOAD_GSO ? " with GSO (see --opt offload)" : "");
 }
 
 wb_status wb_rtps_port_read(wb_rtps_port *port, int64_t timeout_ns, int64_t due_in_ns,
                             wb_rtps_packet *packet)
 {
-    if (WB_UNLIKELY(port->send_errno != 0)) {
-        errno = port->send_errno;
-        return wb_fail_errno(port->config.error, WB_FAILED, "cannot send to %s%s",
-                             wb_address_format(&port->peer).text,
-                             port->offload == WB_OFFLOAD_GSO ? " with GSO (see --opt offload)"
-                                                             : "");
-    }
+    WB_TRY(wb_rtps_port_check(port));
     const int flags = prepare_wait(port, timeout_ns, due_in_ns);
-    packet->segment_bytes = sizeof port->incoming;
-    const ssize_t length = port->offload == WB_OFFLOAD_GSO
-                               ? receive_coalesced(port, flags, &packet->segment_bytes)
-                               : recv(port->fd, port->incoming, sizeof port->incoming, flags);
+    const bool coalesced = port->offload == WB_OFFLOAD_GSO;
+    wb_rtps_segment_note note;
+    struct msghdr message = {.msg_iov = &(struct iovec){port->incoming, sizeof port->incoming},
+                             .msg_iovlen = 1,
+                             .msg_control = &note,
+                             .msg_controllen = coalesced ? sizeof note : 0};
+    const ssize_t length = coalesced ? recvmsg(port->fd, &message, flags)
+                                     : recv(port->fd, port->incoming, sizeof port->incoming, flags);
     if (length < 0) {
         return wb_socket_would_block()
                    ? WB_AGAIN
                    : wb_fail_errno(port->config.error, WB_FAILED, "cannot receive");
     }
-    packet->bytes = port->incoming;
-    packet->length = (size_t)length;
+    *packet = wb_rtps_packet_of(&message, (size_t)length);
     return WB_OK;
+}
+
+int wb_rtps_port_fd(const wb_rtps_port *port)
+{
+    return port->fd;
 }
 
 const wb_address *wb_rtps_port_address(const wb_rtps_port *port)

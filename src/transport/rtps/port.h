@@ -12,6 +12,7 @@ typedef struct wb_rtps_port_config {
     wb_offload offload;
     double loss; /* the share of outgoing datagrams to drop on purpose */
     uint64_t seed;
+    bool outlasts_outages; /* a peer that cannot be reached is loss, and no failure */
     wb_error *error;
 } wb_rtps_port_config;
 
@@ -29,7 +30,8 @@ wb_status wb_rtps_port_open(const wb_rtps_port_config *config, wb_rtps_port **op
 /* NULL is allowed. */
 void wb_rtps_port_close(wb_rtps_port *port);
 
-/* Settles the offload, now that the path is known. Without `bulk`, datagrams come one at a time
+/* Settles the offload, now that the path is known; with several peers, call it for each.
+ * Without `bulk`, datagrams come one at a time
  * and none is needed. WB_UNSUPPORTED when GSO was demanded and cannot be had. */
 wb_status wb_rtps_port_connect(wb_rtps_port *port, const wb_address *peer, size_t datagram_bytes,
                                bool bulk);
@@ -40,16 +42,29 @@ void wb_rtps_port_set_data_peer(wb_rtps_port *port, const wb_rtps_locator *locat
 /* Its sends wait for room in this host's queue, but never for the peer. */
 wb_rtps_sink wb_rtps_port_sink(wb_rtps_port *port);
 
+/* WB_FAILED once a send has failed for good. */
+wb_status wb_rtps_port_check(const wb_rtps_port *port);
+
 /* Lends the next packet until the next read. It waits for at most `timeout_ns`, and not much more
- * than `due_in_ns`; WB_AGAIN may come earlier. It also reports a send that failed for good. */
+ * than `due_in_ns`; WB_AGAIN may come earlier. It starts with the check above. */
 wb_status wb_rtps_port_read(wb_rtps_port *port, int64_t timeout_ns, int64_t due_in_ns,
                             wb_rtps_packet *packet);
 
+/* The socket at the port's address, for a caller that does its own reading. */
+int wb_rtps_port_fd(const wb_rtps_port *port);
 const wb_address *wb_rtps_port_address(const wb_rtps_port *port);
 /* The receive buffer that was granted. */
 size_t wb_rtps_port_buffer_bytes(const wb_rtps_port *port);
 void wb_rtps_port_describe(const wb_rtps_port *port, const wb_describer *describer);
 
 wb_rtps_locator wb_rtps_locator_of(const wb_address *address);
+
+/* Where the kernel says that a packet is a run of datagrams. */
+typedef struct wb_rtps_segment_note {
+    _Alignas(struct cmsghdr) char bytes[CMSG_SPACE(sizeof(int))];
+} wb_rtps_segment_note;
+
+/* The packet of `length` bytes that a message with one buffer and such a note has received. */
+wb_rtps_packet wb_rtps_packet_of(const struct msghdr *message, size_t length);
 
 #endif

@@ -2,6 +2,7 @@
 #include "base/payload.h"
 #include "transport/builtin.h"
 #include "transport/rtps/node.h"
+#include "transport/rtps/pubsub.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,7 +13,6 @@ enum { MOST_PACKETS_PER_CALL = 256 };
 typedef struct endpoint {
     wb_rtps_node node;
     const wb_config *config;
-    uint64_t undecodable;
     char ping[WB_RTPS_NAME_MAX];
     char pong[WB_RTPS_NAME_MAX];
 } endpoint;
@@ -126,26 +126,11 @@ static wb_status rtps_flush(void *context)
     return WB_OK;
 }
 
-static inline bool lend(endpoint *self, wb_message *message)
-{
-    const wb_rtps_sample *sample;
-    while ((sample = wb_rtps_reader_peek(self->node.reader)) != NULL) {
-        wb_keyed_seq value;
-        if (WB_LIKELY(wb_keyed_seq_decode(sample, &value))) {
-            *message = (wb_message){value.octets, value.length};
-            return true;
-        }
-        self->undecodable += sample->content == WB_RTPS_VALUE;
-        wb_rtps_reader_release(self->node.reader);
-    }
-    return false;
-}
-
 static wb_status rtps_receive(void *context, wb_message *message, int64_t timeout_ns)
 {
     endpoint *self = context;
     /* Only the first read may sleep: the rest of a sample is usually right behind. */
-    for (int packet = 0; !lend(self, message); packet++) {
+    for (int packet = 0; !wb_rtps_node_lend(&self->node, self->node.reader, message); packet++) {
         if (packet == MOST_PACKETS_PER_CALL) {
             return WB_AGAIN;
         }
@@ -175,7 +160,7 @@ static void rtps_traits(void *context, wb_traits *traits)
 {
     const endpoint *self = context;
     if (!self->node.config.settings.reliable) {
-        traits->window_messages = wb_rtps_node_window(&self->node, &self->node.config.in);
+        traits->window_messages = wb_rtps_node_window(&self->node, self->node.config.in.max_bytes);
     }
 }
 
@@ -183,7 +168,7 @@ static void rtps_describe(void *context, const wb_describer *describer)
 {
     const endpoint *self = context;
     wb_rtps_node_describe(&self->node, describer);
-    describer->counter(describer->context, "undecodable", self->undecodable);
+    describer->counter(describer->context, "undecodable", self->node.undecodable);
 }
 
 static void rtps_close(void *context)
@@ -216,4 +201,5 @@ const wb_transport wb_rtps_transport = {
     .traits = rtps_traits,
     .describe = rtps_describe,
     .close = rtps_close,
+    .pubsub = &wb_rtps_pubsub,
 };

@@ -25,6 +25,8 @@ const wb_option wb_rtps_options[WB_RTPS_OPTIONS] = {
     [WB_RTPS_OPTION_OFFLOAD] = {"offload", WB_OPTION_CHOICE, "auto", WB_OFFLOAD_NAMES,
                                 "how fragments and batches go: GSO with GRO, sendmmsg, or one "
                                 "call each"},
+    [WB_RTPS_OPTION_MULTICAST] = {"multicast", WB_OPTION_CHOICE, "off", "off|on",
+                                  "in fanout and scenarios, send each sample once to a group"},
 };
 
 static wb_status check_range(const wb_option_value *values, enum wb_rtps_option option,
@@ -60,7 +62,8 @@ wb_status wb_rtps_settings_read(const wb_option_value values[WB_RTPS_OPTIONS],
         .seed = (uint64_t)values[WB_RTPS_OPTION_SEED].number,
         .ipv6 = values[WB_RTPS_OPTION_IP].number > 0,
         .buffer_bytes = (size_t)values[WB_RTPS_OPTION_BUFFER].number,
-        .offload = (wb_offload)values[WB_RTPS_OPTION_OFFLOAD].number};
+        .offload = (wb_offload)values[WB_RTPS_OPTION_OFFLOAD].number,
+        .multicast = values[WB_RTPS_OPTION_MULTICAST].number > 0};
 
     if (settings->fragment_bytes % 4 != 0) {
         return wb_fail(error, WB_BAD_INPUT,

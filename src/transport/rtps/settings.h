@@ -16,6 +16,7 @@ enum wb_rtps_option {
     WB_RTPS_OPTION_IP,
     WB_RTPS_OPTION_BUFFER,
     WB_RTPS_OPTION_OFFLOAD,
+    WB_RTPS_OPTION_MULTICAST,
     WB_RTPS_OPTIONS
 };
 
@@ -32,6 +33,7 @@ typedef struct wb_rtps_settings {
     bool ipv6;
     size_t buffer_bytes;
     wb_offload offload;
+    bool multicast;
 } wb_rtps_settings;
 
 /* WB_BAD_INPUT names a value that is out of range, or two that do not go together. */
