@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 
 #include <fcntl.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -49,10 +50,13 @@ static void touch(const wb_shared *shared, size_t stride)
     }
 }
 
-wb_status wb_shared_create(size_t length, wb_shared *shared, char address[WB_ADDRESS_MAX],
-                           wb_error *error)
+static void write_address(int process, int fd, char address[WB_ADDRESS_MAX])
 {
-    length = mapped_length(length);
+    snprintf(address, WB_ADDRESS_MAX, "/proc/%d/fd/%d", process, fd);
+}
+
+wb_status wb_shared_create_compact(size_t length, wb_shared *shared, wb_error *error)
+{
     const int fd = memfd_create("wirebench", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     /* The seal keeps the other process from taking pages away under this one. */
     const wb_status status =
@@ -70,19 +74,28 @@ wb_status wb_shared_create(size_t length, wb_shared *shared, char address[WB_ADD
     if (length >= WB_HUGE_PAGE) {
         /* A range with no page in it is not collapsed. Small pages do where this fails. */
         touch(shared, WB_HUGE_PAGE);
-        madvise(shared->bytes, length, MADV_COLLAPSE);
+        madvise(shared->bytes, length & ~(WB_HUGE_PAGE - 1), MADV_COLLAPSE);
     }
     touch(shared, WB_PAGE);
-    snprintf(address, WB_ADDRESS_MAX, "/proc/%d/fd/%d", (int)getpid(), fd);
     return WB_OK;
 }
 
-wb_status wb_shared_attach(const char *address, size_t length, wb_shared *shared, wb_error *error)
+wb_status wb_shared_create(size_t length, wb_shared *shared, char address[WB_ADDRESS_MAX],
+                           wb_error *error)
 {
-    length = mapped_length(length);
+    WB_TRY(wb_shared_create_compact(mapped_length(length), shared, error));
+    write_address(getpid(), shared->fd, address);
+    return WB_OK;
+}
+
+/* WB_AGAIN, with a cause, when there is no such file. */
+static wb_status attach(const char *address, size_t length, wb_shared *shared, wb_error *error)
+{
     const int fd = open(address, O_RDWR | O_CLOEXEC);
     if (fd < 0) {
-        return wb_fail_errno(error, WB_FAILED, "cannot open the shared memory at %s", address);
+        const bool missing = errno == ENOENT || errno == ESRCH;
+        return wb_fail_errno(error, missing ? WB_AGAIN : WB_FAILED,
+                             "cannot open the shared memory at %s", address);
     }
     struct stat file;
     const wb_status status =
@@ -94,6 +107,19 @@ wb_status wb_shared_attach(const char *address, size_t length, wb_shared *shared
         touch(shared, WB_PAGE);
     }
     return status;
+}
+
+wb_status wb_shared_attach(const char *address, size_t length, wb_shared *shared, wb_error *error)
+{
+    return attach(address, mapped_length(length), shared, error) == WB_OK ? WB_OK : WB_FAILED;
+}
+
+wb_status wb_shared_attach_compact(int process, int fd, size_t length, wb_shared *shared,
+                                   wb_error *error)
+{
+    char address[WB_ADDRESS_MAX];
+    write_address(process, fd, address);
+    return attach(address, length, shared, error);
 }
 
 void wb_shared_release(wb_shared *shared)

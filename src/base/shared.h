@@ -20,6 +20,12 @@ wb_status wb_shared_create(size_t length, wb_shared *shared, char address[WB_ADD
 /* Maps what `address` names, which must be at least `length` bytes. */
 wb_status wb_shared_attach(const char *address, size_t length, wb_shared *shared, wb_error *error);
 
+/* The same pair for a process that maps many: less than a huge page is not rounded up to one. The
+ * creator's process and `fd` name the memory. WB_AGAIN when that process has ended. */
+wb_status wb_shared_create_compact(size_t length, wb_shared *shared, wb_error *error);
+wb_status wb_shared_attach_compact(int process, int fd, size_t length, wb_shared *shared,
+                                   wb_error *error);
+
 void wb_shared_release(wb_shared *shared);
 
 #endif

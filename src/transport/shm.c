@@ -4,6 +4,7 @@
 #include "base/shared.h"
 #include "protocol/ring/ring.h"
 #include "transport/builtin.h"
+#include "transport/shm_node.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -225,4 +226,5 @@ const wb_transport wb_shm_transport = {
     .traits = shm_traits,
     .describe = shm_describe,
     .close = shm_close,
+    .pubsub = &wb_shm_pubsub,
 };

@@ -96,7 +96,7 @@ def test_the_checks_go_on_after_a_crash_and_leave_no_files(tmp_path):
                      env={"TMPDIR": str(tmp_path)})
     assert "crashed in send()" in done.stdout
     assert "pass     describe" in done.stdout
-    assert done.stdout.rstrip().endswith("13 passed, 0 failed, 1 skipped")
+    assert done.stdout.rstrip().endswith("24 passed, 0 failed, 1 skipped")
     assert list(tmp_path.iterdir()) == []
 
 
