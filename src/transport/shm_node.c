@@ -1,6 +1,7 @@
 /* Publish and subscribe for `shm`. A publisher makes one broadcast ring for each of its topics,
  * and its subscribers read it in place. Each node also makes a doorbell, on which it sleeps for
- * any message and for room. */
+ * any message and for room. A node with a single source sleeps on that ring's event count instead,
+ * so that a publisher wakes all such subscribers with one system call. */
 #include "transport/shm_node.h"
 
 #include "base/doorbell.h"
@@ -19,12 +20,13 @@
 
 typedef struct door {
     wb_doorbell bell;
-    bool sleeps; /* else nobody need ring */
+    bool sleeps;
+    bool uses_bell; /* a node that sleeps for a single source and nothing else does not */
 } door;
 
 typedef struct neighbour {
     wb_shared door;
-    wb_doorbell *bell; /* NULL unless it is alive and may sleep */
+    wb_doorbell *bell; /* NULL unless it is alive and may sleep on it */
     bool known;        /* connected, or known to have ended */
 } neighbour;
 
@@ -52,6 +54,7 @@ typedef struct node {
     uint32_t source_count;
     uint32_t turn; /* the source that lent the last message */
     uint32_t held_up_count;
+    bool has_sleepers; /* among its neighbours */
 } node;
 
 /* Without a depth a ring holds a second's messages, within a budget that the topic's publishers
@@ -75,6 +78,17 @@ static wb_broadcast_shape shape_of(const wb_topic *topic)
                                 .seats = topic->subscriber_count,
                                 .lossy = topic->qos.reliability == WB_BEST_EFFORT ||
                                          topic->qos.depth > 0};
+}
+
+/* A ring's memory starts with its event count. */
+static size_t memory_bytes(wb_broadcast_shape shape)
+{
+    return sizeof(wb_event_count) + wb_broadcast_bytes(shape);
+}
+
+static void *ring_in(const wb_shared *memory)
+{
+    return (wb_event_count *)memory->bytes + 1;
 }
 
 static void node_close(void *opened)
@@ -135,7 +149,8 @@ static wb_status furnish(node *self, char address[WB_NODE_ADDRESS_MAX])
     const wb_node_config *graph = self->graph;
     WB_TRY(allocate(self));
     WB_TRY(wb_shared_create_compact(sizeof(door), &self->door, self->error));
-    ((door *)self->door.bytes)->sleeps = graph->common->wait == WB_WAIT_BLOCK;
+    door *own_door = self->door.bytes;
+    own_door->sleeps = graph->common->wait == WB_WAIT_BLOCK;
     int used = snprintf(address, WB_NODE_ADDRESS_MAX, "%d %d", (int)getpid(), self->door.fd);
     for (uint32_t number = 0; number < graph->topic_count; number++) {
         const wb_topic *topic = graph->topics[number];
@@ -147,8 +162,8 @@ static wb_status furnish(node *self, char address[WB_NODE_ADDRESS_MAX])
         } else if (wb_topic_has_publisher(topic, graph->node)) {
             publisher *own = &self->publishers[number];
             const wb_broadcast_shape shape = shape_of(topic);
-            WB_TRY(wb_shared_create_compact(wb_broadcast_bytes(shape), &own->memory, self->error));
-            if (!wb_broadcast_writer_init(&own->writer, own->memory.bytes, shape)) {
+            WB_TRY(wb_shared_create_compact(memory_bytes(shape), &own->memory, self->error));
+            if (!wb_broadcast_writer_init(&own->writer, ring_in(&own->memory), shape)) {
                 return wb_fail_memory(self->error);
             }
             used += snprintf(address + used, (size_t)(WB_NODE_ADDRESS_MAX - used), " %d",
@@ -156,8 +171,10 @@ static wb_status furnish(node *self, char address[WB_NODE_ADDRESS_MAX])
             if (used >= WB_NODE_ADDRESS_MAX) {
                 return wb_fail(self->error, WB_UNSUPPORTED, "a node publishes too many topics");
             }
+            own_door->uses_bell = own_door->sleeps;
         }
     }
+    own_door->uses_bell |= own_door->sleeps && self->source_count > 1;
     return WB_OK;
 }
 
@@ -212,10 +229,10 @@ static wb_status attach_source(node *self, uint32_t number, uint32_t other, int 
             const wb_broadcast_shape shape = shape_of(topic);
             const uint64_t overtaken = from->reader.overtaken;
             wb_shared_release(&from->memory);
-            WB_TRY(wb_shared_attach_compact(process, fd, wb_broadcast_bytes(shape), &from->memory,
+            WB_TRY(wb_shared_attach_compact(process, fd, memory_bytes(shape), &from->memory,
                                             self->error));
-            from->reader =
-                wb_broadcast_read(from->memory.bytes, shape, (uint32_t)seat, (uint64_t)getpid());
+            from->reader = wb_broadcast_read(ring_in(&from->memory), shape, (uint32_t)seat,
+                                             (uint64_t)getpid());
             from->reader.overtaken = overtaken;
         }
     }
@@ -229,7 +246,12 @@ static wb_status join(node *self, uint32_t other, int process, const char *descr
     WB_TRY(wb_shared_attach_compact(process, next_number(&descriptors), sizeof(door), &peer->door,
                                     self->error));
     door *theirs = peer->door.bytes;
-    peer->bell = theirs->sleeps ? &theirs->bell : NULL;
+    self->has_sleepers |= theirs->sleeps;
+    if (theirs->uses_bell) {
+        peer->bell = &theirs->bell;
+    } else {
+        wb_shared_release(&peer->door);
+    }
     for (uint32_t number = 0; number < self->graph->topic_count; number++) {
         const wb_topic *topic = self->graph->topics[number];
         const int seat = wb_node_place(topic->subscribers, topic->subscriber_count, other);
@@ -309,6 +331,10 @@ static wb_status node_commit(void *opened, uint32_t number)
     node *self = opened;
     const wb_topic *topic = self->graph->topics[number];
     wb_broadcast_commit(&self->publishers[number].writer);
+    if (!self->has_sleepers) {
+        return WB_OK;
+    }
+    wb_event_count_ring(self->publishers[number].memory.bytes);
     for (uint32_t seat = 0; seat < topic->subscriber_count; seat++) {
         wake(self, topic->subscribers[seat]);
     }
@@ -362,6 +388,17 @@ static wb_status node_receive(void *opened, uint32_t *topic, wb_message *message
     wb_status status = take_turns(self, topic, message);
     if (status != WB_AGAIN || timeout_ns == 0) {
         return status;
+    }
+    if (self->source_count == 1 && self->held_up_count == 0 &&
+        self->sources->memory.bytes != NULL) {
+        wb_event_count *event = self->sources->memory.bytes;
+        const uint32_t key = wb_event_count_arm(event);
+        status = take_turns(self, topic, message);
+        if (status != WB_AGAIN) {
+            return status;
+        }
+        wb_event_count_sleep(event, key, timeout_ns);
+        return take_turns(self, topic, message);
     }
     wb_doorbell *bell = &((door *)self->door.bytes)->bell;
     wb_doorbell_arm(bell);

@@ -6,7 +6,6 @@
 #include "unit.h"
 
 #include <pthread.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -89,12 +88,13 @@ TEST(the_slowest_reader_holds_the_writer_up_until_it_reads_or_is_dismissed)
     for (uint64_t number = 0; number < 4; number++) {
         assert_ok(put(&self, number));
         assert_false(expect(&self.readers[0], number));
-        assert_false(expect(&self.readers[2], number));
     }
     assert_int_equal(put(&self, 4), WB_AGAIN);
     assert_false(wb_broadcast_has_room(&self.writer, true));
-    assert_true(expect(&self.readers[1], 0));
+    assert_false(expect(&self.readers[1], 0));
+    assert_true(expect(&self.readers[2], 0));
     assert_ok(put(&self, 4));
+    assert_false(expect(&self.readers[2], 1));
     assert_int_equal(put(&self, 5), WB_AGAIN);
     wb_broadcast_dismiss(&self.writer, 1);
     assert_ok(put(&self, 5));
@@ -193,6 +193,7 @@ enum { THREADED_MESSAGES = 20000, SLEEP_SECONDS = 30 };
 typedef struct listener {
     wb_broadcast_reader *reader;
     wb_doorbell *writers_bell;
+    wb_event_count *news;
     uint64_t received;
     uint64_t faults;
 } listener;
@@ -202,8 +203,11 @@ static void *listen_to_the_end(void *context)
     listener *self = context;
     for (uint64_t due = 0; due < THREADED_MESSAGES;) {
         wb_message message;
+        const uint32_t key = wb_event_count_arm(self->news);
         if (wb_broadcast_peek(self->reader, &message) != WB_OK) {
-            sched_yield();
+            const time_t before = time(NULL);
+            wb_event_count_sleep(self->news, key, SLEEP_SECONDS * WB_SECOND);
+            self->faults += time(NULL) - before >= SLEEP_SECONDS - 1;
             continue;
         }
         const uint64_t number = number_of(message);
@@ -221,10 +225,12 @@ static void race(uint32_t kept, bool lossy)
 {
     fixture self = make_ring(kept, lossy);
     wb_doorbell bell = {0};
+    wb_event_count news = {0};
     listener listeners[SEATS];
     pthread_t threads[SEATS];
     for (uint32_t seat = 0; seat < SEATS; seat++) {
-        listeners[seat] = (listener){.reader = &self.readers[seat], .writers_bell = &bell};
+        listeners[seat] =
+            (listener){.reader = &self.readers[seat], .writers_bell = &bell, .news = &news};
         assert_int_equal(pthread_create(&threads[seat], NULL, listen_to_the_end, &listeners[seat]),
                          0);
     }
@@ -237,6 +243,7 @@ static void race(uint32_t kept, bool lossy)
             }
             assert_true(time(NULL) - before < SLEEP_SECONDS - 1);
         }
+        wb_event_count_ring(&news);
     }
     for (uint32_t seat = 0; seat < SEATS; seat++) {
         pthread_join(threads[seat], NULL);
@@ -247,7 +254,7 @@ static void race(uint32_t kept, bool lossy)
     free_ring(&self);
 }
 
-TEST(threads_get_every_message_and_the_writer_loses_no_wake_up)
+TEST(threads_get_every_message_and_nobody_loses_a_wake_up)
 {
     race(128, false);
 }
@@ -266,7 +273,7 @@ int main(void)
         cmocka_unit_test(a_successor_gets_nothing_until_it_is_admitted_and_then_only_new_messages),
         cmocka_unit_test(a_loan_stays_whole_and_a_reader_gets_all_messages_or_the_newest),
         cmocka_unit_test(scribbled_memory_never_leads_outside_the_ring),
-        cmocka_unit_test(threads_get_every_message_and_the_writer_loses_no_wake_up),
+        cmocka_unit_test(threads_get_every_message_and_nobody_loses_a_wake_up),
         cmocka_unit_test(threads_that_are_overtaken_see_no_torn_message),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -9,7 +9,7 @@
 #define WRITER_WAITS (UINT64_C(1) << 63)
 
 /* An entry is a message's number plus 1, above its slot. */
-enum { SLOT_BITS = 16, REPORTS_PER_LAP = 8 };
+enum { SLOT_BITS = 16, REPORTS_PER_LAP = 8, LEAST_STRIDE = 3 };
 
 typedef struct wb_broadcast_seat {
     _Alignas(64) _Atomic uint64_t ticket;
@@ -112,6 +112,7 @@ void wb_broadcast_admit(wb_broadcast_writer *writer, uint32_t seat, uint64_t tic
 
 void wb_broadcast_dismiss(wb_broadcast_writer *writer, uint32_t seat)
 {
+    atomic_fetch_and(&writer->ring.head->seats[seat].done, ~WRITER_WAITS);
     writer->admitted[seat] = false;
 }
 
@@ -127,19 +128,15 @@ bool wb_broadcast_has_room(wb_broadcast_writer *writer, bool asks)
             continue;
         }
         _Atomic uint64_t *word = &ring->head->seats[seat].done;
-        uint64_t done = atomic_load_explicit(word, memory_order_acquire) & ~WRITER_WAITS;
-        if (asks && done + ring->shape.kept <= writer->next) {
-            /* The reader exchanges this word, so it sees the flag or this sees its progress. */
-            done =
-                atomic_fetch_or_explicit(word, WRITER_WAITS, memory_order_acq_rel) & ~WRITER_WAITS;
+        uint64_t done = atomic_load(word);
+        /* The reader exchanges this word, so it sees the flag or this sees its progress. */
+        if (asks && (done & ~WRITER_WAITS) + ring->shape.kept <= writer->next) {
+            atomic_compare_exchange_strong(word, &done, done | WRITER_WAITS);
         }
-        if (done + ring->shape.kept <= writer->next) {
-            return false;
-        }
-        slowest = WB_MIN(slowest, done);
+        slowest = WB_MIN(slowest, done & ~WRITER_WAITS);
     }
     writer->room_end = slowest + ring->shape.kept;
-    return true;
+    return writer->next < writer->room_end;
 }
 
 /* Stacks the slots that no entry names and no reader has pinned. At most `kept` are named and
@@ -285,7 +282,16 @@ bool wb_broadcast_release(wb_broadcast_reader *reader)
         return false;
     }
     /* In strides, so that a writer that waits is woken for many slots and not for each. */
-    reader->report_at = reader->next + reader->ring.shape.kept / REPORTS_PER_LAP;
-    return (atomic_exchange_explicit(&reader->seat->done, reader->next, memory_order_acq_rel) &
-            WRITER_WAITS) != 0;
+    const uint32_t kept = reader->ring.shape.kept;
+    reader->report_at =
+        reader->next + (kept < 2 * LEAST_STRIDE ? 1 : WB_MAX(kept / REPORTS_PER_LAP, LEAST_STRIDE));
+    if ((atomic_exchange(&reader->seat->done, reader->next) & WRITER_WAITS) == 0) {
+        return false;
+    }
+    for (uint32_t seat = 0; seat < reader->ring.shape.seats; seat++) {
+        if ((atomic_load(&reader->ring.head->seats[seat].done) & WRITER_WAITS) != 0) {
+            return false;
+        }
+    }
+    return true;
 }

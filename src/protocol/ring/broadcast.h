@@ -75,8 +75,8 @@ void wb_broadcast_dismiss(wb_broadcast_writer *writer, uint32_t seat);
  * WB_BAD_INPUT that the message is too long. */
 wb_status wb_broadcast_claim(wb_broadcast_writer *writer, size_t length, void **bytes);
 void wb_broadcast_commit(wb_broadcast_writer *writer);
-/* Whether a claim would succeed. If not, and with `asks`, a reader that is in the way learns from
- * wb_broadcast_release() that the writer waits. */
+/* Whether a claim would succeed. If not, and with `asks`, the last reader to get out of the
+ * way learns from wb_broadcast_release() that the writer waits. */
 bool wb_broadcast_has_room(wb_broadcast_writer *writer, bool asks);
 
 wb_broadcast_reader wb_broadcast_read(void *memory, wb_broadcast_shape shape, uint32_t seat,

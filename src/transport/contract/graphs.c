@@ -152,7 +152,7 @@ static wb_status run_wake(wb_member *self)
 {
     WB_TRY(wb_end_expect_sleep(self->end, expect_nothing, self));
     for (uint32_t topic = 0; topic < self->config.topic_count; topic++) {
-        if (self->node == 0) {
+        if (wb_topic_has_subscriber(&self->topics[topic], self->node)) {
             /* The timeout outlasts the check, so only the message can end this sleep in time. */
             wb_message message;
             wb_member_stall_at_barrier(self);
@@ -228,9 +228,9 @@ const wb_check_graph wb_graph_reliable = {3, FLOODED_TOPIC(WB_RELIABLE, 0), .run
 const wb_check_graph wb_graph_best_effort = {3, FLOODED_TOPIC(WB_BEST_EFFORT, 0),
                                              .run = run_best_effort};
 const wb_check_graph wb_graph_depth = {3, FLOODED_TOPIC(WB_RELIABLE, 1), .run = run_depth};
-const wb_check_graph wb_graph_wake = {3,
+const wb_check_graph wb_graph_wake = {4,
                                       {{64, NODE(1), NODE(0), KEEP_ALL},
-                                       {2000, NODE(2), NODE(0), KEEP_ALL},
+                                       {2000, NODE(2), NODE(0) | NODE(3), KEEP_ALL},
                                        {64, NODE(1), NODE(0), KEEP_ALL}},
                                       .run = run_wake};
 const wb_check_graph wb_graph_restart_sub = {3, FLOODED_TOPIC(WB_RELIABLE, 0), .restarts = true,
