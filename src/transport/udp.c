@@ -2,22 +2,26 @@
 #include "base/payload.h"
 #include "transport/builtin.h"
 #include "transport/socket/datagram.h"
-
-enum { OPTION_IP, OPTION_BUFFER, OPTION_OFFLOAD };
+#include "transport/udp_node.h"
 
 static const wb_option options[] = {
-    [OPTION_IP] = WB_IP_OPTION,
-    [OPTION_BUFFER] = WB_BUFFER_OPTION,
-    [OPTION_OFFLOAD] = WB_OFFLOAD_OPTION,
+    [WB_UDP_IP] = WB_IP_OPTION,
+    [WB_UDP_BUFFER] = WB_BUFFER_OPTION,
+    [WB_UDP_OFFLOAD] = WB_OFFLOAD_OPTION,
+    [WB_UDP_MULTICAST] = {"multicast", WB_OPTION_CHOICE, "off", "off|on",
+                          "in fanout and scenarios, send each message once, to an IPv4 group"},
 };
 
 static wb_status udp_open(const wb_config *config, void **endpoint, char address[WB_ADDRESS_MAX])
 {
     wb_datagram_config wanted = wb_datagram_config_from(config);
-    wanted.buffer_bytes = (size_t)config->options[OPTION_BUFFER].number;
-    wanted.offload = (wb_offload)config->options[OPTION_OFFLOAD].number;
+    wanted.buffer_bytes = (size_t)config->options[WB_UDP_BUFFER].number;
+    wanted.offload = (wb_offload)config->options[WB_UDP_OFFLOAD].number;
+    if (config->options[WB_UDP_MULTICAST].number > 0) {
+        wanted.ignored = "multicast=on applies to fanout and scenarios; this pair used unicast";
+    }
     WB_TRY(
-        wb_socket_local_address(config, &config->options[OPTION_IP], &wanted.local, config->error));
+        wb_socket_local_address(config, &config->options[WB_UDP_IP], &wanted.local, config->error));
     wb_datagram *channel;
     WB_TRY(wb_datagram_open(&wanted, &channel, address));
     *endpoint = channel;
@@ -48,4 +52,5 @@ const wb_transport wb_udp_transport = {
     .traits = udp_traits,
     .describe = wb_datagram_describe,
     .close = wb_datagram_close,
+    .pubsub = &wb_udp_pubsub,
 };

@@ -293,6 +293,9 @@ void wb_datagram_describe(void *channel, const wb_describer *describer)
     describer->text(context, "offload", wb_datagram_offload_name(self));
     describer->number(context, "send_buffer_bytes",
                       (int64_t)wb_socket_buffer_bytes(self->fd, SO_SNDBUF));
+    if (self->config.ignored != NULL) {
+        describer->text(context, "warning_ignored", self->config.ignored);
+    }
     describer->counter(context, "stray", wb_datagram_strays(self));
     if (!is_unix(self)) {
         describer->number(context, "ip_version", self->peer.any.sa_family == AF_INET6 ? 6 : 4);

@@ -37,6 +37,7 @@ typedef struct wb_datagram_config {
     uint32_t batch;
     wb_offload offload;
     bool sleeps_for_room; /* in a send, for up to WB_SEND_TIMEOUT_NS */
+    const char *ignored;  /* optional: the warning about a setting that a pair has no use for */
     wb_error *error;
 } wb_datagram_config;
 
