@@ -30,6 +30,20 @@ def test_a_built_in_transport_keeps_the_contract(name):
         assert found[check]["status"] == "pass", found[check]
 
 
+@pytest.mark.parametrize("name, skipped", [("shm", set()),
+                                           ("udp", {"topic_claim", "reliable", "depth"})])
+def test_only_what_a_built_in_table_lacks_is_skipped(name, skipped):
+    for check in ("topic_claim", "reliable", "best_effort", "depth", "wake"):
+        found = checks(name, "--only", check, expect=4 if check in skipped else 0)
+        assert found[check]["status"] == ("skipped" if check in skipped else "pass")
+
+
+def test_without_the_second_table_its_checks_are_left_out():
+    assert "nodes" not in checks("null")
+    found = checks("null", "--only", "nodes", expect=4)
+    assert found["nodes"]["reason"] == "it has no pubsub table"
+
+
 def test_a_transport_with_no_far_end_is_checked_in_one_thread():
     found = checks("NULL")
     assert found["one_thread"]["status"] == "pass"

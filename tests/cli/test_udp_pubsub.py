@@ -1,8 +1,8 @@
 """`udp` as publish and subscribe: unicast and multicast, on loopback and across a link."""
 
 import pytest
-from support import (BUILD, LINK_ADDRESSES, filter_input, linked_namespaces, namespace, run,
-                     wirebench, wirebench_json, WIREBENCH)
+from support import (BUILD, LINK_ADDRESSES, WIREBENCH, filter_input, linked_namespaces, namespace,
+                     run, wirebench, wirebench_json)
 
 UDP_GRAPH = BUILD / "tests" / "bin" / "udp_graph"
 UNSUPPORTED = 4
@@ -60,9 +60,9 @@ def test_multicast_over_ipv6_is_skipped_by_name():
     assert "multicast=on needs IPv4" in done.stdout
 
 
-def test_a_pair_warns_that_it_did_not_multicast():
-    document = wirebench_json("run", "--transport", "udp", "--bench", "rtt", "--size", 32, "--wait",
-                              "block", "--count", 10, "--rounds", 1, "--opt", "multicast=on")
-    point, = document["points"]
-    assert any(warning["kind"] == "ignored" and "used unicast" in warning["message"]
-               for warning in point["warnings"]), point
+@pytest.mark.parametrize("multicast", ["off", "on"])
+def test_a_pair_says_that_it_did_not_multicast(multicast):
+    point, = wirebench_json("run", "--transport", "udp", "--bench", "rtt", "--size", 32, "--wait",
+                            "block", "--count", 10, "--rounds", 1,
+                            "--opt", f"multicast={multicast}")["results"]
+    assert ("this pair used unicast" in str(point)) == (multicast == "on")
