@@ -5,6 +5,7 @@
 #include "transport/shm_node.h"
 
 #include "base/doorbell.h"
+#include "base/event_count.h"
 #include "base/numbers.h"
 #include "base/shared.h"
 #include "base/units.h"

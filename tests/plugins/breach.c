@@ -214,6 +214,9 @@ typedef struct node {
 static wb_status node_open(const wb_node_config *graph, void **opened,
                            char address[WB_NODE_ADDRESS_MAX])
 {
+    if (has(graph->common, "unsupported")) {
+        return breach_open(graph->common, opened, address);
+    }
     snprintf(address, WB_NODE_ADDRESS_MAX, "breach_%s_%d", graph->common->run_id, getpid());
     const struct sockaddr_un own = socket_address(address);
     const int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK, 0);

@@ -1,4 +1,5 @@
 #include "base/doorbell.h"
+#include "base/event_count.h"
 #include "base/memory.h"
 #include "base/payload.h"
 #include "base/random.h"

@@ -137,7 +137,7 @@ static wb_status run_order(wb_end *end)
 static wb_status run_stall(wb_end *end)
 {
     if (!initiates(end)) {
-        wb_sleep_ns(WB_STALL_NS);
+        wb_sleep_ns(WB_NAP_NS);
     }
     return stream(end, 2000);
 }
@@ -149,7 +149,7 @@ static wb_status run_block(wb_end *end)
     }
     WB_TRY(wb_end_barrier(end));
     if (initiates(end)) {
-        wb_sleep_ns(WB_STALL_NS / 10);
+        wb_sleep_ns(WB_NAP_NS / 10);
         WB_TRY(send_now(end, UINT32_MAX, WB_MIN_PAYLOAD_BYTES));
     } else {
         /* The timeout outlasts the check, so only the message can end this sleep in time. */

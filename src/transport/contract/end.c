@@ -276,15 +276,15 @@ wb_status wb_end_expect_sleep(wb_end *end, wb_idle_poll *poll, void *context)
     struct rusage after;
     getrusage(RUSAGE_THREAD, &before);
     const int64_t start_cpu_ns = wb_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    for (const int64_t until_ns = wb_now_ns() + WB_STALL_NS; wb_now_ns() < until_ns;) {
-        WB_TRY(poll(context, WB_STALL_NS / 4));
+    for (const int64_t until_ns = wb_now_ns() + WB_NAP_NS; wb_now_ns() < until_ns;) {
+        WB_TRY(poll(context, WB_NAP_NS / 4));
     }
     const int64_t cpu_ns = wb_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_cpu_ns;
     getrusage(RUSAGE_THREAD, &after);
     /* On a busy host a thread that spins gets little CPU, but it still never sleeps. */
-    if (cpu_ns > WB_STALL_NS / (after.ru_nvcsw > before.ru_nvcsw ? 10 : 200)) {
+    if (cpu_ns > WB_NAP_NS / (after.ru_nvcsw > before.ru_nvcsw ? 10 : 200)) {
         return wb_fail(end->config.error, WB_FAILED, "receive() spins: %s of CPU in a wait of %s",
-                       wb_format_ns((double)cpu_ns).text, wb_format_ns((double)WB_STALL_NS).text);
+                       wb_format_ns((double)cpu_ns).text, wb_format_ns((double)WB_NAP_NS).text);
     }
     return WB_OK;
 }

@@ -11,7 +11,7 @@
 #include <stdio.h>
 #include <wirebench/pubsub.h>
 
-#define WB_STALL_NS (200 * WB_MS)
+#define WB_NAP_NS (200 * WB_MS)
 
 enum { WB_CHECK_NODES = 4, WB_CHECK_TOPICS = 4 };
 

@@ -71,7 +71,7 @@ static wb_status run_reliable(wb_member *self)
                        "given_qos() says that it may lose");
     }
     if (self->node == 2) {
-        wb_sleep_ns(WB_STALL_NS);
+        wb_sleep_ns(WB_NAP_NS);
     }
     return deliver(self, FLOOD, FLOOD);
 }
@@ -121,7 +121,7 @@ static wb_status expect_newest(wb_member *self, wb_qos qos)
     for (uint32_t misses = 0; atomic_load(&self->end->notes->due[0][0]) < end &&
                               (qos.reliability == WB_RELIABLE || misses < 50);) {
         if (misses == 0) {
-            wb_sleep_ns(WB_STALL_NS / 4);
+            wb_sleep_ns(WB_NAP_NS / 4);
         }
         WB_TRY(wb_member_serve(self, &misses));
         if (self->received - before > 4 * (uint64_t)qos.depth + 4) {
@@ -162,7 +162,7 @@ static wb_status run_wake(wb_member *self)
         }
         WB_TRY(wb_member_barrier(self));
         if (publishes(self, topic)) {
-            wb_sleep_ns(WB_STALL_NS / 10);
+            wb_sleep_ns(WB_NAP_NS / 10);
             WB_TRY(wb_member_publish(self, topic));
         }
     }
