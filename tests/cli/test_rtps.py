@@ -1,5 +1,6 @@
 """The transport `rtps` and the `fragmented` bench, as `run` drives them."""
 
+import contextlib
 import json
 import re
 import shlex
@@ -102,8 +103,9 @@ def test_datagrams_beyond_the_mtu_go_without_gso_and_say_so():
     assert demanded["status"] == "skipped" and "MTU" in demanded["reason"]
 
 
-def test_tshark_finds_nothing_malformed(tmp_path):
-    capture = tmp_path / "rtps.pcapng"
+@contextlib.contextmanager
+def captured(capture):
+    """A namespace whose UDP traffic goes into that file."""
     with namespace() as inside, capture.open("wb") as file, started(
             *inside, "dumpcap", "-i", "lo", "-f", "udp", "-B", 64, "-w", "-", stdout=file) as dump:
 
@@ -113,24 +115,82 @@ def test_tshark_finds_nothing_malformed(tmp_path):
                        and text.encode() in capture.read_bytes(), "the capture")
 
         mark("before-the-run")
-        measure("--bench", "stream", "--size", "33,5001", "--batch", 4,
-                *options("offload=mmsg", "loss=0.2"), count=40, prefix=inside)
+        yield inside
         mark("after-the-run")
         dump.send_signal(signal.SIGINT)
         dump.wait(timeout=30)
 
+
+def dissect(capture, *wanted):
+    """Those fields of each RTPS packet, once tshark has found no fault with any."""
     ours = 'udp.payload[0:4] == "RTPS"'
-    fields = ("rtps.sm.id", "rtps.param.topicName", "_ws.malformed", "_ws.expert.message")
+    fields = (*wanted, "_ws.malformed", "_ws.expert.message")
     packets = [packet["_source"]["layers"] for packet in json.loads(run(
         "tshark", "-r", capture, "-o", "udp.try_heuristic_first:TRUE", "-Y", ours, "-T", "json",
         *(word for field in fields for word in ("-e", field))).stdout)]
     complaints = {text for packet in packets for text in packet.get("_ws.expert.message", [])}
     assert not {text for text in complaints if "traceroute" not in text}  # judged by port alone
     assert not [packet for packet in packets if "_ws.malformed" in packet]
+    return packets
+
+
+def test_tshark_finds_nothing_malformed(tmp_path):
+    capture = tmp_path / "rtps.pcapng"
+    with captured(capture) as inside:
+        measure("--bench", "stream", "--size", "33,5001", "--batch", 4,
+                *options("offload=mmsg", "loss=0.2"), count=40, prefix=inside)
+    packets = dissect(capture, "rtps.sm.id", "rtps.param.topicName")
     kinds = {int(kind, 16) for packet in packets for kind in packet["rtps.sm.id"]}
     assert kinds >= {0x06, 0x07, 0x09, 0x0e, 0x12, 0x15, 0x16}
     assert any(name.endswith("_ping") for packet in packets
                for name in packet.get("rtps.param.topicName", []))
+
+
+def passed(*words, **more):
+    results = wirebench_json("check", "rtps", *words, **more)["results"]
+    return {result["check"] for result in results if result["status"] == "pass"}
+
+
+def test_tshark_sees_each_sample_go_once_to_the_group_that_discovery_announced(tmp_path):
+    capture = tmp_path / "rtps.pcapng"
+    with captured(capture) as inside:
+        assert "fan_out" in passed("--only", "fan_out", *options("multicast=on", "loss=0.05"),
+                                   prefix=inside)
+    packets = dissect(capture, "ip.dst", "rtps.sm.id", "rtps.sm.wrEntityId", "rtps.sm.seqNumber",
+                      "rtps.locator.ipv4")
+    [group] = {address for packet in packets for address in packet.get("rtps.locator.ipv4", [])
+               if address.startswith("239.255.")}
+    samples = [(packet["ip.dst"][0], packet["rtps.sm.seqNumber"][0]) for packet in packets
+               if "0x15" in packet["rtps.sm.id"] and packet["rtps.sm.wrEntityId"][0].endswith("02")]
+    to_group = [number for address, number in samples if address == group]
+    assert len(to_group) == len(set(to_group)) > 250
+    assert {address for address, _ in samples} == {group, "127.0.0.1"}  # the repairs
+
+
+@pytest.mark.parametrize("settings", [
+    ["multicast=on"], ["ip=6", "buffer=104k", "loss=0.02"]], ids=" ".join)
+def test_publish_and_subscribe_keeps_the_contract_under_other_settings(settings):
+    with namespace() as inside:
+        assert passed(*options(*settings), prefix=inside) >= {
+            "topics", "fan_out", "fan_in", "reliable", "best_effort", "depth", "wake",
+            "restart_sub", "restart_pub"}
+
+
+@pytest.mark.parametrize("settings, check, reason", [
+    (["reliability=best_effort"], "reliable", "may lose"),
+    (["multicast=on", "ip=6"], "topics", "multicast needs IPv4")])
+def test_what_a_graph_cannot_be_given_is_named(settings, check, reason):
+    with namespace() as inside:
+        results = wirebench_json("check", "rtps", "--only", check, *options(*settings),
+                                 prefix=inside, expect=4)["results"]
+    [result] = [result for result in results if result["check"] == check]
+    assert result["status"] == "skipped" and reason in result["reason"]
+
+
+def test_a_pair_says_that_it_ignores_multicast():
+    with namespace() as inside:
+        [point] = measure("--bench", "rtt", "--size", 64, *options("multicast=on"), prefix=inside)
+    assert "a pair uses unicast" in json.dumps(point)
 
 
 def test_fragmented_covers_the_axis_at_three_reader_counts():

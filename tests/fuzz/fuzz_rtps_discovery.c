@@ -46,7 +46,8 @@ static void try_endpoint(const uint8_t *bytes, size_t length)
     require(wb_rtps_endpoint_decode(again, wb_rtps_endpoint_encode(&first, again), &host, false,
                                     &second));
     require(strcmp(first.topic, second.topic) == 0 && strcmp(first.type, second.type) == 0 &&
-            first.reliable == second.reliable && first.guid.entity == second.guid.entity);
+            first.reliable == second.reliable && first.guid.entity == second.guid.entity &&
+            first.group.port == second.group.port);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)

@@ -9,6 +9,7 @@
 
 enum { DATAGRAM_BYTES = 256, FRAGMENT_BYTES = 64, MAX_SAMPLE_BYTES = 512, QUEUE = 64 };
 enum { OWN_HEADER = 1, DRAINED = 2, READS = 4, WRITES = 8, TIME_SHIFT = 4 };
+enum { AS_IN_A_PAIR, ACKNOWLEDGES_READS, KEEPS_LAST, VARIANTS };
 
 typedef struct side {
     wb_rtps_participant *participant;
@@ -59,7 +60,7 @@ static void queue_burst(void *context, const wb_rtps_burst *burst)
     }
 }
 
-static void open_side(side *self, uint8_t id, bool reliable)
+static void open_side(side *self, uint8_t id, bool reliable, size_t variant)
 {
     const wb_rtps_participant_config config = {.prefix = {{id}},
                                                .locator = host,
@@ -72,13 +73,19 @@ static void open_side(side *self, uint8_t id, bool reliable)
                                            .max_readers = 2,
                                            .fragment_bytes = FRAGMENT_BYTES,
                                            .max_sample_bytes = MAX_SAMPLE_BYTES,
-                                           .heartbeat_ns = WB_MS};
+                                           .heartbeat_ns = WB_MS,
+                                           .quiet_ns = variant != AS_IN_A_PAIR ? 10 * WB_MS : 0};
     self->queued = 0;
     self->participant = wb_rtps_participant_create(&config);
     self->writer = wb_rtps_participant_add_writer(self->participant, &topic, &writing);
     self->reader = wb_rtps_participant_add_reader(
         self->participant, &topic,
-        &(wb_rtps_reader_config){.depth = 2, .max_sample_bytes = MAX_SAMPLE_BYTES});
+        &(wb_rtps_reader_config){.depth = 2,
+                                 .max_sample_bytes = MAX_SAMPLE_BYTES,
+                                 .keep_last = variant == KEEPS_LAST,
+                                 .repair_fragments = variant != AS_IN_A_PAIR ? 3 : 0,
+                                 .acknowledges_reads = variant == ACKNOWLEDGES_READS,
+                                 .asks_unprompted = variant != AS_IN_A_PAIR});
     wb_rtps_participant_seek(self->participant, 0, &(wb_rtps_scope){host, 1});
 }
 
@@ -115,6 +122,7 @@ static void read_samples(wb_rtps_reader *reader)
         require(!wb_keyed_seq_decode(sample, &value) || value.length < sample->length);
         wb_rtps_reader_release(reader);
     }
+    require(reader->ready_count == 0);
 }
 
 /* In memory of its exact size, so that the sanitiser sees any read past the end. */
@@ -133,8 +141,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
 {
     static side sides[2];
     const bool reliable = length % 8 != 7;
-    open_side(&sides[0], 1, reliable);
-    open_side(&sides[1], 2, reliable);
+    open_side(&sides[0], 1, reliable, length % VARIANTS);
+    open_side(&sides[1], 2, reliable, AS_IN_A_PAIR);
     introduce(sides);
     side *self = &sides[0];
     write_sample(self, 8, 0);

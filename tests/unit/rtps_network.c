@@ -34,6 +34,8 @@ wb_rtps_locator network_locator(size_t node)
         WB_RTPS_UDP4, (uint32_t)(FIRST_PORT + 2 * node), {[12] = 127, 0, 0, 1}};
 }
 
+const wb_rtps_locator network_group = {WB_RTPS_UDP4, 7400, {[12] = 239, 255, 1, 1}};
+
 static bool happens(network *net, double chance)
 {
     return wb_random_fraction(&net->random) < chance;
@@ -63,46 +65,69 @@ static void launch(network *net, size_t to, const uint8_t *bytes, size_t length)
         (flight){net->now_ns + (int64_t)(1 + delay) * NETWORK_TICK_NS, to, length, copy};
 }
 
+static void carry_to(network *net, size_t to, const uint8_t *bytes, size_t length)
+{
+    if (happens(net, net->loss) || (net->drops != NULL && is_picked_out(net, to, bytes, length))) {
+        return;
+    }
+    launch(net, to, bytes, length);
+    if (happens(net, net->duplication)) {
+        launch(net, to, bytes, length);
+    }
+}
+
 static void carry(void *context, const wb_rtps_burst *burst)
 {
     const network_node *from = context;
     network *net = from->network;
+    const bool to_group = wb_rtps_same_locator(burst->to, &network_group);
     const size_t to = (burst->to->port - FIRST_PORT) / 2;
     const wb_rtps_locator expected = network_locator(to % NETWORK_NODES);
-    assert_memory_equal(burst->to, &expected, sizeof expected);
+    assert_true(to_group || wb_rtps_same_locator(burst->to, &expected));
     for (size_t at = 0; at < burst->count && !from->unplugged; at++) {
         uint8_t bytes[NETWORK_DATAGRAM_BYTES];
         assert_in_range(burst->datagrams[at].bytes, WB_RTPS_OPENING_BYTES + 1, sizeof bytes);
         const size_t length = burst_datagram(burst, at, bytes);
         net->datagrams++;
-        if (happens(net, net->loss) ||
-            (net->drops != NULL && is_picked_out(net, to, bytes, length))) {
-            continue;
-        }
-        launch(net, to, bytes, length);
-        if (happens(net, net->duplication)) {
-            launch(net, to, bytes, length);
+        for (size_t node = 0; node < NETWORK_NODES; node++) {
+            if (to_group ? &net->nodes[node] != from : node == to) {
+                carry_to(net, node, bytes, length);
+            }
         }
     }
 }
 
-wb_rtps_participant *network_join(network *net, size_t node, uint32_t domain)
+static wb_rtps_participant *create(network *net, size_t node, uint32_t domain,
+                                   const wb_rtps_limits *limits)
 {
     if (net->flights == NULL) {
         net->flights = malloc(MOST_FLIGHTS * sizeof *net->flights);
     }
     network_node *joining = &net->nodes[node];
-    *joining = (network_node){.network = net, .prefix = {{0, 0, (uint8_t)(node + 1)}}};
+    *joining = (network_node){.network = net, .prefix = {{0, 0, ++net->joins}}};
     const wb_rtps_participant_config config = {.prefix = joining->prefix,
                                                .locator = network_locator(node),
                                                .domain = domain,
                                                .datagram_bytes = NETWORK_DATAGRAM_BYTES,
-                                               .sink = {carry, joining}};
+                                               .sink = {carry, joining},
+                                               .limits = limits};
     joining->participant = wb_rtps_participant_create(&config);
     assert_non_null(joining->participant);
-    wb_rtps_participant_seek(joining->participant, 0,
-                             &(wb_rtps_scope){network_locator(0), NETWORK_NODES});
     return joining->participant;
+}
+
+wb_rtps_participant *network_join(network *net, size_t node, uint32_t domain)
+{
+    wb_rtps_participant *participant = create(net, node, domain, NULL);
+    wb_rtps_participant_seek(participant, 0, &(wb_rtps_scope){network_locator(0), NETWORK_NODES});
+    return participant;
+}
+
+wb_rtps_participant *network_join_graph(network *net, size_t node, uint32_t endpoints)
+{
+    const wb_rtps_limits limits = {NETWORK_NODES, NETWORK_NODES - 1, endpoints, endpoints,
+                                   WB_RTPS_DESCRIPTION_BYTES};
+    return create(net, node, WB_RTPS_NO_DOMAIN, &limits);
 }
 
 void network_leave(network *net, size_t node)

@@ -29,7 +29,8 @@ struct network {
     void *context;
 
     int64_t now_ns;
-    uint64_t datagrams;
+    uint64_t datagrams; /* one to a group counts once */
+    uint8_t joins;
     network_node nodes[NETWORK_NODES];
     flight *flights;
     size_t flight_count;
@@ -39,9 +40,14 @@ struct network {
 size_t burst_datagram(const wb_rtps_burst *burst, size_t index, uint8_t *bytes);
 
 wb_rtps_locator network_locator(size_t node);
+/* What is sent there reaches every other node, or is lost, for each on its own. */
+extern const wb_rtps_locator network_group;
 
 /* The participant looks for every node from the next tick on. */
 wb_rtps_participant *network_join(network *net, size_t node, uint32_t domain);
+/* The same with a scope for each node, whose number is the node's, and which it must seek itself.
+ */
+wb_rtps_participant *network_join_graph(network *net, size_t node, uint32_t endpoints);
 void network_leave(network *net, size_t node);
 void network_free(network *net);
 

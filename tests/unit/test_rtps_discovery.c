@@ -196,6 +196,41 @@ TEST(an_announcement_cannot_point_us_at_another_host)
     wb_rtps_peers_destroy(&peers);
 }
 
+static void discard(void *context, const wb_rtps_burst *burst)
+{
+    (void)context;
+    (void)burst;
+}
+
+TEST(hosts_that_use_one_port_number_are_told_apart)
+{
+    wb_rtps_outbox outbox;
+    wb_rtps_outbox_init(&outbox, &(wb_rtps_prefix){{1}}, 1472, (wb_rtps_sink){discard, NULL});
+    wb_rtps_peers peers;
+    assert_true(wb_rtps_peers_init(&peers, &(wb_rtps_participant_data){.prefix = outbox.self}, 2, 3,
+                                   &outbox));
+    wb_rtps_locator hosts[3];
+    for (uint8_t at = 0; at < 3; at++) {
+        hosts[at] = (wb_rtps_locator){WB_RTPS_UDP4, 7410, {[12] = 127, 0, 1, at}};
+    }
+    wb_rtps_peers_seek(&peers, 0, &(wb_rtps_scope){hosts[0], 1});
+    wb_rtps_peers_seek(&peers, 1, &(wb_rtps_scope){hosts[1], 1});
+    for (uint8_t at = 0; at < 3; at++) {
+        const wb_rtps_participant_data said = {
+            .prefix = {{2, at}}, .discovery = hosts[at], .data = hosts[at]};
+        uint8_t bytes[WB_RTPS_DESCRIPTION_BYTES];
+        const size_t length = wb_rtps_participant_encode(&said, bytes);
+        const wb_rtps_submessage data = {
+            .source = &said.prefix, .payload = bytes, .payload_bytes = (uint32_t)length};
+        wb_rtps_peer *peer;
+        assert_int_equal(wb_rtps_peers_receive(&peers, &data, 0, &peer),
+                         at < 2 ? WB_RTPS_JOINED : WB_RTPS_OUTSIDER);
+        assert_true(at == 2 ||
+                    (peer->scope == at && wb_rtps_same_locator(&peer->data, &hosts[at])));
+    }
+    wb_rtps_peers_destroy(&peers);
+}
+
 TEST(big_endian_endpoint_data_is_read_with_the_defaults_of_dds)
 {
     static const uint8_t bytes[] = {
@@ -239,6 +274,7 @@ int main(void)
         cmocka_unit_test(a_participant_that_leaves_is_forgotten_at_once),
         cmocka_unit_test(participant_data_reads_back_and_every_cut_of_it_is_refused),
         cmocka_unit_test(an_announcement_cannot_point_us_at_another_host),
+        cmocka_unit_test(hosts_that_use_one_port_number_are_told_apart),
         cmocka_unit_test(big_endian_endpoint_data_is_read_with_the_defaults_of_dds),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

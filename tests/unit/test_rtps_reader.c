@@ -285,6 +285,18 @@ static void a_heartbeat_is_answered_with_exactly_what_is_missing(void **state)
     expect(self, 1, 8);
 }
 
+static void a_request_is_for_no_more_fragments_than_the_buffer_holds(void **state)
+{
+    rig *self = *state;
+    self->reader.config.repair_fragments = 3;
+    add_fragments(self, 1, 2, 1, 8 * FRAGMENT);
+    add_fragments(self, 2, 2, 1, 8 * FRAGMENT);
+    add_heartbeat(self, 1, 2);
+    assert_true(deliver(self));
+    assert_int_equal(answer(self, true, 0), 2);
+    assert_int_equal(self->answers[1].set.words[0], 0xb0000000); /* 1, 3 and 4 */
+}
+
 static void a_heartbeat_frag_is_answered_only_for_the_fragments_that_it_names(void **state)
 {
     rig *self = *state;
@@ -387,6 +399,7 @@ int main(void)
         RIGGED(what_is_addressed_to_another_participant_is_passed_over),
         RIGGED(fragments_may_come_several_to_a_submessage_and_overlap),
         RIGGED(a_heartbeat_is_answered_with_exactly_what_is_missing),
+        RIGGED(a_request_is_for_no_more_fragments_than_the_buffer_holds),
         RIGGED(a_heartbeat_frag_is_answered_only_for_the_fragments_that_it_names),
         RIGGED(a_gap_skips_its_range_and_its_list),
         RIGGED(huge_claims_take_no_memory_and_no_time),

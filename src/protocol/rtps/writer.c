@@ -14,7 +14,9 @@ enum {
      * it well before it is full, */
     HEARTBEATS_PER_HISTORY = 4,
     /* and at least once in this many periods, so that a slow, steady stream is repaired too. */
-    PERIODS_PER_HEARTBEAT = 4
+    PERIODS_PER_HEARTBEAT = 4,
+    /* More readers than this lengthen the period, or their answers would swamp the writer. */
+    READERS_PER_PERIOD = 16
 };
 
 bool wb_rtps_writer_init(wb_rtps_writer *writer, uint32_t entity,
@@ -37,6 +39,11 @@ void wb_rtps_writer_destroy(wb_rtps_writer *writer)
 {
     wb_rtps_history_destroy(&writer->history);
     free(writer->readers);
+}
+
+static int64_t shortest_pause_ns(const wb_rtps_writer *writer)
+{
+    return writer->config.heartbeat_ns * WB_MAX(writer->reliable_count / READERS_PER_PERIOD, 1);
 }
 
 static wb_rtps_reader_proxy *find_reader(const wb_rtps_writer *writer, const wb_rtps_prefix *prefix,
@@ -90,12 +97,18 @@ void wb_rtps_writer_match(wb_rtps_writer *writer, const wb_rtps_guid *reader,
                                .guid = *reader,
                                .reliable = reliable,
                                .in_step = !reliable,
+                               .owed_heartbeat = reliable,
                                .start = start,
                                .unacked = start};
     if (reliable) {
         writer->reliable_count++;
-        writer->pause_ns = writer->config.heartbeat_ns;
-        writer->heartbeat_due_ns = 0;
+        writer->owes_answers = true;
+        writer->pause_ns = shortest_pause_ns(writer);
+        /* Among many, a newcomer does not set off another round of heartbeats to all. */
+        if (writer->reliable_count <= READERS_PER_PERIOD ||
+            writer->heartbeat_due_ns == WB_RTPS_NEVER) {
+            writer->heartbeat_due_ns = 0;
+        }
     }
 }
 
@@ -176,7 +189,8 @@ static bool heartbeat_rides_along(const wb_rtps_writer *writer, int64_t now_ns)
         return (filling && config->keep != WB_RTPS_KEEP_LAST) ||
                wb_rtps_writer_audience(writer) < writer->reader_count;
     }
-    return filling || now_ns - writer->announced_ns >= PERIODS_PER_HEARTBEAT * config->heartbeat_ns;
+    return filling ||
+           now_ns - writer->announced_ns >= PERIODS_PER_HEARTBEAT * shortest_pause_ns(writer);
 }
 
 static inline void send_from(wb_rtps_writer *writer, const wb_rtps_reader_proxy *reader,
@@ -217,9 +231,10 @@ static void send_new(wb_rtps_writer *writer, bool announce, int64_t now_ns)
     if (writer->reliable_count == 0) {
         forget_acknowledged(writer);
     } else {
-        writer->pause_ns = config->heartbeat_ns;
+        writer->pause_ns = shortest_pause_ns(writer);
         writer->heartbeat_due_ns =
-            now_ns + (is_quiet(writer, now_ns) ? config->quiet_ns : writer->pause_ns);
+            now_ns + (is_quiet(writer, now_ns) ? WB_MAX(config->quiet_ns, writer->pause_ns)
+                                               : writer->pause_ns);
     }
 }
 
@@ -256,7 +271,7 @@ bool wb_rtps_writer_write(wb_rtps_writer *writer, const wb_rtps_payload *payload
 static void note_progress(wb_rtps_writer *writer, int64_t now_ns)
 {
     forget_acknowledged(writer);
-    writer->pause_ns = writer->config.heartbeat_ns;
+    writer->pause_ns = shortest_pause_ns(writer);
     if (writer->config.quiet_ns != 0 && writer->history.first == writer->unsent &&
         wb_rtps_writer_audience(writer) == writer->reader_count) {
         writer->heartbeat_due_ns = WB_RTPS_NEVER;
@@ -270,7 +285,7 @@ static void note_loss(wb_rtps_writer *writer, int64_t now_ns)
 {
     if (is_quiet(writer, now_ns)) {
         writer->heartbeat_due_ns =
-            WB_MIN(writer->heartbeat_due_ns, now_ns + writer->config.heartbeat_ns);
+            WB_MIN(writer->heartbeat_due_ns, now_ns + shortest_pause_ns(writer));
     }
     writer->quiet_from_ns = now_ns + LOSS_MEMORY_NS;
 }

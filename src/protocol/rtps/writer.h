@@ -22,7 +22,7 @@ typedef struct wb_rtps_writer_config {
     uint32_t fragment_bytes;
     size_t max_sample_bytes;
     /* The silence after which unacknowledged samples are announced. It doubles while that brings
-     * no progress. */
+     * no progress, and is longer for dozens of readers. */
     int64_t heartbeat_ns;
     /* The rest may be left zero. */
     /* For readers that ask unprompted. Until one reports a loss, data carries only the heartbeats

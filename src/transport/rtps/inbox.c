@@ -27,76 +27,83 @@ wb_status wb_rtps_inbox_open(wb_rtps_inbox *inbox, int fd, uint32_t max_groups, 
                                                       .msg_control = &inbox->notes[at],
                                                       .msg_controllen = sizeof inbox->notes[at]};
     }
-    wb_rtps_inbox_add(inbox, fd);
+    inbox->sockets[inbox->socket_count++] = fd;
     return WB_OK;
 }
 
 void wb_rtps_inbox_close(wb_rtps_inbox *inbox)
 {
     for (uint32_t at = 1; at < inbox->socket_count; at++) {
-        close(inbox->sockets[at].fd);
+        close(inbox->sockets[at]);
+    }
+    if (inbox->socket_count > 1 && inbox->epoll_fd >= 0) {
+        close(inbox->epoll_fd);
     }
     free(inbox->sockets);
     free(inbox->memory);
     *inbox = (wb_rtps_inbox){0};
 }
 
-void wb_rtps_inbox_add(wb_rtps_inbox *inbox, int fd)
+static bool watch(const wb_rtps_inbox *inbox, int fd)
 {
-    inbox->sockets[inbox->socket_count++] = (struct pollfd){.fd = fd, .events = POLLIN};
+    struct epoll_event event = {.events = EPOLLIN, .data.fd = fd};
+    return epoll_ctl(inbox->epoll_fd, EPOLL_CTL_ADD, fd, &event) == 0;
 }
 
-static void poll_sockets(wb_rtps_inbox *inbox, int64_t timeout_ns)
+wb_status wb_rtps_inbox_add(wb_rtps_inbox *inbox, int fd)
 {
-    const struct timespec timeout = wb_timespec(timeout_ns);
-    ppoll(inbox->sockets, inbox->socket_count, &timeout, NULL);
-    inbox->poll_again = false;
+    const bool first = inbox->socket_count == 1;
+    inbox->sockets[inbox->socket_count++] = fd;
+    if (first) {
+        inbox->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+    }
+    if (inbox->epoll_fd < 0 || (first && !watch(inbox, inbox->sockets[0])) || !watch(inbox, fd)) {
+        return wb_fail_errno(inbox->error, WB_FAILED, "cannot watch a multicast group");
+    }
+    return WB_OK;
 }
 
 void wb_rtps_inbox_wait(wb_rtps_inbox *inbox, int64_t timeout_ns)
 {
-    if (inbox->taken < inbox->filled) {
-        timeout_ns = 0;
-    }
-    if (timeout_ns <= 0 && inbox->socket_count == 1) {
-        inbox->sockets[0].revents = POLLIN; /* reading costs no more than asking */
-    } else {
-        poll_sockets(inbox, WB_MAX(timeout_ns, 0));
+    inbox->poll_again = true;
+    if (timeout_ns > 0 && inbox->taken == inbox->filled) {
+        /* The timeout of epoll_wait() is in whole milliseconds. */
+        const int fd = inbox->socket_count > 1 ? inbox->epoll_fd : inbox->sockets[0];
+        const struct timespec timeout = wb_timespec(timeout_ns);
+        inbox->poll_again = ppoll(&(struct pollfd){fd, POLLIN, 0}, 1, &timeout, NULL) != 0;
     }
 }
 
-static struct pollfd *next_readable(wb_rtps_inbox *inbox)
+static void find_readable(wb_rtps_inbox *inbox)
 {
-    for (uint32_t tried = 0; tried < inbox->socket_count; tried++) {
-        inbox->turn = inbox->turn + 1 < inbox->socket_count ? inbox->turn + 1 : 0;
-        if (inbox->sockets[inbox->turn].revents != 0) {
-            return &inbox->sockets[inbox->turn];
-        }
+    int count = 1;
+    if (inbox->socket_count > 1) {
+        count = epoll_wait(inbox->epoll_fd, inbox->readable, WB_RTPS_INBOX_SLOTS, 0);
+    } else {
+        inbox->readable[0].data.fd = inbox->sockets[0]; /* reading costs no more than asking */
     }
-    return NULL;
+    inbox->readable_count = (uint32_t)WB_MAX(count, 0);
+    inbox->poll_again = count == WB_RTPS_INBOX_SLOTS;
 }
 
 static wb_status refill(wb_rtps_inbox *inbox)
 {
-    struct pollfd *readable = next_readable(inbox);
-    if (readable == NULL && inbox->poll_again) {
-        poll_sockets(inbox, 0);
-        readable = next_readable(inbox);
+    if (inbox->readable_count == 0 && inbox->poll_again) {
+        find_readable(inbox);
     }
-    if (readable == NULL) {
+    if (inbox->readable_count == 0) {
         return WB_AGAIN;
     }
     for (uint32_t at = 0; at < inbox->filled; at++) {
         inbox->messages[at].msg_hdr.msg_controllen = sizeof inbox->notes[at];
     }
-    const int count = recvmmsg(readable->fd, inbox->messages, inbox->slots, MSG_DONTWAIT, NULL);
+    const int fd = inbox->readable[--inbox->readable_count].data.fd;
+    const int count = recvmmsg(fd, inbox->messages, inbox->slots, MSG_DONTWAIT, NULL);
     inbox->filled = (uint32_t)WB_MAX(count, 0);
     inbox->taken = 0;
-    if (inbox->filled < inbox->slots) {
-        readable->revents = 0;
-    }
     /* A heartbeat at the port may name data that reached a group after the last poll. */
-    inbox->poll_again |= count > 0 && inbox->turn == 0 && inbox->socket_count > 1;
+    inbox->poll_again |= inbox->filled == inbox->slots ||
+                         (count > 0 && fd == inbox->sockets[0] && inbox->socket_count > 1);
     return count >= 0 || wb_socket_would_block()
                ? WB_OK
                : wb_fail_errno(inbox->error, WB_FAILED, "cannot receive");
@@ -116,7 +123,7 @@ uint64_t wb_rtps_inbox_group_drops(const wb_rtps_inbox *inbox)
 {
     uint64_t drops = 0;
     for (uint32_t at = 1; at < inbox->socket_count; at++) {
-        drops += wb_socket_drops(inbox->sockets[at].fd);
+        drops += wb_socket_drops(inbox->sockets[at]);
     }
     return drops;
 }

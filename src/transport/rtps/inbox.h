@@ -5,14 +5,18 @@
 
 #include "transport/rtps/port.h"
 
+#include <sys/epoll.h>
+
 enum { WB_RTPS_INBOX_SLOTS = 16 };
 
 /* All zeros is closed. */
 typedef struct wb_rtps_inbox {
     wb_error *error;
-    struct pollfd *sockets; /* the port's, then the groups'. `revents` says which to read */
+    int *sockets; /* the port's, then the groups' */
     uint32_t socket_count;
-    uint32_t turn;
+    int epoll_fd; /* once there is a group */
+    uint32_t readable_count;
+    struct epoll_event readable[WB_RTPS_INBOX_SLOTS];
     uint32_t slots;
     uint32_t filled;
     uint32_t taken;
@@ -28,8 +32,8 @@ wb_status wb_rtps_inbox_open(wb_rtps_inbox *inbox, int fd, uint32_t max_groups, 
                              wb_error *error);
 void wb_rtps_inbox_close(wb_rtps_inbox *inbox);
 
-/* Takes over the socket of a group. */
-void wb_rtps_inbox_add(wb_rtps_inbox *inbox, int fd);
+/* Takes over the socket of a group, even when it fails. */
+wb_status wb_rtps_inbox_add(wb_rtps_inbox *inbox, int fd);
 
 /* Starts a round of reading. It sleeps for up to `timeout_ns` if nothing is waiting. */
 void wb_rtps_inbox_wait(wb_rtps_inbox *inbox, int64_t timeout_ns);

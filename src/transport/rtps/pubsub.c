@@ -112,7 +112,7 @@ static wb_status use_group(member *self, uint32_t topic, bool writes, wb_rtps_si
     }
     int fd;
     WB_TRY(wb_multicast_join(&group, local, &fd, self->error));
-    wb_rtps_inbox_add(&self->inbox, fd);
+    WB_TRY(wb_rtps_inbox_add(&self->inbox, fd));
     wb_socket_ask_buffer(fd, SO_RCVBUF, settings->buffer_bytes);
     if (self->bulk &&
         (settings->offload == WB_OFFLOAD_AUTO || settings->offload == WB_OFFLOAD_GSO)) {
