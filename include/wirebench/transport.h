@@ -200,6 +200,9 @@ typedef struct wb_transport {
      * It may refuse the config, as open() may. */
     wb_status (*service)(const wb_config *config, const struct wb_node_config *graph,
                          struct wb_service *service);
+    /* Optional. A descriptor that poll() finds readable whenever receive(), having said WB_AGAIN,
+     * has more to do. Called once the endpoint is ready. It lets a node with many pairs sleep. */
+    int (*descriptor)(void *endpoint);
 } wb_transport;
 
 /* What a plugin defines. */

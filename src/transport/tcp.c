@@ -360,6 +360,11 @@ static void tcp_describe(void *endpoint, const wb_describer *describer)
     describer->counter(context, "stray", self->stray);
 }
 
+static int tcp_descriptor(void *endpoint)
+{
+    return ((const tcp_endpoint *)endpoint)->fd;
+}
+
 const wb_transport wb_tcp_transport = {
     .abi_version = WB_ABI_VERSION,
     .struct_size = sizeof(wb_transport),
@@ -379,4 +384,5 @@ const wb_transport wb_tcp_transport = {
     .progress = tcp_progress,
     .describe = tcp_describe,
     .close = tcp_close,
+    .descriptor = tcp_descriptor,
 };

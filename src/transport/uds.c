@@ -43,13 +43,18 @@ static wb_status open_abstract(const wb_config *config, void **endpoint,
     return open_named(config, name, endpoint, address);
 }
 
+static int descriptor(void *endpoint)
+{
+    return wb_datagram_fd(endpoint);
+}
+
 #define SHARED_FIELDS                                                                              \
     .abi_version = WB_ABI_VERSION, .struct_size = sizeof(wb_transport),                            \
     .flags = WB_CAN_BLOCK | WB_BATCHES, .medium = WB_MEDIUM_UNIX_DATAGRAM,                         \
     .max_payload_bytes = WB_MAX_DATAGRAM_BYTES, .limit_name = "60 KiB datagram cap",               \
     .options = options, .option_count = WB_COUNT(options), .connect = wb_datagram_connect,         \
     .send = wb_datagram_send, .flush = wb_datagram_flush, .receive = wb_datagram_receive,          \
-    .describe = wb_datagram_describe, .close = wb_datagram_close
+    .describe = wb_datagram_describe, .close = wb_datagram_close, .descriptor = descriptor
 
 const wb_transport wb_uds_fs_transport = {
     .name = "uds_fs",

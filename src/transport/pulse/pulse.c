@@ -39,6 +39,11 @@ static void pulse_traits(void *endpoint, wb_traits *traits)
     traits->window_messages = wb_pulse_channel_unguarded_window(endpoint);
 }
 
+static int pulse_descriptor(void *endpoint)
+{
+    return wb_datagram_fd(wb_pulse_channel_carrier(endpoint));
+}
+
 const wb_transport wb_pulse_transport = {
     .abi_version = WB_ABI_VERSION,
     .struct_size = sizeof(wb_transport),
@@ -58,4 +63,5 @@ const wb_transport wb_pulse_transport = {
     .traits = pulse_traits,
     .describe = wb_pulse_channel_describe,
     .close = wb_pulse_channel_close,
+    .descriptor = pulse_descriptor,
 };
