@@ -3,6 +3,7 @@
  * figure. Every planted time is a lower bound. PLANTED="key=value,.." in the environment overrides
  * the options, which gives the two sides of `ab` different behaviour.
  *
+ * The timed part is taken to be the second phase, so `_at` options do not go with --warmup.
  * It also counts the page faults of the timed part. */
 #include <wirebench/transport.h>
 
@@ -29,6 +30,8 @@ enum {
     TAIL_US,
     LATE_EVERY,
     LATE_US,
+    BLOCK_AT,
+    BLOCK_US,
     DROP_EVERY,
     DROP_AT,
     DEAD,
@@ -41,6 +44,8 @@ enum {
     SLOW_OF_4,
     CPU_US,
     MEMORY,
+    UDP_FLOOR,
+    DIGIT,
     COUNTER,
     OPTIONS
 };
@@ -57,6 +62,8 @@ static const wb_option options[OPTIONS] = {
     NUMBER("tail_us", "..takes this much longer"),
     NUMBER("late_every", "one message in this many.."),
     NUMBER("late_us", "..is held for this long, while the others overtake it"),
+    NUMBER("block_at", "this message of the timed part.."),
+    NUMBER("block_us", "..is held for this long, with all that follows it"),
     NUMBER("drop_every", "one message in this many is lost"),
     NUMBER("drop_at", "this message of the timed part is lost, counting from 1"),
     NUMBER("dead", "1 loses everything, the harness's marks too"),
@@ -69,7 +76,9 @@ static const wb_option options[OPTIONS] = {
     NUMBER("slow_of_4", "..in this many processes of four; see `counter`"),
     NUMBER("cpu_us", "each send() uses this much CPU time"),
     {"memory", WB_OPTION_SIZE, "0", NULL, "each end keeps this much resident"},
-    {"counter", WB_OPTION_TEXT, "", NULL, "a file that grows by a byte for each initiator"}};
+    NUMBER("udp_floor", "1 takes the floor of UDP, which a test can slow or break on its own"),
+    NUMBER("digit", "each initiator appends this.."),
+    {"counter", WB_OPTION_TEXT, "", NULL, "..to this file"}};
 
 /* What crosses the socket. */
 typedef struct parcel {
@@ -159,13 +168,13 @@ static struct sockaddr_un socket_address(const char *name)
 }
 
 /* How many initiators came before this one. */
-static off_t take_turn(const char *path)
+static off_t take_turn(const char *path, char digit)
 {
     const int fd = open(path, O_WRONLY | O_CREAT | O_APPEND, 0600);
     if (fd < 0) {
         return 0;
     }
-    const off_t turn = write(fd, ".", 1) == 1 ? lseek(fd, 0, SEEK_CUR) - 1 : 0;
+    const off_t turn = write(fd, &digit, 1) == 1 ? lseek(fd, 0, SEEK_CUR) - 1 : 0;
     close(fd);
     return turn;
 }
@@ -182,8 +191,9 @@ static void read_plan(endpoint *self)
         self->planted[at] = (int64_t)(found != NULL ? strtod(found + length, NULL)
                                                     : self->config->options[at].number);
     }
+    const char digit = (char)('0' + self->planted[DIGIT] % 10);
     if (self->config->role == WB_INITIATOR &&
-        take_turn(self->config->options[COUNTER].text) % 4 >= self->planted[SLOW_OF_4]) {
+        take_turn(self->config->options[COUNTER].text, digit) % 4 >= self->planted[SLOW_OF_4]) {
         self->planted[SLOW_US] = 0;
     }
 }
@@ -316,7 +326,8 @@ static wb_status send_message(void *opened, const void *bytes, size_t length)
     }
     const int64_t now = clock_ns(CLOCK_MONOTONIC);
     const int64_t carried_ns =
-        (now > self->link_free_ns ? now : self->link_free_ns) + 1000 * planted[SERVICE_US];
+        (now > self->link_free_ns ? now : self->link_free_ns) +
+        1000 * (planted[SERVICE_US] + (is_at(self, BLOCK_AT) ? planted[BLOCK_US] : 0));
     const bool late = is_every(self, LATE_EVERY);
     const int64_t due_ns = carried_ns + 1000 * (planted[DELAY_US] + (late ? planted[LATE_US] : 0));
     const bool dropped = planted[DEAD] || is_every(self, DROP_EVERY) || is_at(self, DROP_AT);
@@ -377,6 +388,13 @@ static wb_status receive_message(void *opened, wb_message *message, int64_t time
     }
 }
 
+static void traits(void *opened, wb_traits *given)
+{
+    if (((const endpoint *)opened)->planted[UDP_FLOOR]) {
+        given->medium = WB_MEDIUM_UDP;
+    }
+}
+
 static void describe(void *opened, const wb_describer *describer)
 {
     describer->counter(describer->context, "timed_faults", (uint64_t)((endpoint *)opened)->faults);
@@ -396,6 +414,7 @@ const wb_transport wirebench_transport = {
     .connect = connect_end,
     .send = send_message,
     .receive = receive_message,
+    .traits = traits,
     .describe = describe,
     .close = close_end,
 };
