@@ -221,7 +221,6 @@ static void kill_node(uint32_t number)
 static void start_round(const wb_transport *transport)
 {
     world.transport = *transport;
-    world.transport.pubsub = NULL;
     memset(world.slots, 0, NODES * sizeof(slot));
     for (uint32_t number = 0; number < world.graph.node_count; number++) {
         start_node(number, NULL);
@@ -307,9 +306,11 @@ static int tear_down(__attribute__((unused)) void **state)
     return 0;
 }
 
-/* The ring stands for a plugin that has no descriptor. */
-static const wb_transport *const transports[] = {&wb_tcp_transport, &wb_uds_fs_transport,
-                                                 &wb_shm_transport, &wb_pulse_transport};
+/* The ring without its own table stands for a plugin that has no descriptor. */
+static wb_transport paired_ring;
+static const wb_transport *const transports[] = {&wb_tcp_transport,   &wb_uds_fs_transport,
+                                                 &paired_ring,        &wb_shm_transport,
+                                                 &wb_pulse_transport, &wb_udp_transport};
 
 TEST(every_paced_message_reaches_every_subscriber)
 {
@@ -321,14 +322,15 @@ TEST(every_paced_message_reaches_every_subscriber)
         assert_int_equal(world.tally.published, 80);
         assert_int_equal(world.tally.deliveries.received, 160);
         assert_int_equal(world.latency->total, 160);
-        assert_int_equal(world.tally.given.reliability,
-                         transports[at / 2] == &wb_pulse_transport ? WB_BEST_EFFORT : WB_RELIABLE);
+        assert_int_equal(world.tally.given.reliability, transports[at / 2]->medium == WB_MEDIUM_UDP
+                                                            ? WB_BEST_EFFORT
+                                                            : WB_RELIABLE);
     }
 }
 
 TEST(unpaced_messages_that_fill_the_buffers_all_arrive)
 {
-    const size_t sizes[] = {WB_MIB, 4 * WB_KIB, 256 * WB_KIB};
+    const size_t sizes[] = {WB_MIB, 4 * WB_KIB, 256 * WB_KIB, WB_MIB};
     for (size_t at = 0; at < WB_COUNT(sizes); at++) {
         world.graph = wb_graph_fanout(world.pool, 1, 3, sizes[at], 0, 0, (wb_qos){0});
         world.graph.nodes[2].work_ns = 200 * WB_US;
@@ -415,6 +417,8 @@ TEST(a_restarted_publisher_or_subscriber_is_heard_again)
 
 int main(void)
 {
+    paired_ring = wb_shm_transport;
+    paired_ring.pubsub = NULL;
     const struct CMUnitTest tests[] = {
         CASE(every_paced_message_reaches_every_subscriber),
         CASE(unpaced_messages_that_fill_the_buffers_all_arrive),
