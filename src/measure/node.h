@@ -49,9 +49,10 @@ typedef enum wb_node_stage {
     WB_NODE_RESTARTING
 } wb_node_stage;
 
-/* Called between messages: at once when the stage changes, about every 2 ms while the node awaits
- * a restarted neighbour or the round's end, and otherwise every 20 to 100 ms. It must not wait, and
- * may call anything here but run and close. A status above WB_AGAIN ends the run with it. */
+/* Called between messages: at once when the stage changes, every 2 ms (more in a crowd) while it
+ * awaits a restarted neighbour or the round's end, and otherwise every 20 to 100 ms. It must not
+ * wait, and may call anything here but run and close. A status above WB_AGAIN ends the run with it.
+ */
 typedef wb_status wb_node_hook(void *context, wb_node *node);
 
 /* WB_UNSUPPORTED when the transport cannot carry this graph. After a failure there is nothing to
