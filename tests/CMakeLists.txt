@@ -22,6 +22,8 @@ foreach(source ${unit_sources})
 endforeach()
 target_compile_definitions(test_scenario PRIVATE EXAMPLES="${PROJECT_SOURCE_DIR}/examples")
 
+target_compile_definitions(test_document PRIVATE WB_COMPAT="${CMAKE_CURRENT_SOURCE_DIR}/compat")
+
 file(GLOB tool_sources CONFIGURE_DEPENDS tools/*.c)
 foreach(source ${tool_sources})
   get_filename_component(name ${source} NAME_WE)

@@ -1,4 +1,5 @@
 #include "base/file.h"
+#include "base/random.h"
 
 #include "base/units.h"
 
@@ -75,7 +76,7 @@ static int open_draft(const char *path, destination *to)
     if (path[0] == '\0' || (exists && access(to->final, W_OK) != 0)) {
         return -1;
     }
-    snprintf(to->draft, sizeof to->draft, "%s.%08x.part", to->final, arc4random());
+    snprintf(to->draft, sizeof to->draft, "%s.%08x.part", to->final, (unsigned)wb_random_seed());
     return open(to->draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
                 exists ? facts.st_mode & 0777 : 0666);
 }

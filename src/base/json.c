@@ -101,6 +101,13 @@ wb_status wb_json_parse(const char *text, size_t length, json_t **value, wb_erro
                    cut ? "truncated" : "not valid JSON in UTF-8", fault.line, fault.text);
 }
 
+void wb_json_print(FILE *out, json_t *value)
+{
+    json_dumpf(value, out, WB_JSON_FORMAT);
+    fputc('\n', out);
+    json_decref(value);
+}
+
 json_t *wb_json_string(const char *text)
 {
     json_t *value = json_string(text);

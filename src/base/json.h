@@ -35,6 +35,9 @@ typedef struct wb_json_size {
  * texts can be held to the limits together. */
 wb_status wb_json_check_size(const char *text, size_t length, wb_json_size *size, wb_error *error);
 
+/* Prints it in WB_JSON_FORMAT with a line end, and releases it. */
+void wb_json_print(FILE *out, json_t *value);
+
 /* A string value. In text that is not UTF-8, each byte beyond ASCII becomes '?'. */
 json_t *wb_json_string(const char *text);
 /* An integer when `number` is whole, else a real rounded to three decimals. */

@@ -3,10 +3,18 @@
 #define WB_BASE_RANDOM_H
 
 #include <stdint.h>
+#include <sys/random.h>
 
 typedef struct wb_random {
     uint64_t state; /* the seed; any value will do */
 } wb_random;
+
+/* From the kernel, and so different each time: for seeds and unique names. */
+static inline uint64_t wb_random_seed(void)
+{
+    uint64_t seed = 0;
+    return getentropy(&seed, sizeof seed) == 0 ? seed : 0;
+}
 
 static inline uint64_t wb_random_next(wb_random *random)
 {

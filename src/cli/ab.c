@@ -1,14 +1,14 @@
 /* `wirebench ab`: judges one build against another, in alternating rounds. */
+#include "controller/ab.h"
 #include "base/file.h"
-#include "base/units.h"
+#include "base/random.h"
 #include "cli/commands.h"
 #include "cli/progress.h"
 #include "cli/selection.h"
 #include "cli/verdicts.h"
-#include "codec/warnings.h"
-#include "runner/alternate.h"
+#include "codec/document.h"
+#include "controller/sides.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum { OLD = 0x100, NEW, BUDGET, SETTLE, JSON, OUT };
@@ -18,9 +18,8 @@ static const char *const side_flags[WB_SIDES] = {"--old", "--new"};
 typedef struct request {
     char *const *programs[WB_SIDES];
     wb_selection selection;
-    wb_placement_request placement;
-    wb_alternation how;
-    json_t *unsettled;
+    wb_ab_rule how;
+    wb_document unsettled; /* its schema is 0 without --settle */
     const char *out;
     bool json;
 } request;
@@ -33,8 +32,7 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &asked->how.threshold_percent;
         state->child_inputs[1] = &asked->selection;
-        state->child_inputs[2] = &asked->placement;
-        state->child_inputs[3] = &asked->how.risk_percent;
+        state->child_inputs[2] = &asked->how.risk_percent;
         return 0;
     case OLD:
     case NEW:
@@ -45,9 +43,8 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
                           &error);
         return 0;
     case SETTLE:
-        json_decref(asked->unsettled);
-        wb_cli_check_flag(state, "--settle", wb_document_read(text, &asked->unsettled, &error),
-                          &error);
+        wb_cli_check_flag(state, "--settle",
+                          wb_document_read(wb_cli_pool(), text, &asked->unsettled, &error), &error);
         return 0;
     case OUT:
         if (strcmp(text, "-") == 0) {
@@ -95,8 +92,8 @@ static const struct argp parser = {
         "Exits 0 for a pass, 1 for a regression, 4 when it cannot decide.",
     .children = (const struct argp_child[]){{.argp = &wb_threshold_flag},
                                             {.argp = &wb_selection_flags, .group = 1},
-                                            {.argp = &wb_placement_flags, .group = 2},
                                             {.argp = &wb_risk_flag},
+                                            {.argp = &wb_label_flag},
                                             {0}}};
 
 /* `NAME=value program`, `~/program` and `$HOME/program` are a shell's work. */
@@ -111,16 +108,16 @@ static void explain_shell_syntax(const char *first_word, wb_error *error)
     }
 }
 
-static wb_status open_side(const request *asked, int index, wb_session_config *config,
-                           wb_side *side, wb_error *error)
+static wb_status open_side(const request *asked, int index, wb_plan *side, wb_error *error)
 {
-    *config = (wb_session_config){.program = asked->programs[index],
-                                  .placement = asked->placement,
-                                  .interrupted = wb_cli_catch_interrupts()};
-    wb_status status = wb_session_open(config, &side->session, error);
+    const wb_session_config config = {.program = asked->programs[index],
+                                      .where = wb_selection_first(&asked->selection),
+                                      .interrupted = wb_cli_catch_interrupts()};
+    side->pool = wb_cli_pool();
+    wb_status status = wb_session_open(side->pool, &config, &side->session, error);
     if (status == WB_OK) {
-        status = asked->unsettled != NULL
-                     ? wb_side_settle(side, asked->unsettled, &asked->selection, error)
+        status = asked->unsettled.schema != 0
+                     ? wb_side_settle(side, &asked->unsettled, &asked->selection, error)
                      : wb_side_select(side, &asked->selection, error);
     } else if (status == WB_BAD_INPUT) {
         explain_shell_syntax(asked->programs[index][0], error);
@@ -133,52 +130,41 @@ static wb_status open_side(const request *asked, int index, wb_session_config *c
 
 static void warn_of_ignored_flags(const request *asked, const wb_plan *plan)
 {
-    const wb_selection *selection = &asked->selection;
-    const struct {
-        const char *flag;
-        bool given;
-    } selecting[] = {{"--bench", wb_side_names_a_bench(selection)},
-                     {"--transport", selection->transport_count > 0},
-                     {"--size", selection->size_count > 0},
-                     {"--readers", selection->reader_count > 0},
-                     {"--peer-transport", selection->peer_transport[0] != '\0'},
-                     {"--opt", selection->option_count > 0},
-                     {"--wait", selection->wait_given},
-                     {"--batch", selection->batch > 0},
-                     {"--window", selection->window > 0},
-                     {"--rate", selection->rate_hz > 0}};
-    for (size_t at = 0; asked->unsettled != NULL && at < WB_COUNT(selecting); at++) {
-        if (selecting[at].given) {
-            wb_cli_warn("ignored",
-                        "%s is ignored: --settle takes the points and their settings from its file",
-                        selecting[at].flag);
-        }
+    wb_cli_warn_all(&plan->warnings);
+    if (asked->unsettled.schema != 0) {
+        wb_cli_warn_ignored(&asked->selection, WB_PLACES,
+                            WB_SETTING_BIT(WB_SETTING_quick) | WB_SETTING_BIT(WB_SETTING_rounds) |
+                                WB_SETTING_BIT(WB_SETTING_count) |
+                                WB_SETTING_BIT(WB_SETTING_duration_ns) |
+                                WB_SETTING_BIT(WB_SETTING_no_floor),
+                            "--settle takes the points and their settings from its file");
     }
     bool two_ends = false;
     for (size_t at = 0; at < plan->count; at++) {
-        two_ends = two_ends || wb_side_has_two_ends(wb_point_spec(plan->points[at]));
+        two_ends = two_ends || wb_bench_has_two_ends(plan->items[at]->bench);
     }
-    if (selection->quick && (!two_ends || selection->count > 0 || selection->duration_ns > 0)) {
+    const wb_spec given = wb_selection_first(&asked->selection);
+    if (given.quick && (!two_ends || given.count > 0 || given.duration_ns > 0)) {
         wb_cli_warn("ignored", "--quick is ignored: in `ab` it only shortens the default rounds of "
                                "rtt and stream");
     }
 }
 
 /* "" for a built-in transport, and from a build that does not tell. */
-static const char *plugin_path(const wb_side *side, const char *transport)
+static const char *plugin_path(const wb_plan *side, const char *transport)
 {
-    const json_t *description;
+    const wb_transport_info *info;
     wb_error unknown;
     return transport[0] != '\0' && wb_session_transport(side->session, WB_INITIATOR, transport,
-                                                        &description, &unknown) == WB_OK
-               ? wb_json_text(description, "path")
+                                                        &info, &unknown) == WB_OK
+               ? info->path
                : "";
 }
 
-static void warn_of_shared_plugins(const wb_side sides[WB_SIDES])
+static void warn_of_shared_plugins(const wb_plan sides[WB_SIDES])
 {
-    for (size_t at = 0; at < sides[WB_NEW].plan.count; at++) {
-        const wb_spec *spec = wb_point_spec(sides[WB_NEW].plan.points[at]);
+    for (size_t at = 0; at < sides[WB_NEW].count; at++) {
+        const wb_spec *spec = &sides[WB_NEW].items[at]->point.spec;
         const char *const names[] = {spec->transport, spec->peer_transport};
         for (size_t end = 0; end < WB_COUNT(names); end++) {
             const char *path = plugin_path(&sides[WB_NEW], names[end]);
@@ -193,44 +179,45 @@ static void warn_of_shared_plugins(const wb_side sides[WB_SIDES])
     }
 }
 
-static wb_status measure(const request *asked, json_t **verdicts, wb_error *error)
+static wb_status measure(const request *asked, wb_comparison **verdicts, wb_error *error)
 {
-    wb_session_config configs[WB_SIDES];
-    wb_side sides[WB_SIDES] = {0};
+    wb_plan sides[WB_SIDES] = {0};
     wb_status status = WB_OK;
     for (int side = 0; status == WB_OK && side < WB_SIDES; side++) {
-        status = open_side(asked, side, &configs[side], &sides[side], error);
+        status = open_side(asked, side, &sides[side], error);
     }
     if (status == WB_OK) {
-        warn_of_ignored_flags(asked, &sides[WB_NEW].plan);
+        warn_of_ignored_flags(asked, &sides[WB_NEW]);
         warn_of_shared_plugins(sides);
-        status = wb_alternate(sides, &asked->how, verdicts, error);
+        status = wb_ab_run(wb_cli_pool(), sides, &asked->how, verdicts, error);
         wb_cli_progress_clear();
     }
     for (int side = 0; side < WB_SIDES; side++) {
-        wb_side_close(&sides[side]);
+        wb_session_close(sides[side].session);
+        wb_plan_free(&sides[side]);
     }
     return status;
 }
 
 int wb_command_ab(int argc, char **argv)
 {
-    request asked = {.how = {.seed = arc4random(), .progress = &wb_cli_progress}};
+    request asked = {.how.progress = wb_cli_progress};
     wb_cli_parse(&parser, argc, argv, &asked);
-    asked.how.max_pairs = asked.selection.rounds;
+    asked.how.max_pairs = wb_selection_first(&asked.selection).rounds;
+    asked.how.seed = wb_random_seed();
 
-    json_t *verdicts = NULL;
+    wb_comparison *verdicts = NULL;
     wb_error error;
     wb_status status = measure(&asked, &verdicts, &error);
-    json_decref(asked.unsettled);
     if (status != WB_OK) {
         return wb_cli_fail(status, &error);
     }
-    wb_warnings_encode(verdicts, wb_cli_warnings());
+    wb_cli_warn_all(&verdicts->warnings);
+    verdicts->warnings = *wb_cli_warnings();
+    verdicts->labels = *wb_cli_labels();
     const int exit_code = wb_cli_print_verdicts(verdicts, asked.json);
     if (asked.out != NULL) {
-        status = wb_document_write(verdicts, asked.out, true, &error);
+        status = wb_document_write(&(wb_document){.comparison = verdicts}, asked.out, true, &error);
     }
-    json_decref(verdicts);
     return status == WB_OK ? exit_code : wb_cli_fail(status, &error);
 }

@@ -64,83 +64,13 @@ const struct argp wb_baseline_flags = {
     .parser = parse_flag,
     .children = (const struct argp_child[]){{.argp = &wb_compare_flags}, {0}}};
 
-static bool is_selected(const wb_selection *selection, const wb_spec *spec)
+/* Of a measured point, and of one with two ends if there is any. */
+static wb_spec placed_spec(const wb_document *document)
 {
-    bool any_bench = true;
-    for (int bench = 0; bench < WB_BENCHES; bench++) {
-        any_bench = any_bench && !selection->benches[bench];
-    }
-    bool transport = selection->transport_count == 0;
-    for (size_t at = 0; at < selection->transport_count; at++) {
-        transport = transport || strcmp(selection->transports[at], spec->transport) == 0 ||
-                    strcmp(selection->transports[at], "all") == 0;
-    }
-    bool size = selection->size_count == 0;
-    for (size_t at = 0; at < selection->size_count; at++) {
-        size = size || selection->sizes[at] == spec->payload_bytes;
-    }
-    bool readers = selection->reader_count == 0 || spec->readers == 0;
-    for (size_t at = 0; at < selection->reader_count; at++) {
-        readers = readers || selection->readers[at] == spec->readers;
-    }
-    return (any_bench || selection->benches[spec->bench]) && transport && size && readers;
-}
-
-static wb_status keep_selected(wb_baselining *self, const wb_selection *selection, wb_error *error)
-{
-    json_t *points = json_object_get(self->stored, "results");
-    size_t measured = 0;
-    for (size_t at = json_array_size(points); at-- > 0;) {
-        const json_t *point = json_array_get(points, at);
-        wb_spec spec;
-        if (wb_spec_read(point, &spec, error) != WB_OK) {
-            wb_error_prefix(error, "cannot repeat %s of %s", wb_json_text(point, "id"),
-                            self->baseline.path);
-            return WB_BAD_INPUT;
-        }
-        if (is_selected(selection, &spec)) {
-            measured += wb_point_is(point, "ok");
-        } else {
-            json_array_remove(points, at);
-        }
-    }
-    return measured > 0 ? WB_OK
-                        : wb_fail(error, WB_BAD_INPUT, "%s has no measured point in the selection",
-                                  self->baseline.path);
-}
-
-static void name_ignored_flags(const wb_selection *selection)
-{
-    const struct {
-        const char *flag;
-        bool given;
-    } settings[] = {{"--peer-transport", selection->peer_transport[0] != '\0'},
-                    {"--opt", selection->option_count > 0},
-                    {"--wait", selection->wait_given},
-                    {"--batch", selection->batch > 0},
-                    {"--window", selection->window > 0},
-                    {"--rate", selection->rate_hz > 0},
-                    {"--quick", selection->quick},
-                    {"--rounds", selection->rounds > 0},
-                    {"--count", selection->count > 0},
-                    {"--duration", selection->duration_ns > 0}};
-    for (size_t at = 0; at < WB_COUNT(settings); at++) {
-        if (settings[at].given) {
-            wb_cli_warn("ignored", "%s is ignored: a baseline is measured with its own settings",
-                        settings[at].flag);
-        }
-    }
-}
-
-/* Those of a measured point, and of one with two ends if there is any. */
-static const json_t *placed_settings(const json_t *document)
-{
-    const json_t *found = NULL;
-    size_t at;
-    const json_t *point;
-    json_array_foreach (json_object_get(document, "results"), at, point) {
-        if (wb_point_is(point, "ok") && strchr(wb_json_text(found, "cpus"), ',') == NULL) {
-            found = json_object_get(point, "settings");
+    wb_spec found = wb_spec_blank();
+    for (size_t at = 0; at < document->point_count; at++) {
+        if (wb_point_is_ok(&document->points[at]) && strchr(found.cpus, ',') == NULL) {
+            found = document->points[at].spec;
         }
     }
     return found;
@@ -158,74 +88,89 @@ static bool host_offers(const wb_placement_request *request)
 }
 
 /* A host that lacks those CPUs measures on its own, and the comparison names the difference. */
-static void place_as_stored(wb_baselining *self, wb_placement_request *request)
+static void place_as_stored(const wb_baselining *self, wb_selection *selection)
 {
-    const json_t *settings = placed_settings(self->stored);
-    const char *cpus = wb_json_text(settings, "cpus");
-    wb_placement_request stored = *request;
-    if (stored.cpus == NULL && cpus[0] != '\0') {
-        /* Points of one process name one end; the other then stays idle. */
-        snprintf(self->cpus, sizeof self->cpus, "%s%s%s", cpus, strchr(cpus, ',') ? "" : ",",
-                 strchr(cpus, ',') ? "" : cpus);
-        stored.cpus = self->cpus;
+    wb_spec stored = placed_spec(&self->stored);
+    /* Points of one process name one end; the other then stays idle. */
+    if (stored.cpus[0] != '\0' && strchr(stored.cpus, ',') == NULL) {
+        stored.cpus = wb_pool_text(wb_cli_pool(), "%s,%s", stored.cpus, stored.cpus);
     }
-    if (stored.numa_node < 0 && json_object_get(settings, "numa_node") != NULL) {
-        stored.numa_node = (int)WB_MIN(wb_json_count(settings, "numa_node"), INT_MAX);
+    wb_selection placed = *selection;
+    for (wb_setting_id id = 0; id < WB_SETTINGS; id++) {
+        if ((wb_settings[id].traits & WB_PLACES) != 0 && wb_settings[id].flag != NULL &&
+            wb_spec_has(&stored, id) && !wb_selection_has(selection, id)) {
+            wb_selection_set(&placed, id, wb_spec_get(&stored, id));
+        }
     }
-    if (stored.rt_priority == 0) {
-        stored.rt_priority = (int)WB_MIN(wb_json_count(settings, "rt_priority"), INT_MAX);
-    }
-    if (host_offers(&stored)) {
-        *request = stored;
+    const wb_spec where = wb_selection_first(&placed);
+    const wb_placement_request request = wb_spec_placement(&where);
+    if (host_offers(&request)) {
+        *selection = placed;
     }
 }
 
-static void add_comparison(void *context, json_t *document)
+static void add_comparison(void *context, wb_document *document)
 {
     const wb_baselining *self = context;
-    json_t *verdicts;
     wb_error error;
-    if (wb_compare(self->stored, document, self->rule, &verdicts, &error) == WB_OK) {
-        json_object_set_new(document, "comparison", verdicts);
-    } else {
+    if (wb_compare(wb_cli_pool(), &self->stored, document, self->rule, &document->comparison,
+                   &error) != WB_OK) {
         wb_cli_say("%s", error.text);
     }
+}
+
+static wb_status load(wb_baselining *self, const wb_selection *selection, wb_error *error)
+{
+    return wb_baseline_load(wb_cli_pool(), &self->baseline, selection, &self->stored, error);
 }
 
 wb_status wb_baselining_prepare(wb_baselining *self, wb_measuring *run, wb_error *error)
 {
     if (self->save_name != NULL) {
-        for (size_t at = 0; at < run->selection.size_count; at++) {
-            WB_TRY(wb_baseline_check_size(run->selection.sizes[at], error));
+        const wb_values *sizes = &run->selection.values[WB_SETTING_payload_bytes];
+        for (size_t at = 0; at < sizes->count; at++) {
+            WB_TRY(wb_baseline_check_size((size_t)sizes->items[at].number, error));
         }
         return wb_baseline_check_savable(&self->baseline, self->force, error);
     }
     if (self->check_name == NULL) {
         return WB_OK;
     }
-    WB_TRY(wb_baseline_load(&self->baseline, &self->stored, error));
-    WB_TRY(keep_selected(self, &run->selection, error));
-    if (json_object_get(self->stored, "peer_host") != NULL && run->config.launch == NULL) {
+    /* A plugin that is given by its path has no name yet. */
+    wb_selection any_transport = run->selection;
+    any_transport.values[WB_SETTING_transport].count = 0;
+    WB_TRY(load(self, &any_transport, error));
+    if (self->stored.peer_host.count > 0 && run->config.launch == NULL) {
         return wb_fail(error, WB_BAD_INPUT,
                        "%s was measured between two hosts; give --launch, --local-addr and "
                        "--peer-addr again",
                        self->baseline.path);
     }
-    name_ignored_flags(&run->selection);
-    run->selection.wait_given = true; /* by each stored point */
-    place_as_stored(self, &run->config.placement);
+    wb_cli_warn_ignored(&run->selection, WB_SELECTS | WB_PLACES, 0,
+                        "a baseline is measured with its own settings");
+    /* Each stored point says how it waits. */
+    wb_selection_set(&run->selection, WB_SETTING_wait, (wb_value){0});
+    place_as_stored(self, &run->selection);
     run->complete = add_comparison;
     run->complete_context = self;
     return WB_OK;
 }
 
-wb_status wb_baselining_plan(const wb_baselining *self, wb_measuring *run, wb_error *error)
+wb_status wb_baselining_plan(wb_baselining *self, wb_measuring *run, wb_error *error)
 {
-    return self->stored != NULL ? wb_plan_repeat(&run->plan, run->session, self->stored, error)
-                                : wb_plan_select(&run->plan, run->session, &run->selection, error);
+    if (self->check_name == NULL) {
+        return wb_plan_select(&run->plan, &run->selection, error);
+    }
+    WB_TRY(wb_plan_name_plugins(&run->plan, &run->selection, error));
+    WB_TRY(load(self, &run->selection, error));
+    for (size_t at = 0; at < self->stored.point_count; at++) {
+        WB_TRY(wb_plan_check_stored(&self->stored.points[at], error));
+        WB_TRY(wb_plan_add(&run->plan, self->stored.points[at].spec, error));
+    }
+    return WB_OK;
 }
 
-static int save(const wb_baselining *self, const json_t *document, int exit_code)
+static int save(const wb_baselining *self, const wb_document *document, int exit_code)
 {
     wb_error error;
     const wb_status status = wb_baseline_save(&self->baseline, document, self->force, &error);
@@ -238,10 +183,10 @@ static int save(const wb_baselining *self, const json_t *document, int exit_code
 
 int wb_baselining_conclude(const wb_baselining *self, const wb_measuring *run, int exit_code)
 {
-    if (run->document != NULL && self->save_name != NULL) {
-        return save(self, run->document, exit_code);
+    if (run->document.schema != 0 && self->save_name != NULL) {
+        return save(self, &run->document, exit_code);
     }
-    const json_t *verdicts = json_object_get(run->document, "comparison");
+    const wb_comparison *verdicts = run->document.comparison;
     if (verdicts == NULL) {
         return self->check_name != NULL && exit_code == WB_EXIT_OK ? WB_EXIT_USAGE : exit_code;
     }
@@ -251,9 +196,4 @@ int wb_baselining_conclude(const wb_baselining *self, const wb_measuring *run, i
     const int verdict =
         run->json ? wb_cli_say_verdict(verdicts) : wb_cli_print_verdicts(verdicts, false);
     return verdict == WB_EXIT_GATE_FAILED || exit_code == WB_EXIT_OK ? verdict : exit_code;
-}
-
-void wb_baselining_free(wb_baselining *self)
-{
-    json_decref(self->stored);
 }

@@ -3,8 +3,8 @@
 #define WB_CLI_BASELINES_H
 
 #include "cli/measuring.h"
-#include "result/baseline.h"
-#include "result/compare.h"
+#include "judge/baseline.h"
+#include "judge/compare.h"
 
 /* Starts as all zeros. With neither name, the functions leave a run as it is. */
 typedef struct wb_baselining {
@@ -15,8 +15,7 @@ typedef struct wb_baselining {
     wb_compare_rule rule;
 
     wb_baseline baseline;
-    json_t *stored; /* its selected points */
-    char cpus[2 * WB_CPU_LIST_MAX];
+    wb_document stored;
 } wb_baselining;
 
 /* An argp child, whose input is a wb_baselining. */
@@ -27,12 +26,10 @@ extern const struct argp wb_baseline_flags;
 wb_status wb_baselining_prepare(wb_baselining *self, wb_measuring *run, wb_error *error);
 
 /* Fills the run's plan, from the baseline if there is one and otherwise from the selection. */
-wb_status wb_baselining_plan(const wb_baselining *self, wb_measuring *run, wb_error *error);
+wb_status wb_baselining_plan(wb_baselining *self, wb_measuring *run, wb_error *error);
 
 /* Call after printing the run. It saves the baseline or prints the verdicts, and gives the exit
  * code that replaces `exit_code`. */
 int wb_baselining_conclude(const wb_baselining *self, const wb_measuring *run, int exit_code);
-
-void wb_baselining_free(wb_baselining *self);
 
 #endif

@@ -17,7 +17,7 @@ enum { FLAG_JSON = 256, FLAG_ONLY, FLAG_OPT, FLAG_TIMEOUT };
 typedef struct arguments {
     char **transports;
     int transport_count;
-    wb_setting settings[WB_MAX_OPTIONS];
+    wb_option_text settings[WB_MAX_OPTIONS];
     size_t setting_count;
     const char *only;
     int64_t timeout_ns;
@@ -40,9 +40,9 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
             argp_error(state, "--opt: at most %d options", WB_MAX_OPTIONS);
             return EINVAL;
         }
-        wb_cli_check_flag(state, "--opt",
-                          wb_setting_parse(text, &given->settings[given->setting_count++], &error),
-                          &error);
+        wb_cli_check_flag(
+            state, "--opt",
+            wb_option_text_parse(text, &given->settings[given->setting_count++], &error), &error);
         return 0;
     case FLAG_TIMEOUT:
         wb_cli_check_flag(state, "--timeout", wb_parse_duration(text, &given->timeout_ns, &error),
@@ -117,7 +117,7 @@ static wb_status check_addressees(const arguments *given, wb_error *error)
     return WB_OK;
 }
 
-static size_t settings_for(const arguments *given, const char *word, wb_setting *settings)
+static size_t settings_for(const arguments *given, const char *word, wb_option_text *settings)
 {
     size_t count = 0;
     for (size_t at = 0; at < given->setting_count; at++) {
@@ -132,12 +132,12 @@ static size_t settings_for(const arguments *given, const char *word, wb_setting 
 }
 
 /* Sets `untried` when a transport did nothing but load. */
-static wb_status check_each(const arguments *given, json_t *results, bool *failed, bool *untried,
-                            wb_error *error)
+static wb_status check_each(const arguments *given, wb_checked_transport *results, bool *failed,
+                            bool *untried, wb_error *error)
 {
     WB_TRY(check_addressees(given, error));
     char transport[PATH_MAX];
-    wb_setting settings[WB_MAX_OPTIONS];
+    wb_option_text settings[WB_MAX_OPTIONS];
     wb_contract_request request = {.transport = transport,
                                    .only = given->only,
                                    .settings = settings,
@@ -146,13 +146,13 @@ static wb_status check_each(const arguments *given, json_t *results, bool *faile
     for (int at = 0; at < given->transport_count; at++) {
         spell_transport(given->transports[at], transport);
         request.setting_count = settings_for(given, given->transports[at], settings);
-        wb_contract_results found;
-        WB_TRY(wb_contract_run(&request, &found, error));
-        wb_contract_results_encode(results, transport, &found);
-        *failed |= found.with_status[WB_CHECK_FAIL] > 0;
-        *untried |= found.count > 1 && found.with_status[WB_CHECK_PASS] == 1;
+        wb_contract_results *found = &results[at].results;
+        results[at].name = wb_pool_text(wb_cli_pool(), "%s", transport);
+        WB_TRY(wb_contract_run(&request, found, error));
+        *failed |= found->with_status[WB_CHECK_FAIL] > 0;
+        *untried |= found->count > 1 && found->with_status[WB_CHECK_PASS] == 1;
         if (!given->json) {
-            print_results(transport, &found, at == 0);
+            print_results(transport, found, at == 0);
         }
     }
     return WB_OK;
@@ -176,17 +176,16 @@ int wb_command_check(int argc, char **argv)
     arguments given = {.timeout_ns = 20 * WB_SECOND};
     wb_cli_parse(&parser, argc, argv, &given);
 
-    json_t *results = json_array();
+    const size_t count = (size_t)given.transport_count;
+    wb_checked_transport *results = wb_pool_alloc(wb_cli_pool(), count, sizeof *results);
     wb_error error;
     bool failed = false;
     bool untried = false;
     const wb_status status = check_each(&given, results, &failed, &untried, &error);
     const char *verdict = failed ? "fail" : untried ? "inconclusive" : "pass";
-    json_t *document = json_pack("{ssso}", "verdict", verdict, "results", results);
     if (status == WB_OK && given.json) {
-        wb_cli_print_json(document);
+        wb_contract_print(stdout, verdict, results, count);
     }
-    json_decref(document);
     if (status != WB_OK) {
         return wb_cli_fail(status, &error);
     }

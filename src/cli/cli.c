@@ -7,34 +7,35 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
+
+enum { LABEL = 0x800 };
 
 static const char *program_name;
 static char **command_line;
+static wb_pool *pool;
 static wb_warnings warnings;
+static wb_fields labels;
 static volatile sig_atomic_t interrupted;
 
 static void print_version(FILE *out, struct argp_state *state)
 {
     (void)state;
-    json_t *build = wb_build_describe();
-    fprintf(out, "%s %s (%s)\n", program_name, wb_json_text(build, "version"),
-            wb_json_text(build, "commit"));
-    json_decref(build);
+    const wb_fields build = wb_build_describe(pool);
+    fprintf(out, "%s %s (%s)\n", program_name, wb_fields_text(&build, "version"),
+            wb_fields_text(&build, "commit"));
 }
 
 void wb_cli_start(const char *program, char **argv)
 {
     program_name = program;
+    warnings.pool = pool = wb_pool_new();
     size_t count = 1;
     while (argv[count] != NULL) {
         count++;
     }
     /* A copy, because argp reorders argv. */
-    command_line = calloc(count + 1, sizeof *command_line);
-    if (command_line == NULL) {
-        wb_cli_say("out of memory");
-        exit(WB_EXIT_MEASUREMENT);
-    }
+    command_line = wb_pool_alloc(pool, count + 1, sizeof *command_line);
     memcpy(command_line, argv, count * sizeof *argv);
     command_line[0] = (char *)program;
 
@@ -47,6 +48,46 @@ void wb_cli_start(const char *program, char **argv)
 char *const *wb_cli_command(void)
 {
     return command_line;
+}
+
+wb_pool *wb_cli_pool(void)
+{
+    return pool;
+}
+
+static error_t parse_label(int key, char *text, struct argp_state *state)
+{
+    wb_error error;
+    if (key != LABEL) {
+        return ARGP_ERR_UNKNOWN;
+    }
+    wb_cli_check_flag(state, "--label", wb_label_parse(pool, text, &labels, &error), &error);
+    return 0;
+}
+
+const struct argp wb_label_flag = {
+    .options = (const struct argp_option[]){{"label", LABEL, "KEY=VALUE", 0,
+                                             "store this with the result; may be repeated", 4},
+                                            {0}},
+    .parser = parse_label};
+
+const wb_fields *wb_cli_labels(void)
+{
+    return &labels;
+}
+
+wb_document wb_cli_document(void)
+{
+    enum { DATE_MAX = 32 };
+    char *date = wb_pool_alloc(pool, DATE_MAX, 1);
+    struct tm now;
+    strftime(date, DATE_MAX, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&(time_t){time(NULL)}, &now));
+    wb_document document = {
+        .schema = WB_SCHEMA, .date = date, .labels = labels, .build = wb_build_describe(pool)};
+    for (char *const *word = command_line; *word != NULL; word++) {
+        wb_texts_add(pool, &document.command, *word);
+    }
+    return document;
 }
 
 void wb_cli_parse(const struct argp *parser, int argc, char **argv, void *input)
@@ -94,6 +135,13 @@ void wb_cli_warn(const char *kind, const char *format, ...)
     }
 }
 
+void wb_cli_warn_all(const wb_warnings *more)
+{
+    for (size_t at = 0; at < more->count; at++) {
+        wb_cli_warn(more->items[at].kind, "%s", more->items[at].text);
+    }
+}
+
 const wb_warnings *wb_cli_warnings(void)
 {
     return &warnings;
@@ -103,12 +151,6 @@ int wb_cli_fail(wb_status status, const wb_error *error)
 {
     wb_cli_say("%s", error->text);
     return status == WB_BAD_INPUT || status == WB_UNSUPPORTED ? WB_EXIT_USAGE : WB_EXIT_MEASUREMENT;
-}
-
-void wb_cli_print_json(const json_t *value)
-{
-    json_dumpf(value, stdout, WB_JSON_FORMAT);
-    putchar('\n');
 }
 
 static void note_interrupt(int signal_number)

@@ -2,9 +2,7 @@
 #ifndef WB_CLI_CLI_H
 #define WB_CLI_CLI_H
 
-#include "base/error.h"
-#include "base/json.h"
-#include "base/warnings.h"
+#include "model/document.h"
 
 #include <argp.h>
 #include <signal.h>
@@ -24,6 +22,16 @@ void wb_cli_start(const char *program, char **argv);
 /* The whole command line, ended by NULL, with the program's plain name first. */
 char *const *wb_cli_command(void);
 
+/* Memory that lasts as long as the program. */
+wb_pool *wb_cli_pool(void);
+
+/* --label, as an argp child with no input; and what it was given. */
+extern const struct argp wb_label_flag;
+const wb_fields *wb_cli_labels(void);
+
+/* A result document with the command line, the date, the labels and this build. */
+wb_document wb_cli_document(void);
+
 /* Parses flags, or exits with a message. Then it warns if this build's figures are no results. */
 void wb_cli_parse(const struct argp *parser, int argc, char **argv, void *input);
 
@@ -37,13 +45,13 @@ void wb_cli_say(const char *format, ...) WB_PRINTF(1, 2);
 /* Says "warning: TEXT" once, and keeps it for the command's result. */
 void wb_cli_warn(const char *kind, const char *format, ...) WB_PRINTF(2, 3);
 
+void wb_cli_warn_all(const wb_warnings *more);
+
 /* All that wb_cli_warn() has said. */
 const wb_warnings *wb_cli_warnings(void);
 
 /* Says the cause, and gives the exit code of a failure with that status. */
 int wb_cli_fail(wb_status status, const wb_error *error);
-
-void wb_cli_print_json(const json_t *value);
 
 /* From now on SIGINT, SIGTERM and SIGHUP interrupt system calls and set the returned flag. */
 const volatile sig_atomic_t *wb_cli_catch_interrupts(void);

@@ -1,7 +1,7 @@
 /* `wirebench compare`: judges one stored result against another. */
 #include "cli/commands.h"
 #include "cli/verdicts.h"
-#include "codec/warnings.h"
+#include "codec/document.h"
 
 enum { JSON = 0x100 };
 
@@ -45,34 +45,32 @@ static const struct argp parser = {
            "Exits 0 for a pass, 1 for a regression, 2 for a bad file, 4 when it cannot decide.",
     .children = (const struct argp_child[]){{.argp = &wb_compare_flags}, {0}}};
 
+static wb_status compare_files(wb_pool *pool, const request *asked, wb_comparison **comparison,
+                               wb_error *error)
+{
+    wb_document old_document;
+    wb_document new_document;
+    WB_TRY(wb_document_read(pool, asked->paths[0], &old_document, error));
+    WB_TRY(wb_document_read(pool, asked->paths[1], &new_document, error));
+    WB_TRY(wb_compare(pool, &old_document, &new_document, asked->rule, comparison, error));
+    wb_warnings *kept = &(*comparison)->warnings;
+    for (size_t at = 0; at < kept->count; at++) {
+        wb_cli_say("warning: %s", kept->items[at].text);
+    }
+    const wb_warnings *own = wb_cli_warnings();
+    for (size_t at = 0; at < own->count; at++) {
+        wb_warn(kept, own->items[at].kind, "%s", own->items[at].text);
+    }
+    return WB_OK;
+}
+
 int wb_command_compare(int argc, char **argv)
 {
     request asked = {0};
     wb_cli_parse(&parser, argc, argv, &asked);
-
-    json_t *old_document = NULL;
-    json_t *new_document = NULL;
-    json_t *verdicts = NULL;
+    wb_comparison *comparison;
     wb_error error;
-    wb_status status = wb_document_read(asked.paths[0], &old_document, &error);
-    if (status == WB_OK) {
-        status = wb_document_read(asked.paths[1], &new_document, &error);
-    }
-    if (status == WB_OK) {
-        status = wb_compare(old_document, new_document, asked.rule, &verdicts, &error);
-    }
-    if (status == WB_OK) {
-        size_t at;
-        const json_t *stored;
-        json_array_foreach (json_object_get(verdicts, "warnings"), at, stored) {
-            wb_cli_say("warning: %s", wb_json_text(stored, "text"));
-        }
-        wb_warnings_encode(verdicts, wb_cli_warnings());
-    }
-    const int exit_code =
-        status == WB_OK ? wb_cli_print_verdicts(verdicts, asked.json) : wb_cli_fail(status, &error);
-    json_decref(verdicts);
-    json_decref(new_document);
-    json_decref(old_document);
-    return exit_code;
+    const wb_status status = compare_files(wb_cli_pool(), &asked, &comparison, &error);
+    return status == WB_OK ? wb_cli_print_verdicts(comparison, asked.json)
+                           : wb_cli_fail(status, &error);
 }

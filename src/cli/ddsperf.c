@@ -4,7 +4,6 @@
 #include "base/wait.h"
 #include "cli/commands.h"
 #include "cli/tools.h"
-#include "runner/station.h"
 
 #define DEFAULT_BYTES 64
 #define DEFAULT_DURATION_NS (2 * WB_SECOND)
@@ -44,7 +43,7 @@ static const struct argp_option flags[] = {
 
 typedef struct arguments {
     wb_ddsperf_config config;
-    wb_setting settings[WB_MAX_OPTIONS];
+    wb_option_text settings[WB_MAX_OPTIONS];
     size_t setting_count;
     const char *local_host;
     const char *peer_host;
@@ -75,8 +74,8 @@ static wb_status read_option(arguments *given, const char *text, wb_error *error
     if (given->setting_count == WB_MAX_OPTIONS) {
         return wb_fail(error, WB_BAD_INPUT, "at most %d options", WB_MAX_OPTIONS);
     }
-    wb_setting *setting = &given->settings[given->setting_count++];
-    WB_TRY(wb_setting_parse(text, setting, error));
+    wb_option_text *setting = &given->settings[given->setting_count++];
+    WB_TRY(wb_option_text_parse(text, setting, error));
     for (size_t at = 0; at < WB_RTPS_OPTIONS; at++) {
         if (strcmp(setting->key, wb_rtps_options[at].name) == 0) {
             return WB_OK;
@@ -200,45 +199,47 @@ static const char *why_ignored(const arguments *given, size_t index)
     return strcmp(key, "ip") == 0 && given->local_host != NULL ? "--local-addr decides that" : NULL;
 }
 
-static void print_figures(const wb_ddsperf_config *config, const wb_ddsperf_result *result)
+static void print_figures(const wb_ddsperf_config *config, const wb_tool_point *figures)
 {
-    const wb_tally *tally = &result->tally;
-    printf("%s: sent %s", wb_format_choice(WB_DDSPERF_MODES, config->mode).text,
-           wb_format_count(tally->sent).text);
-    if (result->unacknowledged) {
+    const wb_point *point = &figures->point;
+    printf("%s: sent %s", figures->mode, wb_format_count(point->sent).text);
+    if (figures->unacknowledged) {
         puts("; under best effort only the subscriber knows how many arrived");
         return;
     }
-    printf(", received %s, lost %s", wb_format_count(tally->received).text,
-           wb_format_count(tally->sent - tally->received).text);
+    printf(", received %s, lost %s", wb_format_count(point->received).text,
+           wb_format_count(point->lost).text);
     /* Only a writer counts repairs. */
     if (config->mode != WB_DDSPERF_SUB) {
-        printf(", repairs %s", wb_format_count(result->repairs).text);
+        printf(", repairs %s",
+               wb_format_count((uint64_t)wb_fields_number(&point->counters, "repairs")).text);
     }
     putchar('\n');
-    if (result->per_second > 0) {
-        printf("%s samples/s, %s/s\n", wb_format_quantity(result->per_second).text,
-               wb_format_bytes(result->per_second * result->sample_bytes).text);
-    } else if (config->mode == WB_DDSPERF_PING && result->reason.text[0] == '\0') {
+    if (point->messages_per_sec > 0) {
+        printf("%s samples/s, %s/s\n", wb_format_quantity(point->messages_per_sec).text,
+               wb_format_bytes(point->bytes_per_sec).text);
+    } else if (point->latency.n > 0) {
         printf("whole round trip: p50 %s, p99 %s, max %s\n",
-               wb_cli_percentile(tally->latency, 50).text,
-               wb_cli_percentile(tally->latency, 99).text,
-               wb_format_ns((double)wb_histogram_max(tally->latency)).text);
+               wb_cli_percentile(&point->latency, WB_P50).text,
+               wb_cli_percentile(&point->latency, WB_P99).text,
+               wb_format_ns(point->latency.max_ns).text);
     }
 }
 
 static void warn(const wb_ddsperf_config *config, const wb_ddsperf_result *result)
 {
+    const wb_point *point = &result->figures.point;
+    wb_cli_warn_all(&point->warnings);
     wb_cli_warn_of_cpu("wirebench", result->cpu);
     wb_cli_warn_of_cold_start(&result->tally);
-    if (result->reason.text[0] != '\0') {
+    if (!wb_point_is_ok(point)) {
         return;
     }
     const wb_label elapsed = wb_format_ns((double)result->tally.elapsed_ns);
     if (*config->stop != 0) {
         wb_cli_warn("cut_short", "a signal ended the run after %s", elapsed.text);
     }
-    if (config->mode != WB_DDSPERF_PING && !result->unacknowledged &&
+    if (config->mode != WB_DDSPERF_PING && !result->figures.unacknowledged &&
         result->tally.elapsed_ns < SHORTEST_STREAM_NS) {
         wb_cli_warn("round_too_short",
                     "the samples took %s, which is too short to show a rate; raise --count or "
@@ -247,11 +248,39 @@ static void warn(const wb_ddsperf_config *config, const wb_ddsperf_result *resul
     }
 }
 
+static wb_status run(arguments *given, wb_error *error)
+{
+    wb_ddsperf_config *config = &given->config;
+    WB_TRY(complete_config(given, error));
+    for (size_t at = 0; at < given->setting_count; at++) {
+        const char *why = why_ignored(given, at);
+        if (why != NULL) {
+            wb_cli_warn("ignored", "--opt %s=%s is ignored: %s", given->settings[at].key,
+                        given->settings[at].text, why);
+        }
+    }
+    wb_cli_check_labels(given->json);
+    config->stop = wb_cli_catch_interrupts();
+    wb_ddsperf_result result = {0};
+    const wb_status status = wb_ddsperf_run(wb_cli_pool(), config, &result, error);
+    if (!given->json && result.tally.sent > 0) {
+        print_figures(config, &result.figures);
+        fflush(stdout);
+    }
+    warn(config, &result);
+    if (given->json && status != WB_BAD_INPUT) {
+        wb_tool_point_print(stdout, &result.figures, wb_cli_about());
+    }
+    wb_tally_free(&result.tally);
+    return status;
+}
+
 int wb_command_ddsperf(int argc, char **argv)
 {
     static const struct argp parser = {
         .options = flags,
         .parser = parse_flag,
+        .children = wb_tool_flags,
         .args_doc = "pub|sub|ping",
         .doc = "Runs the built-in RTPS stack against Cyclone DDS's ddsperf.\v"
                "pub needs `ddsperf sub`, sub needs `ddsperf pub` and ping needs `ddsperf pong`. "
@@ -259,33 +288,7 @@ int wb_command_ddsperf(int argc, char **argv)
     arguments given = {
         .config = {.batch = 1, .wait = WB_WAIT_BLOCK, .timeout_ns = DEFAULT_TIMEOUT_NS}};
     wb_cli_parse(&parser, argc, argv, &given);
-    wb_ddsperf_config *config = &given.config;
     wb_error error;
-    wb_status status = complete_config(&given, &error);
-    if (status != WB_OK) {
-        return wb_cli_fail(status, &error);
-    }
-    for (size_t at = 0; at < given.setting_count; at++) {
-        const char *why = why_ignored(&given, at);
-        if (why != NULL) {
-            wb_cli_warn("ignored", "--opt %s=%s is ignored: %s", given.settings[at].key,
-                        given.settings[at].text, why);
-        }
-    }
-    config->stop = wb_cli_catch_interrupts();
-
-    wb_ddsperf_result result = {.described = json_pack("{s{} s{}}", "settings", "counters")};
-    const wb_describer describer = wb_report_describer(result.described);
-    status = wb_ddsperf_run(config, &result, &describer);
-    if (!given.json && result.tally.sent > 0) {
-        print_figures(config, &result);
-        fflush(stdout);
-    }
-    warn(config, &result);
-    if (given.json && status != WB_BAD_INPUT) {
-        wb_ddsperf_write(wb_cli_json_output(), config, &result);
-    }
-    wb_tally_free(&result.tally);
-    json_decref(result.described);
-    return status == WB_OK ? WB_EXIT_OK : wb_cli_fail(status, &result.reason);
+    const wb_status status = run(&given, &error);
+    return status == WB_OK ? WB_EXIT_OK : wb_cli_fail(status, &error);
 }

@@ -12,161 +12,154 @@ enum { ROUNDS = 3, MESSAGES = 300 };
 
 static void fill_defaults(wb_selection *selection)
 {
-    selection->benches[WB_BENCH_RTT] = true;
-    if (selection->size_count == 0) {
-        selection->sizes[selection->size_count++] = 128;
-        selection->sizes[selection->size_count++] = 256 * WB_KIB;
+    wb_selection_set(selection, WB_SETTING_bench, (wb_value){.text = "rtt"});
+    if (!wb_selection_has(selection, WB_SETTING_payload_bytes)) {
+        selection->values[WB_SETTING_payload_bytes] =
+            (wb_values){{{.number = 128}, {.number = 256 * WB_KIB}}, 2};
     }
     /* One strategy for all, so that the cells compare. */
-    if (!selection->wait_given) {
-        selection->wait_given = true;
-        selection->wait = WB_WAIT_BLOCK;
-    }
-    if (selection->rounds == 0) {
-        selection->rounds = ROUNDS;
-    }
-    if (selection->count == 0 && selection->duration_ns == 0) {
-        selection->count = (uint64_t)selection->rounds * (MESSAGES / ROUNDS);
+    wb_selection_default(selection, WB_SETTING_wait, (wb_value){.number = WB_WAIT_BLOCK});
+    wb_selection_default(selection, WB_SETTING_rounds, (wb_value){.number = ROUNDS});
+    if (!wb_selection_has(selection, WB_SETTING_duration_ns)) {
+        const double count = (double)wb_selection_first(selection).rounds * MESSAGES / ROUNDS;
+        wb_selection_default(selection, WB_SETTING_count, (wb_value){.number = count});
     }
 }
 
-static void add_stack(wb_selection *selection, const char *name)
+static void add_stack(wb_values *stacks, const char *name)
 {
-    size_t at = 0;
-    while (at < selection->transport_count && strcmp(selection->transports[at], name) != 0) {
-        at++;
-    }
-    if (at == selection->transport_count && at < WB_MAX_SELECTED) {
-        snprintf(selection->transports[selection->transport_count++], WB_NAME_MAX, "%s", name);
+    const wb_value value = {.text = name};
+    if (!wb_values_have(stacks, WB_SETTING_transport, value) && stacks->count < WB_MAX_SELECTED) {
+        stacks->items[stacks->count++] = value;
     }
 }
 
 /* Less those that were not built. One that crashes as it loads stays, and fails its pairs. */
-static wb_status add_all_stacks(wb_session *session, wb_selection *selection, wb_error *error)
+static wb_status add_all_stacks(wb_session *session, wb_values *stacks, wb_error *error)
 {
-    static const char *const stacks[] = {"rtps", "cyclonedds", "fastdds"};
-    for (size_t at = 0; at < WB_COUNT(stacks); at++) {
-        const json_t *description;
-        WB_TRY(wb_session_transport(session, WB_INITIATOR, stacks[at], &description, error));
-        if (wb_json_bool(description, "available") || wb_json_bool(description, "crashed")) {
-            add_stack(selection, stacks[at]);
+    static const char *const names[] = {"rtps", "cyclonedds", "fastdds"};
+    for (size_t at = 0; at < WB_COUNT(names); at++) {
+        const wb_transport_info *info;
+        WB_TRY(wb_session_transport(session, WB_INITIATOR, names[at], &info, error));
+        if (info->available || info->crashed) {
+            add_stack(stacks, names[at]);
         } else {
-            wb_cli_warn("left_out", "leaving out %s: %s", stacks[at],
-                        wb_json_text(description, "reason"));
+            wb_cli_warn("left_out", "leaving out %s: %s", names[at], info->reason);
         }
     }
     return WB_OK;
 }
 
-static wb_status choose_stacks(wb_session *session, wb_selection *selection, wb_error *error)
+static const wb_values *peers_of(const wb_selection *selection)
 {
-    const wb_selection named = *selection;
-    selection->transport_count = 0;
-    for (size_t at = 0; at < WB_MAX(named.transport_count, 1); at++) {
-        if (named.transport_count == 0 || strcmp(named.transports[at], "all") == 0) {
-            WB_TRY(add_all_stacks(session, selection, error));
+    return &selection->values[wb_selection_has(selection, WB_SETTING_peer_transport)
+                                  ? WB_SETTING_peer_transport
+                                  : WB_SETTING_transport];
+}
+
+static wb_status plan_pairs(wb_plan *plan, wb_selection *selection, wb_error *error)
+{
+    wb_selection_default(selection, WB_SETTING_transport, (wb_value){.text = "all"});
+    WB_TRY(wb_plan_name_plugins(plan, selection, error));
+    wb_values *stacks = &selection->values[WB_SETTING_transport];
+    const wb_values named = *stacks;
+    stacks->count = 0;
+    for (size_t at = 0; at < named.count; at++) {
+        if (strcmp(named.items[at].text, "all") == 0) {
+            WB_TRY(add_all_stacks(plan->session, stacks, error));
         } else {
-            add_stack(selection, named.transports[at]);
+            add_stack(stacks, named.items[at].text);
         }
     }
-    const char *peer = selection->peer_transport;
-    if (selection->transport_count == 1 &&
-        (peer[0] == '\0' || strcmp(peer, selection->transports[0]) == 0)) {
+    const wb_values *peers = peers_of(selection);
+    if (stacks->count == 1 && strcmp(peers->items[0].text, stacks->items[0].text) == 0) {
         wb_cli_warn(
             "nothing_measured",
             "%s is paired only with itself, which does not show that it works with another stack",
-            selection->transports[0]);
-    }
-    return WB_OK;
-}
-
-static wb_status plan_pairs(wb_plan *plan, wb_session *session, const wb_selection *selection,
-                            wb_error *error)
-{
-    if (selection->peer_transport[0] != '\0') {
-        return wb_plan_select(plan, session, selection, error);
+            stacks->items[0].text);
     }
     wb_selection column = *selection;
-    for (size_t at = 0; at < selection->transport_count; at++) {
-        memcpy(column.peer_transport, selection->transports[at], WB_NAME_MAX);
-        WB_TRY(wb_plan_select(plan, session, &column, error));
+    for (size_t at = 0; at < peers->count; at++) {
+        wb_selection_set(&column, WB_SETTING_peer_transport, peers->items[at]);
+        WB_TRY(wb_plan_select(plan, &column, error));
     }
     return WB_OK;
 }
 
-static const json_t *find_point(const json_t *results, const char *initiator, const char *responder,
-                                size_t payload_bytes)
+static void add_cell(wb_table *table, const wb_document *document, const wb_spec *spec)
 {
-    for (size_t at = 0; at < json_array_size(results); at++) {
-        const json_t *point = json_array_get(results, at);
-        if (strcmp(wb_json_text(point, "transport"), initiator) == 0 &&
-            strcmp(wb_json_text(point, "peer_transport"), responder) == 0 &&
-            wb_json_count(point, "payload_bytes") == payload_bytes) {
-            return point;
-        }
-    }
-    return NULL;
-}
-
-static void add_cell(wb_table *table, const json_t *point)
-{
-    if (json_is_false(json_object_get(point, "joined"))) {
+    const wb_id id = wb_spec_id(spec);
+    const wb_point *point = wb_points_find(wb_points_sort(wb_cli_pool(), document), id.text);
+    if (point == NULL) {
+        wb_table_extend(table, "\tnot run");
+    } else if (point->unjoined) {
         wb_table_extend(table, "\tNOT MATCHED");
-    } else if (wb_point_is(point, "ok") || wb_point_is(point, "invalid")) {
-        wb_table_extend(
-            table, "\tmatched %s/%s %s%s", wb_format_count(wb_json_count(point, "received")).text,
-            wb_format_count(wb_json_count(point, "sent")).text,
-            wb_point_is(point, "ok") ? wb_format_ns(wb_json_number(point, "p50_ns")).text
-                                     : "INVALID",
-            json_object_get(point, "warnings") != NULL ? " !" : "");
+    } else if (point->status == WB_POINT_OK || point->status == WB_POINT_INVALID) {
+        wb_table_extend(table, "\tmatched %s/%s %s%s", wb_format_count(point->received).text,
+                        wb_format_count(point->sent).text,
+                        wb_point_is_ok(point)
+                            ? wb_format_ns(point->latency.percentile_ns[WB_P50]).text
+                            : "INVALID",
+                        point->warnings.count > 0 ? " !" : "");
     } else {
-        wb_table_extend(table, "\t%s",
-                        point == NULL                  ? "not run"
-                        : wb_point_is(point, "failed") ? "FAILED"
-                                                       : "skipped");
+        wb_table_extend(table, "\t%s", point->status == WB_POINT_FAILED ? "FAILED" : "skipped");
     }
 }
 
-static void print_matrix(const json_t *results, const wb_selection *selection, size_t payload_bytes)
+static void print_matrix(const wb_measuring *self, wb_spec spec)
 {
-    const bool one_peer = selection->peer_transport[0] != '\0';
-    const size_t columns = one_peer ? 1 : selection->transport_count;
-    const char(*peers)[WB_NAME_MAX] = one_peer ? &selection->peer_transport : selection->transports;
+    const wb_values *stacks = &self->selection.values[WB_SETTING_transport];
+    const wb_values *peers = peers_of(&self->selection);
     char align[WB_MAX_SELECTED + 2] = "";
-    wb_table table = {.align = memset(align, 'l', columns + 1)};
-    wb_table_row(&table, "%s", wb_format_size(payload_bytes).text);
-    for (size_t column = 0; column < columns; column++) {
-        wb_table_extend(&table, "\t%s", peers[column]);
+    wb_table table = {.align = memset(align, 'l', peers->count + 1)};
+    wb_table_row(&table, "%s", wb_format_size(spec.payload_bytes).text);
+    for (size_t column = 0; column < peers->count; column++) {
+        wb_table_extend(&table, "\t%s", peers->items[column].text);
     }
-    for (size_t row = 0; row < selection->transport_count; row++) {
-        wb_table_row(&table, "%s", selection->transports[row]);
-        for (size_t column = 0; column < columns; column++) {
-            add_cell(&table,
-                     find_point(results, selection->transports[row], peers[column], payload_bytes));
+    for (size_t row = 0; row < stacks->count; row++) {
+        spec.transport = stacks->items[row].text;
+        wb_table_row(&table, "%s", spec.transport);
+        for (size_t column = 0; column < peers->count; column++) {
+            spec.peer_transport = peers->items[column].text;
+            add_cell(&table, &self->document, &spec);
         }
     }
     putchar('\n');
     wb_table_write(&table, stdout);
 }
 
-static void print_matrices(const json_t *results, const wb_selection *selection)
+/* A cell holds one point, so lists of values get the usual tables. */
+static bool fits_matrices(const wb_measuring *self)
+{
+    bool fits = self->selection.values[WB_SETTING_rate_hz].count <= 1;
+    for (size_t at = 0; at < self->document.point_count; at++) {
+        fits = fits && self->document.points[at].spec.variant[0] == '\0';
+    }
+    return fits;
+}
+
+static void print_matrices(const wb_measuring *self)
 {
     printf("Rows ping and columns echo. A cell: delivered intact/sent, and the median of the whole "
            "round trip; ! marks a warning.\n");
-    for (size_t at = 0; at < selection->size_count; at++) {
-        print_matrix(results, selection, selection->sizes[at]);
+    const wb_values *sizes = &self->selection.values[WB_SETTING_payload_bytes];
+    wb_spec spec = wb_spec_blank();
+    spec.bench = "rtt";
+    spec.rate_hz = wb_selection_first(&self->selection).rate_hz;
+    for (size_t at = 0; at < sizes->count; at++) {
+        spec.payload_bytes = (size_t)sizes->items[at].number;
+        print_matrix(self, spec);
     }
 }
 
 /* A pair that was skipped is not shown to work. Says whether there was one. */
-static bool explain_skipped(const json_t *results)
+static bool explain_skipped(const wb_document *document)
 {
     bool skipped = false;
-    for (size_t at = 0; at < json_array_size(results); at++) {
-        const json_t *point = json_array_get(results, at);
-        if (wb_point_is(point, "skipped")) {
-            wb_cli_say("%s was skipped: %s", wb_json_text(point, "id"),
-                       wb_json_text(point, "reason"));
+    for (size_t at = 0; at < document->point_count; at++) {
+        const wb_point *point = &document->points[at];
+        if (point->status == WB_POINT_SKIPPED) {
+            wb_cli_say("%s was skipped: %s", point->id, point->reason);
             skipped = true;
         }
     }
@@ -175,17 +168,16 @@ static bool explain_skipped(const json_t *results)
 
 static wb_status measure(wb_measuring *self, wb_error *error)
 {
-    const bool *benches = self->selection.benches;
-    if (benches[WB_BENCH_SEND] || benches[WB_BENCH_STREAM] || benches[WB_BENCH_FRAGMENTED]) {
+    const wb_values *benches = &self->selection.values[WB_SETTING_bench];
+    if (benches->count > wb_values_have(benches, WB_SETTING_bench, (wb_value){.text = "rtt"})) {
         return wb_fail(error, WB_BAD_INPUT,
                        "--bench: interop measures rtt; for a stream use `wirebench run "
                        "--transport A --peer-transport B`");
     }
     fill_defaults(&self->selection);
     WB_TRY(wb_measuring_start(self, error));
-    WB_TRY(choose_stacks(self->session, &self->selection, error));
-    WB_TRY(plan_pairs(&self->plan, self->session, &self->selection, error));
-    return wb_run_plan(self->session, &self->plan, &wb_cli_progress, error);
+    WB_TRY(plan_pairs(&self->plan, &self->selection, error));
+    return wb_run_plan(&self->plan, wb_cli_progress, error);
 }
 
 int wb_command_interop(int argc, char **argv)
@@ -202,15 +194,14 @@ int wb_command_interop(int argc, char **argv)
     wb_error error;
     const wb_status status = measure(&self, &error);
     int exit_code = wb_measuring_finish(&self, status, &error);
-    const json_t *results = json_object_get(self.document, "results");
-    if (explain_skipped(results) && exit_code == WB_EXIT_OK) {
+    if (explain_skipped(&self.document) && exit_code == WB_EXIT_OK) {
         exit_code = WB_EXIT_MEASUREMENT;
     }
-    if (self.document != NULL && !self.json) {
-        print_matrices(results, &self.selection);
+    if (self.document.schema != 0 && !self.json && fits_matrices(&self)) {
+        print_matrices(&self);
     } else {
         wb_measuring_print(&self);
     }
-    wb_measuring_free(&self);
+    wb_plan_free(&self.plan);
     return exit_code;
 }

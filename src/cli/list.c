@@ -2,8 +2,9 @@
 #include "base/units.h"
 #include "cli/cli.h"
 #include "cli/commands.h"
+#include "codec/control.h"
+#include "controller/session.h"
 #include "report/table.h"
-#include "runner/session.h"
 
 enum { JSON = 0x100 };
 
@@ -17,54 +18,46 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
     return 0;
 }
 
-static wb_status describe_all(wb_session *session, json_t *transports, wb_error *error)
+static wb_status describe_all(wb_session *session, wb_transport_info **transports, size_t *count,
+                              wb_error *error)
 {
-    size_t at;
-    const json_t *name;
-    json_array_foreach (json_object_get(wb_session_agent(session, WB_INITIATOR), "transports"), at,
-                        name) {
-        const json_t *described;
-        WB_TRY(wb_session_transport(session, WB_INITIATOR, json_string_value(name), &described,
-                                    error));
-        json_array_append(transports, (json_t *)described);
+    const wb_texts *names = &wb_session_host(session, WB_INITIATOR)->transports;
+    for (size_t at = 0; at < names->count; at++) {
+        const wb_transport_info *info;
+        WB_TRY(wb_session_transport(session, WB_INITIATOR, names->items[at], &info, error));
+        *WB_APPEND(wb_cli_pool(), *transports, *count) = *info;
     }
     return WB_OK;
 }
 
-static void add_rows(wb_table *summary, wb_table *options, const json_t *transport)
+static void add_rows(wb_table *summary, wb_table *options, const wb_transport_info *transport)
 {
-    const char *name = wb_json_text(transport, "name");
-    if (!wb_json_bool(transport, "available")) {
-        wb_table_row(summary, "%s\tunavailable: %s", name, wb_json_text(transport, "reason"));
+    const char *name = transport->name;
+    if (!transport->available) {
+        wb_table_row(summary, "%s\tunavailable: %s", name, transport->reason);
         return;
     }
-    wb_table_row(summary, "%s\t%s\t%s\t%s\t%s\t%s\t%s", name,
-                 wb_json_bool(transport, "builtin") ? "built in" : "plugin",
-                 wb_format_size(wb_json_count(transport, "max_payload_bytes")).text,
-                 wb_json_bool(transport, "crosses_hosts") ? "yes" : "no",
-                 wb_json_bool(transport, "can_block") ? "yes" : "no",
-                 wb_json_bool(transport, "batches") ? "yes" : "no",
-                 wb_json_text(transport, "summary"));
-    size_t at;
-    const json_t *option;
-    json_array_foreach (json_object_get(transport, "options"), at, option) {
-        const char *choices = wb_json_text(option, "choices");
-        wb_table_row(options, "%s.%s\t%s\t%s\t%s", name, wb_json_text(option, "name"),
-                     choices[0] != '\0' ? choices : wb_json_text(option, "kind"),
-                     wb_json_text(option, "default"), wb_json_text(option, "help"));
+    wb_table_row(
+        summary, "%s\t%s\t%s\t%s\t%s\t%s\t%s", name, transport->builtin ? "built in" : "plugin",
+        wb_format_size(transport->max_payload_bytes).text, transport->crosses_hosts ? "yes" : "no",
+        transport->can_block ? "yes" : "no", transport->batches ? "yes" : "no", transport->summary);
+    for (size_t at = 0; at < transport->option_count; at++) {
+        const wb_option *option = &transport->options[at];
+        const wb_label kind = wb_format_choice(WB_OPTION_KIND_NAMES, option->kind);
+        wb_table_row(options, "%s.%s\t%s\t%s\t%s", name, option->name,
+                     option->choices[0] != '\0' ? option->choices : kind.text, option->default_text,
+                     option->help);
     }
 }
 
-static void print_tables(const json_t *transports)
+static void print_tables(const wb_transport_info *transports, size_t count)
 {
     wb_table summary = {.align = "llrllll"};
     wb_table options = {.align = "llll"};
     wb_table_row(&summary, "transport\tkind\tup to\ttwo hosts\tblocks\tbatches\t");
     wb_table_row(&options, "option (--opt)\ttakes\tdefault\t");
-    size_t at;
-    const json_t *transport;
-    json_array_foreach (transports, at, transport) {
-        add_rows(&summary, &options, transport);
+    for (size_t at = 0; at < count; at++) {
+        add_rows(&summary, &options, &transports[at]);
     }
     wb_table_write(&summary, stdout);
     putchar('\n');
@@ -84,19 +77,18 @@ int wb_command_list(int argc, char **argv)
     /* Loading a plugin runs its code, so workers do it. */
     wb_error error;
     wb_session *session = NULL;
-    json_t *transports = json_array();
-    json_t *listing = json_pack("{so}", "transports", transports);
-    wb_status status =
-        wb_session_open(&(wb_session_config){.placement.numa_node = -1}, &session, &error);
+    wb_transport_info *transports = NULL;
+    size_t count = 0;
+    const wb_session_config config = {.where = wb_spec_blank()};
+    wb_status status = wb_session_open(wb_cli_pool(), &config, &session, &error);
     if (status == WB_OK) {
-        status = describe_all(session, transports, &error);
+        status = describe_all(session, &transports, &count, &error);
     }
     wb_session_close(session);
     if (status == WB_OK && json) {
-        wb_cli_print_json(listing);
+        wb_transports_print(stdout, transports, count);
     } else if (status == WB_OK) {
-        print_tables(transports);
+        print_tables(transports, count);
     }
-    json_decref(listing);
     return status == WB_OK ? WB_EXIT_OK : wb_cli_fail(status, &error);
 }

@@ -1,7 +1,6 @@
 /* `roundtrip-1us`: its flags, and the pong role. */
 #include "base/payload.h"
 #include "cli/ping.h"
-#include "cli/tools.h"
 #include "tools/roundtrip/pong.h"
 
 #include <string.h>
@@ -245,6 +244,7 @@ int main(int argc, char **argv)
     static const struct argp parser = {
         .options = options,
         .parser = parse_flag,
+        .children = wb_tool_flags,
         .args_doc = "--role pong --addr ADDR\n--role ping --remote ADDR",
         .doc = "Measures whole UDP round trips, busy-polling at both ends. Pin each with taskset.\v"
                "ADDR reads 127.0.0.1:7400, [::1]:7400 or host:7400, and a FILE of - is standard "
@@ -261,5 +261,6 @@ int main(int argc, char **argv)
     wb_cli_parse(&parser, argc, argv, &given);
     given.ping.config.payload_bytes = given.payload_bytes > 0 ? given.payload_bytes : 64;
     given.ping.config.stop = wb_cli_catch_interrupts();
+    wb_cli_check_labels(given.ping.json);
     return wb_cli_finish(given.role == ROLE_PING ? wb_cli_ping(&given.ping) : run_pong(&given));
 }

@@ -1,15 +1,11 @@
 #include "cli/measuring.h"
 
 #include "base/file.h"
-#include "base/units.h"
 #include "cli/progress.h"
-#include "codec/warnings.h"
+#include "codec/document.h"
 #include "report/terminal.h"
-#include "runner/fit.h"
 
-#include <string.h>
-
-enum { JSON = 0x600, OUT, CROWDED_PERCENT = 150 };
+enum { JSON = 0x600, OUT, SAID_OF_A_KIND = 3 };
 
 static error_t parse_flag(int key, char *text, struct argp_state *state)
 {
@@ -17,8 +13,7 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &self->selection;
-        state->child_inputs[1] = &self->config.placement;
-        state->child_inputs[2] = &self->config;
+        state->child_inputs[1] = &self->config;
         return 0;
     case JSON:
         self->json = true;
@@ -40,8 +35,8 @@ const struct argp wb_measuring_flags = {
                                      {0}},
     .parser = parse_flag,
     .children = (const struct argp_child[]){{.argp = &wb_selection_flags, .group = 1},
-                                            {.argp = &wb_placement_flags, .group = 2},
                                             {.argp = &wb_launch_flags, .group = 3},
+                                            {.argp = &wb_label_flag},
                                             {0}}};
 
 wb_status wb_measuring_start(wb_measuring *self, wb_error *error)
@@ -49,10 +44,13 @@ wb_status wb_measuring_start(wb_measuring *self, wb_error *error)
     if (self->out != NULL) {
         WB_TRY(wb_file_check_writable(self->out, error));
     }
-    self->document = wb_document_new(wb_cli_command());
+    self->document = wb_cli_document();
+    self->plan.pool = wb_cli_pool();
+    self->config.where = wb_selection_first(&self->selection);
     self->config.interrupted = wb_cli_catch_interrupts();
-    WB_TRY(wb_session_open(&self->config, &self->session, error));
-    if (wb_fit_ends_overlap(self->session) && !self->selection.wait_given) {
+    WB_TRY(wb_session_open(self->plan.pool, &self->config, &self->plan.session, error));
+    if (wb_session_ends_overlap(self->plan.session) &&
+        !wb_selection_has(&self->selection, WB_SETTING_wait)) {
         wb_cli_warn("shared_cpu",
                     "the two ends share one CPU, so they block instead of spinning, and "
                     "rtt and stream include the switches between them");
@@ -60,80 +58,79 @@ wb_status wb_measuring_start(wb_measuring *self, wb_error *error)
     return WB_OK;
 }
 
-/* Two spinning ends use 200%. Well under that, other work had their CPUs. */
-static void warn_if_crowded(const json_t *document)
+/* The points keep their warnings; a long run would bury its errors under all of them. */
+static void say_warnings(const wb_document *document)
 {
-    size_t crowded = 0;
-    size_t at;
-    const json_t *point;
-    json_array_foreach (json_object_get(document, "results"), at, point) {
-        const json_t *settings = json_object_get(point, "settings");
-        crowded += wb_point_is(point, "ok") &&
-                   strcmp(wb_json_text(settings, "wait"), "spin") == 0 &&
-                   json_object_get(settings, "cpu_relation") != NULL &&
-                   wb_json_number(point, "cpu_percent") < CROWDED_PERCENT;
+    wb_fields counts = {0};
+    for (size_t at = 0; at < document->point_count; at++) {
+        const wb_point *point = &document->points[at];
+        for (size_t index = 0; index < point->warnings.count; index++) {
+            const wb_warning *warning = &point->warnings.items[index];
+            wb_fields_add_number(wb_cli_pool(), &counts, warning->kind, 1);
+            if (wb_fields_number(&counts, warning->kind) <= SAID_OF_A_KIND) {
+                wb_cli_say("warning: %s: %s", point->id, warning->text);
+            }
+        }
     }
-    if (crowded > 0) {
-        wb_cli_warn("cpu_contended",
-                    "at %zu point%s the spinning ends ran for under 75%% of the time (see "
-                    "cpu_percent); other work on their CPUs spoils tails and throughput",
-                    crowded, crowded == 1 ? "" : "s");
+    for (size_t at = 0; at < counts.count; at++) {
+        if (counts.items[at].number > SAID_OF_A_KIND) {
+            wb_cli_say("the result has %.0f more of the kind %s",
+                       counts.items[at].number - SAID_OF_A_KIND, counts.items[at].key);
+        }
     }
 }
 
 /* Says whether every point that applies gave a result. */
-static bool review(const json_t *document)
+static bool review(const wb_document *document)
 {
+    say_warnings(document);
+    size_t skipped = 0;
     bool sound = true;
-    size_t at;
-    const json_t *point;
-    json_array_foreach (json_object_get(document, "results"), at, point) {
-        const char *id = wb_json_text(point, "id");
-        if (wb_point_is(point, "invalid") || wb_point_is(point, "failed")) {
-            wb_cli_say("%s %s: %s", id, wb_point_is(point, "failed") ? "failed" : "is invalid",
-                       wb_json_text(point, "reason"));
+    for (size_t at = 0; at < document->point_count; at++) {
+        const wb_point *point = &document->points[at];
+        skipped += point->status == WB_POINT_SKIPPED;
+        if (wb_point_went_wrong(point)) {
+            wb_cli_say("%s %s: %s", point->id,
+                       point->status == WB_POINT_FAILED ? "failed" : "is invalid", point->reason);
             sound = false;
-        } else if (wb_json_bool(point, "rate_shortfall")) {
-            wb_cli_say("warning: %s achieved %s of the requested %s Hz", id,
-                       wb_format_count(wb_json_count(point, "achieved_hz")).text,
-                       wb_format_count(wb_json_count(point, "requested_hz")).text);
         }
+    }
+    if (skipped > 0 && skipped == document->point_count && !document->interrupted) {
+        wb_cli_warn("nothing_measured", "every point was skipped, such as %s: %s",
+                    document->points[0].id, document->points[0].reason);
     }
     return sound;
 }
 
 int wb_measuring_finish(wb_measuring *self, wb_status status, const wb_error *error)
 {
-    const bool has_points = self->session != NULL && status != WB_BAD_INPUT;
+    wb_document *document = &self->document;
+    const bool has_points = self->plan.session != NULL && status != WB_BAD_INPUT;
     if (has_points) {
-        wb_run_describe(self->document, self->session, &self->plan, status != WB_OK);
+        wb_run_describe(&self->plan, status != WB_OK, document);
     } else {
-        json_decref(self->document);
-        self->document = NULL;
+        *document = (wb_document){0};
     }
-    wb_session_close(self->session);
-    self->session = NULL;
+    wb_session_close(self->plan.session);
     wb_cli_progress_clear();
 
+    wb_cli_warn_all(&self->plan.warnings);
     if (status == WB_OK && self->complete != NULL) {
-        self->complete(self->complete_context, self->document);
+        self->complete(self->complete_context, document);
     }
-    warn_if_crowded(self->document);
-    int exit_code = review(self->document) ? WB_EXIT_OK : WB_EXIT_MEASUREMENT;
+    int exit_code = review(document) ? WB_EXIT_OK : WB_EXIT_MEASUREMENT;
     if (status != WB_OK) {
         exit_code = wb_cli_fail(status, error);
     }
-    if (has_points) {
-        wb_warnings_encode(self->document, wb_cli_warnings());
-    }
+    document->warnings = *wb_cli_warnings();
     /* A run that was cut short before it measured anything does not replace an earlier result. */
     bool measured = status == WB_OK;
     for (size_t at = 0; at < self->plan.count; at++) {
-        measured |= wb_point_round_count(self->plan.points[at]) > 0;
+        measured |= self->plan.items[at]->point.round_count > 0;
     }
     wb_error fault;
     if (has_points && measured && self->out != NULL) {
-        status = wb_document_write(self->document, self->out, true, &fault);
+        status = wb_document_write(document, self->out, true, &fault);
         exit_code = status == WB_OK ? exit_code : wb_cli_fail(status, &fault);
     }
     return exit_code;
@@ -141,16 +138,7 @@ int wb_measuring_finish(wb_measuring *self, wb_status status, const wb_error *er
 
 void wb_measuring_print(const wb_measuring *self)
 {
-    if (self->document != NULL && self->json) {
-        wb_cli_print_json(self->document);
-    } else if (self->document != NULL) {
-        wb_report_terminal(stdout, self->document);
+    if (self->document.schema != 0) {
+        (self->json ? wb_document_print : wb_report_terminal)(stdout, &self->document);
     }
-}
-
-void wb_measuring_free(wb_measuring *self)
-{
-    wb_session_close(self->session);
-    wb_plan_free(&self->plan);
-    json_decref(self->document);
 }

@@ -1,8 +1,8 @@
 /* `wirebench peer` */
+#include "agent/agent.h"
 #include "cli/cli.h"
 #include "cli/commands.h"
-#include "runner/agent.h"
-#include "runner/worker.h"
+#include "worker/worker.h"
 
 enum { WORKER = 0x100 };
 
@@ -22,7 +22,7 @@ int wb_command_peer(int argc, char **argv)
         .options =
             (const struct argp_option[]){{"worker", WORKER, NULL, OPTION_HIDDEN, NULL, 0}, {0}},
         .parser = parse_flag,
-        .doc = "Is one end of a run, and takes its orders on standard input.\v"
+        .doc = "Serves one host of a run, and takes its orders on standard input.\v"
                "The measuring commands start it themselves, here or behind --launch."};
     bool worker = false;
     /* Not wb_cli_parse(): the controller has already warned about the build. */

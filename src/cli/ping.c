@@ -1,12 +1,9 @@
 #include "cli/ping.h"
 
 #include "base/file.h"
-#include "cli/tools.h"
 #include "report/table.h"
-#include "result/latency.h"
 #include "stats/histlog.h"
 #include "stats/tables.h"
-#include "tools/roundtrip/ping.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -86,117 +83,112 @@ static FILE *table_stream(const wb_ping_request *request)
     return stdout;
 }
 
-static void print_figures(FILE *out, const wb_ping_config *config, const wb_ping_result *result)
+static void print_figures(FILE *out, const wb_ping_config *config, const wb_point *point)
 {
-    const wb_tally *tally = &result->tally;
-    const wb_histogram *latency = tally->latency;
+    const wb_latency *latency = &point->latency;
     fprintf(out, "whole round trip to %s, %s%s\n", wb_address_format(&config->remote).text,
             wb_format_size(config->payload_bytes).text,
             config->rate_hz > 0 ? ", from when each ping was due" : "");
     wb_table table = {.align = "llrl"};
-    wb_table_row(&table, "\tn\t%s\t", wb_format_count(latency->total).text);
-    if (latency->total > 0) {
-        wb_table_row(&table, "\tmin\t%s\t", wb_format_ns((double)wb_histogram_min(latency)).text);
+    wb_table_row(&table, "\tn\t%s\t", wb_format_count(latency->n).text);
+    if (latency->n > 0) {
+        wb_table_row(&table, "\tmin\t%s\t", wb_format_ns(latency->min_ns).text);
         for (size_t at = 0; at < WB_PERCENTILES; at++) {
-            const double percent = wb_percentiles[at].percent;
-            const bool supported = wb_percentile_supported(latency->total, percent);
             wb_table_row(&table, "\t%s\t%s\t%s", wb_percentiles[at].label,
-                         wb_format_ns((double)wb_histogram_percentile(latency, percent)).text,
-                         supported ? "" : "(fewer than ten samples beyond it)");
+                         wb_format_ns(latency->percentile_ns[at]).text,
+                         wb_latency_supports(latency, at) ? ""
+                                                          : "(fewer than ten samples beyond it)");
         }
-        wb_table_row(&table, "\tmax\t%s\t", wb_format_ns((double)wb_histogram_max(latency)).text);
+        wb_table_row(&table, "\tmax\t%s\t", wb_format_ns(latency->max_ns).text);
     }
-    wb_table_row(&table, "\tlost\t%s\t", wb_format_count(tally->sent - tally->received).text);
+    wb_table_row(&table, "\tlost\t%s\t", wb_format_count(point->lost).text);
     if (config->rate_hz > 0) {
-        wb_table_row(&table, "\trate\t%.1f Hz achieved of %.15g Hz requested", result->achieved_hz,
+        wb_table_row(&table, "\trate\t%.1f Hz achieved of %.15g Hz requested", point->achieved_hz,
                      config->rate_hz);
     }
     wb_table_write(&table, out);
     fflush(out);
 }
 
-static void warn_of_count(const char *kind, uint64_t count, const char *meaning)
-{
-    if (count > 0) {
-        wb_cli_warn(kind, "%s: %s (%s)", kind, wb_format_count(count).text, meaning);
-    }
-}
-
 static void warn(const wb_ping_config *config, const wb_ping_result *result)
 {
-    const wb_tally *tally = &result->tally;
-    warn_of_count("warmup_lost", result->warmup_lost, "warm-up pings that got no reply in time");
-    warn_of_count("late", result->late,
-                  "replies that came after --timeout; timed ones are samples");
-    warn_of_count("duplicated", tally->duplicated, "further replies to a ping that had one");
-    warn_of_count("reordered", tally->reordered, "replies that came after that of a later ping");
-    warn_of_count("corrupt", tally->corrupt, "replies that came back cut or changed");
-    warn_of_count("stray", tally->stray, "datagrams that answered no known ping");
-    warn_of_count("kernel_drops", result->kernel_drops,
-                  "replies dropped at this socket; lower --rate or raise net.core.rmem_max");
-    if (result->rate_shortfall) {
+    static const char *const counters[][2] = {
+        {"warmup_lost", "warm-up pings that got no reply in time"},
+        {"late", "replies that came after --timeout; timed ones are samples"},
+        {"duplicated", "further replies to a ping that had one"},
+        {"reordered", "replies that came after that of a later ping"},
+        {"corrupt", "replies that came back cut or changed"},
+        {"stray", "datagrams that answered no known ping"},
+        {"kernel_drops",
+         "replies dropped at this socket; lower --rate or raise net.core.rmem_max"}};
+    const wb_point *point = &result->figures.point;
+    for (size_t at = 0; at < WB_COUNT(counters); at++) {
+        const char *kind = counters[at][0];
+        const uint64_t count = (uint64_t)wb_fields_number(&point->counters, kind);
+        if (count > 0) {
+            wb_cli_warn(kind, "%s: %s (%s)", kind, wb_format_count(count).text, counters[at][1]);
+        }
+    }
+    if (point->rate_shortfall) {
         wb_cli_warn("rate_shortfall",
                     "pings left at %.1f Hz and came back at %.1f Hz, short of the %.15g Hz "
                     "requested; the figures include their wait",
-                    result->sent_hz, result->achieved_hz, config->rate_hz);
+                    result->figures.sent_hz, point->achieved_hz, config->rate_hz);
     }
     if (result->shared_cpu) {
         wb_cli_warn("shared_cpu", "ping and pong shared one CPU, so the figures are those of the "
                                   "scheduler; give each its own with taskset");
     }
     wb_cli_warn_of_cpu("the ping", result->cpu);
-    wb_cli_warn_of_cold_start(tally);
-    if (result->reason.text[0] != '\0') {
-        wb_cli_say("%s", result->reason.text);
-    } else if (tally->sent < config->samples) {
+    wb_cli_warn_of_cold_start(&result->tally);
+    if (!wb_point_is_ok(point)) {
+        wb_cli_say("%s", point->reason);
+    } else if (point->sent < config->samples) {
         wb_cli_warn("cut_short", "%s ended the run after %s of %s samples",
-                    result->interrupted ? "a signal" : "--max-runtime",
-                    wb_format_count(tally->sent).text, wb_format_count(config->samples).text);
+                    result->figures.interrupted ? "a signal" : "--max-runtime",
+                    wb_format_count(point->sent).text, wb_format_count(config->samples).text);
     }
 }
 
-static void say_gate(const wb_ping_config *config, const wb_ping_result *result)
+static void say_limit(const wb_gate_limit *limit, const wb_latency *latency, size_t percentile)
 {
-    const wb_histogram *latency = result->tally.latency;
-    for (size_t at = 0; at < WB_GATE_LIMITS; at++) {
-        const wb_percentile *percentile = &wb_percentiles[WB_GATE_FIRST_PERCENTILE + at];
-        const int64_t found_ns = wb_histogram_percentile(latency, percentile->percent);
-        const bool under = found_ns < config->limits_ns[at];
-        const bool undecided = result->limits[at] == WB_GATE_INCONCLUSIVE;
-        if (undecided && under) {
-            wb_cli_say("gate inconclusive: %s needs %s samples, and there are %s",
-                       percentile->label,
-                       wb_format_count(wb_percentile_samples_needed(percentile->percent)).text,
-                       wb_format_count(latency->total).text);
-        } else {
-            wb_cli_say("gate %s: %s is %s, %sunder %s%s",
-                       wb_format_choice("held|inconclusive|FAILED", result->limits[at]).text,
-                       percentile->label, wb_format_ns((double)found_ns).text, under ? "" : "not ",
-                       wb_format_ns((double)config->limits_ns[at]).text,
-                       undecided ? ", but the ping was kept from running; give it a whole CPU"
-                                 : "");
-        }
+    const char *label = wb_percentiles[percentile].label;
+    const bool under = latency->percentile_ns[percentile] < (double)limit->under_ns;
+    const bool undecided = limit->verdict == WB_GATE_INCONCLUSIVE;
+    if (undecided && under) {
+        wb_cli_say("gate inconclusive: %s needs %s samples, and there are %s", label,
+                   wb_format_count(limit->samples_needed).text, wb_format_count(latency->n).text);
+    } else {
+        wb_cli_say("gate %s: %s is %s, %sunder %s%s",
+                   wb_format_choice("held|inconclusive|FAILED", limit->verdict).text, label,
+                   wb_format_ns(latency->percentile_ns[percentile]).text, under ? "" : "not ",
+                   wb_format_ns((double)limit->under_ns).text,
+                   undecided ? ", but the ping was kept from running; give it a whole CPU" : "");
     }
 }
 
 static int present(const wb_ping_request *request, const wb_ping_result *result)
 {
     const wb_ping_config *config = &request->config;
+    const wb_tool_point *figures = &result->figures;
+    const wb_gate *gate = figures->gate;
     const int files_code = write_files(request, result);
     if (!request->json && result->tally.sent > 0) {
-        print_figures(table_stream(request), config, result);
+        print_figures(table_stream(request), config, &figures->point);
     }
     warn(config, result);
     if (request->json) {
-        wb_ping_write(wb_cli_json_output(), config, result);
+        wb_tool_point_print(stdout, figures, wb_cli_about());
     }
-    if (!result->complete || !config->gate) {
+    if (!result->complete || gate == NULL) {
         return result->complete ? files_code : WB_EXIT_MEASUREMENT;
     }
-    say_gate(config, result);
-    return result->gate == WB_GATE_MISSED                             ? WB_EXIT_GATE_FAILED
-           : result->gate == WB_GATE_HELD || files_code != WB_EXIT_OK ? files_code
-                                                                      : WB_EXIT_UNDECIDED;
+    for (size_t at = 0; at < gate->limit_count; at++) {
+        say_limit(&gate->limits[at], &figures->point.latency, WB_P99 + at);
+    }
+    return gate->verdict == WB_GATE_MISSED            ? WB_EXIT_GATE_FAILED
+           : gate->passed || files_code != WB_EXIT_OK ? files_code
+                                                      : WB_EXIT_UNDECIDED;
 }
 
 int wb_cli_ping(const wb_ping_request *request)
@@ -205,7 +197,7 @@ int wb_cli_ping(const wb_ping_request *request)
     wb_ping_result result = {0};
     wb_status status = check_paths(request, &error);
     if (status == WB_OK) {
-        status = wb_ping_run(&request->config, &result, &error);
+        status = wb_ping_run(wb_cli_pool(), &request->config, &result, &error);
     }
     const int exit_code = status == WB_OK ? present(request, &result) : wb_cli_fail(status, &error);
     wb_tally_free(&result.tally);

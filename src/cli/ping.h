@@ -2,7 +2,8 @@
 #ifndef WB_CLI_PING_H
 #define WB_CLI_PING_H
 
-#include "tools/results.h"
+#include "cli/tools.h"
+#include "tools/roundtrip/ping.h"
 
 /* The path of a file that was given as `-`. */
 #define WB_PING_STDOUT "/dev/stdout"

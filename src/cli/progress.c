@@ -13,9 +13,8 @@ enum { BAR_WIDTH = 24, USUAL_COLUMNS = 80 };
 
 static int64_t drawn_at;
 
-static void draw(void *context, size_t done, size_t total, const char *id)
+void wb_cli_progress(size_t done, size_t total, const char *id)
 {
-    (void)context;
     struct winsize size;
     if (wb_now_ns() - drawn_at < REDRAW_NS || ioctl(STDERR_FILENO, TIOCGWINSZ, &size) != 0) {
         return;
@@ -28,8 +27,6 @@ static void draw(void *context, size_t done, size_t total, const char *id)
              BAR_WIDTH - filled, "", percent, id);
     fprintf(stderr, "\r%.*s\033[K", (size.ws_col > 0 ? size.ws_col : USUAL_COLUMNS) - 1, line);
 }
-
-const wb_progress wb_cli_progress = {.report = draw};
 
 void wb_cli_progress_clear(void)
 {

@@ -2,9 +2,9 @@
 #ifndef WB_CLI_PROGRESS_H
 #define WB_CLI_PROGRESS_H
 
-#include "runner/run.h"
+#include "controller/run.h"
 
-extern const wb_progress wb_cli_progress;
+wb_progress wb_cli_progress;
 
 /* Wipes the bar; call it before printing. */
 void wb_cli_progress_clear(void);

@@ -5,8 +5,7 @@
 #include "cli/cli.h"
 #include "cli/commands.h"
 #include "cli/verdicts.h"
-#include "report/naming.h"
-#include "report/warnings.h"
+#include "report/exports.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -115,10 +114,10 @@ static const struct argp parser = {
 enum { NAME_BYTES = 128 };
 
 /* The host and date come from a file, so nothing of them may lead out of this folder. */
-static const char *name_baseline(const json_t *document, char name[NAME_BYTES])
+static const char *name_baseline(const wb_document *document, char name[NAME_BYTES])
 {
-    const char *host = wb_json_text(json_object_get(document, "host"), "name");
-    const char *date = wb_json_text(document, "date");
+    const char *host = wb_fields_text(&document->host, "name");
+    const char *date = document->date;
     snprintf(name, NAME_BYTES, "baseline-%.64s-%.10s.md", host[0] != '\0' ? host : "unknown",
              date[0] != '\0' ? date : "undated");
     for (char *at = name; *at != '\0'; at++) {
@@ -133,7 +132,7 @@ static const char *default_out(const wb_report_request *request, char name[NAME_
 {
     const wb_source *latest = wb_latest_result(request->sources, request->count);
     if (request->format == WB_REPORT_MD && latest != NULL) {
-        return name_baseline(latest->document, name);
+        return name_baseline(&latest->document, name);
     }
     return request->format == WB_REPORT_HTML && isatty(STDOUT_FILENO) ? "report.html" : "-";
 }
@@ -169,41 +168,8 @@ static wb_status deliver(const arguments *given, const char *text, size_t length
     return WB_OK;
 }
 
-/* A tracker has no place for a point without a figure, and its absence there is easy to miss. */
-static void warn_of_omissions(const wb_source *source)
-{
-    size_t at;
-    const json_t *point;
-    json_array_foreach (wb_source_points(source), at, point) {
-        if (wb_point_is(point, "invalid") || wb_point_is(point, "failed")) {
-            wb_cli_say("warning: %s in %s is %s, so it is left out", wb_json_text(point, "id"),
-                       wb_source_name(source), wb_json_text(point, "status"));
-        } else if (wb_floor_remark(point) != NULL && json_object_get(point, "warnings") == NULL) {
-            wb_cli_say("%s: %s", wb_json_text(point, "id"), wb_floor_remark(point));
-        }
-    }
-    const json_t *sweep;
-    json_array_foreach (json_object_get(source->document, "sweeps"), at, sweep) {
-        const char *reason = wb_json_text(sweep, "reason");
-        if (json_object_get(sweep, "limit") != NULL) {
-            wb_cli_say("%s: %s%s%s", wb_json_text(sweep, "id"), wb_name_sweep_answer(sweep).text,
-                       reason[0] != '\0' ? "; " : "", reason);
-        }
-    }
-}
-
-static void repeat_warnings(const wb_source *sources, size_t count)
-{
-    json_t *lines = json_array();
-    wb_list_warnings(sources, count, lines, NULL);
-    for (size_t at = 0; at < json_array_size(lines); at++) {
-        wb_cli_say("warning: %s", json_string_value(json_array_get(lines, at)));
-    }
-    json_decref(lines);
-}
-
 /* In memory first, so that a failure leaves no half of a report. */
-static wb_status render(const arguments *given, wb_error *error)
+static wb_status render(wb_pool *pool, const arguments *given, wb_error *error)
 {
     char *text;
     size_t length;
@@ -211,7 +177,7 @@ static wb_status render(const arguments *given, wb_error *error)
     if (out == NULL) {
         return wb_fail_memory(error);
     }
-    wb_status status = wb_report_write(out, &given->request, error);
+    wb_status status = wb_report_write(pool, out, &given->request, error);
     const bool cut_short = ferror(out) != 0;
     if ((fclose(out) != 0 || cut_short) && status == WB_OK) {
         status = wb_fail_memory(error);
@@ -229,21 +195,21 @@ int wb_command_report(int argc, char **argv)
     arguments given = {.request = {.format = WB_REPORT_HTML, .sources = sources}, .log_unit_ns = 1};
     wb_cli_parse(&parser, argc, argv, &given);
 
+    wb_pool *pool = wb_pool_new();
     wb_error error;
     const size_t count = given.request.count;
-    wb_status status = wb_sources_read(given.paths, count, given.log_unit_ns, sources, &error);
-    if (status != WB_OK) {
-        return wb_cli_fail(status, &error);
+    wb_status status =
+        wb_sources_read(pool, given.paths, count, given.log_unit_ns, sources, &error);
+    if (status == WB_OK) {
+        status = render(pool, &given, &error);
     }
-    status = render(&given, &error);
-    const bool tracker =
-        given.request.format == WB_REPORT_GITHUB || given.request.format == WB_REPORT_BENCHER;
-    for (size_t at = 0; status == WB_OK && tracker && at < count; at++) {
-        warn_of_omissions(&sources[at]);
+    if (status == WB_OK &&
+        (given.request.format == WB_REPORT_GITHUB || given.request.format == WB_REPORT_BENCHER)) {
+        const wb_texts remarks = wb_export_remarks(pool, sources, count);
+        for (size_t at = 0; at < remarks.count; at++) {
+            wb_cli_say("%s", remarks.items[at]);
+        }
     }
-    if (status == WB_OK && tracker) {
-        repeat_warnings(sources, count);
-    }
-    wb_sources_release(sources, count);
+    wb_pool_free(pool);
     return status == WB_OK ? WB_EXIT_OK : wb_cli_fail(status, &error);
 }

@@ -34,7 +34,7 @@ static wb_status measure(wb_measuring *run, wb_baselining *baselines, wb_error *
     WB_TRY(wb_baselining_prepare(baselines, run, error));
     WB_TRY(wb_measuring_start(run, error));
     WB_TRY(wb_baselining_plan(baselines, run, error));
-    return wb_run_plan(run->session, &run->plan, &wb_cli_progress, error);
+    return wb_run_plan(&run->plan, wb_cli_progress, error);
 }
 
 int wb_command_run(int argc, char **argv)
@@ -46,7 +46,6 @@ int wb_command_run(int argc, char **argv)
     int exit_code = wb_measuring_finish(&asked.run, status, &error);
     wb_measuring_print(&asked.run);
     exit_code = wb_baselining_conclude(&asked.baselines, &asked.run, exit_code);
-    wb_baselining_free(&asked.baselines);
-    wb_measuring_free(&asked.run);
+    wb_plan_free(&asked.run.plan);
     return exit_code;
 }

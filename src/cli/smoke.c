@@ -4,8 +4,6 @@
 #include "cli/tools.h"
 #include "report/table.h"
 
-#include <stdlib.h>
-
 enum {
     KEY_COUNT = 256,
     KEY_WARMUP,
@@ -76,8 +74,8 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
 
 static void print_figures(const wb_smoke_config *config, const wb_smoke_result *result)
 {
-    printf("Pulses with a %d B envelope over loopback; batch %u, offload %s, backpressure %s\n",
-           WB_SMOKE_ENVELOPE_BYTES, config->batch, result->offload,
+    printf("Pulses with a %zu B envelope over loopback; batch %u, offload %s, backpressure %s\n",
+           result->payload_bytes, config->batch, result->offload,
            config->backpressure ? "on" : "off");
     wb_table table = {.align = "lll"};
     wb_table_row(&table, "\tsent\t%s in %s", wb_format_count(result->sent).text,
@@ -88,18 +86,18 @@ static void print_figures(const wb_smoke_config *config, const wb_smoke_result *
         wb_table_row(&table, "\tthroughput\t%s Pulses/s",
                      wb_format_quantity(result->per_second).text);
         wb_table_row(&table, "\tlatency\tp50 %s, p99 %s, p99.9 %s (one way, with queueing)",
-                     wb_cli_percentile(result->latency, 50).text,
-                     wb_cli_percentile(result->latency, 99).text,
-                     wb_cli_percentile(result->latency, 99.9).text);
+                     wb_cli_percentile(&result->latency, WB_P50).text,
+                     wb_cli_percentile(&result->latency, WB_P99).text,
+                     wb_cli_percentile(&result->latency, WB_P999).text);
     }
-    const wb_label granted = wb_format_bytes((double)result->granted_bytes);
+    const wb_label granted = wb_format_bytes((double)result->receive_buffer_bytes);
     if (config->buffer_bytes > 0) {
         wb_table_row(&table, "\tbuffer\t%s granted of %s asked for", granted.text,
                      wb_format_bytes((double)config->buffer_bytes).text);
     } else {
         wb_table_row(&table, "\tbuffer\t%s, the host's default", granted.text);
     }
-    wb_table_row(&table, "\tvalid\t%s", result->received == config->count ? "yes" : "NO");
+    wb_table_row(&table, "\tvalid\t%s", result->valid ? "yes" : "NO");
     wb_table_write(&table, stdout);
     fflush(stdout);
 }
@@ -109,7 +107,7 @@ static void warn_invalid(const wb_smoke_config *config, const wb_smoke_result *r
     const char *remedy = "--backpressure avoids the loss, as may a larger --buffer";
     if (result->kernel_drops == 0) {
         remedy = "the others were lost or damaged before the socket, so check the firewall";
-    } else if (result->granted_bytes < config->buffer_bytes) {
+    } else if (result->receive_buffer_bytes < config->buffer_bytes) {
         remedy = "`sudo wirebench tune on` raises net.core.rmem_max, and --backpressure avoids "
                  "the loss";
     }
@@ -118,10 +116,11 @@ static void warn_invalid(const wb_smoke_config *config, const wb_smoke_result *r
                 "packets at the receiver\n  the receive buffer is %s; %s",
                 wb_format_count(result->received).text, wb_format_count(result->sent).text,
                 wb_format_count(result->kernel_drops).text,
-                wb_format_bytes((double)result->granted_bytes).text, remedy);
+                wb_format_bytes((double)result->receive_buffer_bytes).text, remedy);
 }
 
-static void warn(const wb_smoke_config *config, const wb_smoke_result *result)
+static void warn(const wb_smoke_config *config, const wb_smoke_result *result,
+                 const wb_cpu_wait *cpu)
 {
     if (config->batch == 1 && config->offload != WB_OFFLOAD_AUTO &&
         config->offload != WB_OFFLOAD_OFF) {
@@ -132,12 +131,12 @@ static void warn(const wb_smoke_config *config, const wb_smoke_result *result)
     if (config->placement.overlaps) {
         wb_cli_warn("shared_cpu", "both threads share one CPU, so they take turns");
     }
-    const bool sender = result->cpu[WB_INITIATOR].queued_ns >= result->cpu[WB_RESPONDER].queued_ns;
+    const bool sender = cpu[WB_INITIATOR].queued_ns >= cpu[WB_RESPONDER].queued_ns;
     wb_cli_warn_of_cpu(sender ? "the sender" : "the receiver",
-                       result->cpu[sender ? WB_INITIATOR : WB_RESPONDER]);
-    if (result->received < config->count && *config->stop != 0) {
+                       cpu[sender ? WB_INITIATOR : WB_RESPONDER]);
+    if (!result->valid && *config->stop != 0) {
         wb_cli_warn("cut_short", "this is not a result: the run was interrupted");
-    } else if (result->received < config->count) {
+    } else if (!result->valid) {
         warn_invalid(config, result);
     } else if (result->receive_elapsed_ns < result->send_elapsed_ns / 4 * 3) {
         wb_cli_warn("round_too_short",
@@ -146,17 +145,17 @@ static void warn(const wb_smoke_config *config, const wb_smoke_result *result)
     }
 }
 
-static int present(const flags *given, const wb_smoke_result *result)
+static int present(const flags *given, const wb_smoke_result *result, const wb_cpu_wait *cpu)
 {
     const wb_smoke_config *config = &given->config;
     if (!given->json) {
         print_figures(config, result);
     }
-    warn(config, result);
+    warn(config, result, cpu);
     if (given->json) {
-        wb_smoke_write(wb_cli_json_output(), config, result);
+        wb_smoke_print(stdout, result, wb_cli_about());
     }
-    const bool refused = result->received < config->count && (given->strict || *config->stop != 0);
+    const bool refused = !result->valid && (given->strict || *config->stop != 0);
     return refused ? WB_EXIT_MEASUREMENT : WB_EXIT_OK;
 }
 
@@ -165,18 +164,20 @@ int wb_command_smoke(int argc, char **argv)
     static const struct argp parser = {
         .options = options,
         .parser = parse_flag,
+        .children = wb_tool_flags,
         .doc = "Sends a burst of Pulse frames from one thread to another over loopback UDP.\v"
                "The latencies include queueing. Compare runs by throughput, at equal counts only. "
                "It does not measure a network, a round trip, or latency at a steady load."};
     flags given = {.config = {.count = 10000, .batch = 1, .buffer_bytes = 32 * WB_MIB},
                    .placement = {.numa_node = -1}};
     wb_cli_parse(&parser, argc, argv, &given);
+    wb_cli_check_labels(given.json);
     given.config.stop = wb_cli_catch_interrupts();
 
     wb_error error;
-    wb_smoke_result result = {0};
-    const wb_status status = wb_smoke_run(&given.config, &given.placement, &result, &error);
-    const int exit_code = status == WB_OK ? present(&given, &result) : wb_cli_fail(status, &error);
-    free(result.latency);
-    return exit_code;
+    wb_smoke_result result;
+    wb_cpu_wait cpu[2] = {0};
+    const wb_status status =
+        wb_smoke_run(wb_cli_pool(), &given.config, &given.placement, &result, cpu, &error);
+    return status == WB_OK ? present(&given, &result, cpu) : wb_cli_fail(status, &error);
 }

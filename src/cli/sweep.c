@@ -1,18 +1,14 @@
 /* `wirebench sweep` */
-#include "runner/sweep.h"
-#include "base/units.h"
+#include "controller/sweep.h"
 #include "cli/commands.h"
 #include "cli/measuring.h"
 #include "cli/progress.h"
-
-#include <stdlib.h>
 
 enum { RATES = 0x100, P50_UNDER, P99_UNDER, P999_UNDER, DEFAULT_BYTES = 128 };
 
 typedef struct request {
     wb_measuring measuring;
     wb_sweep sweep;
-    wb_curves curves;
 } request;
 
 static const struct argp_option flags[] = {
@@ -34,61 +30,60 @@ static wb_status take_rate(const char *item, void *context, wb_error *error)
             return WB_OK;
         }
     }
-    WB_TRY(wb_cli_check_room(sweep->rate_count, error));
+    WB_TRY(wb_list_check_room(sweep->rate_count, error));
     sweep->rates[sweep->rate_count++] = hz;
     return WB_OK;
 }
 
-static error_t take_limit(const struct argp_state *state, const char *flag, const char *key,
-                          double percent, const char *text)
+static error_t take_limit(const struct argp_state *state, const char *flag, size_t percentile,
+                          const char *text)
 {
     wb_sweep *sweep = &((request *)state->input)->sweep;
-    if (sweep->limit_key != NULL) {
+    if (sweep->under_ns > 0) {
         argp_error(state, "give one latency limit");
     }
     wb_error error;
-    sweep->limit_key = key;
-    sweep->limit.percent = percent;
-    wb_cli_check_flag(state, flag, wb_parse_duration(text, &sweep->limit.under_ns, &error), &error);
+    sweep->percentile = percentile;
+    wb_cli_check_flag(state, flag, wb_parse_duration(text, &sweep->under_ns, &error), &error);
     return 0;
 }
 
 static void complete(const struct argp_state *state, request *self)
 {
-    wb_selection *selection = &self->sweep.selection;
-    *selection = self->measuring.selection;
-    if (selection->benches[WB_BENCH_SEND] || selection->benches[WB_BENCH_FRAGMENTED]) {
+    wb_selection *selection = &self->measuring.selection;
+    if (wb_cli_unpaced_bench(selection) != NULL) {
         argp_error(state, "--bench: only rtt and stream can be paced");
     }
-    if (selection->rate_hz > 0) {
+    if (wb_selection_has(selection, WB_SETTING_rate_hz)) {
         argp_error(state, "--rate is for `run`; a sweep takes --rates");
     }
-    if (self->sweep.limit_key != NULL && selection->benches[WB_BENCH_STREAM] &&
-        self->measuring.config.launch != NULL) {
+    if (self->sweep.under_ns > 0 && self->measuring.config.launch != NULL &&
+        wb_values_have(&selection->values[WB_SETTING_bench], WB_SETTING_bench,
+                       (wb_value){.text = "stream"})) {
         argp_error(state, "a stream between two hosts has no latency to limit; use --bench rtt");
     }
-    selection->benches[WB_BENCH_RTT] |= !selection->benches[WB_BENCH_STREAM];
-    if (selection->size_count == 0) {
-        selection->sizes[selection->size_count++] = DEFAULT_BYTES;
-    }
+    wb_selection_default(selection, WB_SETTING_bench, (wb_value){.text = "rtt"});
+    wb_selection_default(selection, WB_SETTING_payload_bytes, (wb_value){.number = DEFAULT_BYTES});
 }
 
 static error_t parse_flag(int key, char *text, struct argp_state *state)
 {
     request *self = state->input;
+    wb_error error;
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &self->measuring;
         return 0;
     case RATES:
-        wb_cli_take_list(state, "--rates", text, take_rate, &self->sweep);
+        wb_cli_check_flag(state, "--rates", wb_list_split(text, take_rate, &self->sweep, &error),
+                          &error);
         return 0;
     case P50_UNDER:
-        return take_limit(state, "--p50-under", "p50_ns", 50, text);
+        return take_limit(state, "--p50-under", WB_P50, text);
     case P99_UNDER:
-        return take_limit(state, "--p99-under", "p99_ns", 99, text);
+        return take_limit(state, "--p99-under", WB_P99, text);
     case P999_UNDER:
-        return take_limit(state, "--p999-under", "p999_ns", 99.9, text);
+        return take_limit(state, "--p999-under", WB_P999, text);
     case ARGP_KEY_END:
         complete(state, self);
         return 0;
@@ -97,73 +92,27 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
     }
 }
 
-static json_t *rate_or_null(double hz)
-{
-    return hz > 0 ? wb_json_figure(hz) : json_null();
-}
-
-static json_t *describe_curve(const wb_sweep *sweep, const wb_curve *curve)
-{
-    json_t *out = json_pack("{ss so}", "id", curve->id.text, "saturation_hz",
-                            wb_json_figure(curve->saturation_hz));
-    if (!curve->answered) {
-        return out;
-    }
-    const wb_limit_answer *answer = &curve->answer;
-    json_object_set_new(out, "limit",
-                        json_pack("{ss sI}", "percentile", sweep->limit_key, "under_ns",
-                                  (json_int_t)sweep->limit.under_ns));
-    wb_json_set_text(out, "verdict",
-                     wb_format_choice(WB_LIMIT_VERDICT_NAMES, answer->verdict).text);
-    json_object_set_new(out, "highest_hz", rate_or_null(answer->low_hz));
-    json_object_set_new(out, "highest_low_hz", rate_or_null(answer->low_hz));
-    json_object_set_new(out, "highest_high_hz", rate_or_null(answer->high_hz));
-    wb_json_set_text(out, "limited_by", answer->host_limited ? "host" : "transport");
-    if (answer->reason.text[0] != '\0') {
-        wb_json_set_text(out, "reason", answer->reason.text);
-    }
-    if (answer->samples_needed > 0) {
-        wb_json_set_count(out, "samples_needed", answer->samples_needed);
-    }
-    return out;
-}
-
 static wb_status measure(request *self, wb_error *error)
 {
-    wb_measuring *measuring = &self->measuring;
-    WB_TRY(wb_measuring_start(measuring, error));
-    const wb_status status = wb_sweep_run(measuring->session, &self->sweep, &wb_cli_progress,
-                                          &measuring->plan, &self->curves, error);
-    wb_cli_progress_clear();
-    json_t *described = json_array();
-    for (size_t at = 0; at < self->curves.count; at++) {
-        const wb_curve *curve = &self->curves.items[at];
-        if (curve->saturation_hz > 0) {
-            json_array_append_new(described, describe_curve(&self->sweep, curve));
-        } else if (self->sweep.limit_key != NULL) {
-            wb_cli_warn("ignored", "the limit was not tested on %s, which has no figures",
-                        curve->id.text);
-        }
-    }
-    json_object_set_new(measuring->document, "sweeps", described);
-    return status;
+    wb_measuring *run = &self->measuring;
+    WB_TRY(wb_measuring_start(run, error));
+    return wb_sweep_run(&run->plan, &run->selection, &self->sweep, wb_cli_progress, &run->document,
+                        error);
 }
 
-static int judge_limit(const wb_curves *curves)
+static int judge_limit(const wb_document *document)
 {
-    size_t counts[WB_LIMIT_INCONCLUSIVE + 1] = {0};
-    for (size_t at = 0; at < curves->count; at++) {
-        const wb_curve *curve = &curves->items[at];
-        counts[curve->answer.verdict] += curve->answered;
-        if (curve->answer.verdict == WB_LIMIT_INCONCLUSIVE) {
-            wb_cli_say("%s is inconclusive: %s", curve->id.text, curve->answer.reason.text);
+    bool missed = false;
+    bool undecided = document->sweep_count == 0;
+    for (size_t at = 0; at < document->sweep_count; at++) {
+        const wb_curve *curve = &document->sweeps[at];
+        missed |= strcmp(curve->verdict, "missed") == 0;
+        if (strcmp(curve->verdict, "inconclusive") == 0) {
+            wb_cli_say("%s is inconclusive: %s", curve->id, curve->reason);
+            undecided = true;
         }
     }
-    if (counts[WB_LIMIT_MISSED] > 0) {
-        return WB_EXIT_GATE_FAILED;
-    }
-    return counts[WB_LIMIT_HELD] > 0 && counts[WB_LIMIT_INCONCLUSIVE] == 0 ? WB_EXIT_OK
-                                                                           : WB_EXIT_UNDECIDED;
+    return missed ? WB_EXIT_GATE_FAILED : undecided ? WB_EXIT_UNDECIDED : WB_EXIT_OK;
 }
 
 int wb_command_sweep(int argc, char **argv)
@@ -180,11 +129,10 @@ int wb_command_sweep(int argc, char **argv)
     wb_cli_parse(&parser, argc, argv, &self);
     wb_error error;
     int exit_code = wb_measuring_finish(&self.measuring, measure(&self, &error), &error);
-    if (exit_code == WB_EXIT_OK && self.sweep.limit_key != NULL) {
-        exit_code = judge_limit(&self.curves);
+    if (exit_code == WB_EXIT_OK && self.sweep.under_ns > 0) {
+        exit_code = judge_limit(&self.measuring.document);
     }
     wb_measuring_print(&self.measuring);
-    wb_measuring_free(&self.measuring);
-    free(self.curves.items);
+    wb_plan_free(&self.measuring.plan);
     return exit_code;
 }

@@ -1,6 +1,8 @@
 #include "cli/tools.h"
 
-#include "tools/cpu_wait.h"
+#include "codec/host.h"
+
+const struct argp_child wb_tool_flags[] = {{.argp = &wb_label_flag}, {0}};
 
 error_t wb_cli_read_flag(const struct argp_option *options, wb_flag_reader *read, int key,
                          const char *text, const struct argp_state *state)
@@ -17,10 +19,19 @@ error_t wb_cli_read_flag(const struct argp_option *options, wb_flag_reader *read
     return ARGP_ERR_UNKNOWN;
 }
 
-wb_tool_output wb_cli_json_output(void)
+void wb_cli_check_labels(bool json)
 {
-    return (wb_tool_output){
-        .file = stdout, .command = wb_cli_command(), .warnings = wb_cli_warnings()};
+    if (wb_cli_labels()->count > 0 && !json) {
+        wb_cli_warn("ignored", "--label is ignored without --json");
+    }
+}
+
+wb_document wb_cli_about(void)
+{
+    wb_document about = wb_cli_document();
+    about.host = wb_host_describe(wb_cli_pool());
+    about.warnings = *wb_cli_warnings();
+    return about;
 }
 
 void wb_cli_warn_of_cpu(const char *who, wb_cpu_wait cpu)
@@ -50,11 +61,11 @@ void wb_cli_warn_of_cold_start(const wb_tally *tally)
     }
 }
 
-wb_label wb_cli_percentile(const wb_histogram *latency, double percent)
+wb_label wb_cli_percentile(const wb_latency *latency, size_t percentile)
 {
     wb_label label;
     snprintf(label.text, sizeof label.text, "%.20s%s",
-             wb_format_ns((double)wb_histogram_percentile(latency, percent)).text,
-             wb_percentile_supported(latency->total, percent) ? "" : " (too few samples)");
+             wb_format_ns(latency->percentile_ns[percentile]).text,
+             wb_latency_supports(latency, percentile) ? "" : " (too few samples)");
     return label;
 }

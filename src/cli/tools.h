@@ -2,9 +2,9 @@
 #ifndef WB_CLI_TOOLS_H
 #define WB_CLI_TOOLS_H
 
-#include "base/units.h"
 #include "cli/cli.h"
-#include "tools/json.h"
+#include "codec/tools.h"
+#include "tools/point.h"
 
 typedef wb_status wb_flag_reader(void *input, int key, const char *text, wb_error *error);
 
@@ -12,8 +12,14 @@ typedef wb_status wb_flag_reader(void *input, int key, const char *text, wb_erro
 error_t wb_cli_read_flag(const struct argp_option *options, wb_flag_reader *read, int key,
                          const char *text, const struct argp_state *state);
 
-/* Standard output, with the command line and the warnings so far. */
-wb_tool_output wb_cli_json_output(void);
+/* The argp children of each of the three. */
+extern const struct argp_child wb_tool_flags[];
+
+/* Warns of labels that no JSON will hold. */
+void wb_cli_check_labels(bool json);
+
+/* wb_cli_document(), with this host and the warnings so far. */
+wb_document wb_cli_about(void);
 
 /* Warns if a quota or other work kept `who`, such as "the ping", from running. */
 void wb_cli_warn_of_cpu(const char *who, wb_cpu_wait cpu);
@@ -22,6 +28,6 @@ void wb_cli_warn_of_cpu(const char *who, wb_cpu_wait cpu);
 void wb_cli_warn_of_cold_start(const wb_tally *tally);
 
 /* A time, with " (too few samples)" after it when fewer than ten lie beyond that percentile. */
-wb_label wb_cli_percentile(const wb_histogram *latency, double percent);
+wb_label wb_cli_percentile(const wb_latency *latency, size_t percentile);
 
 #endif

@@ -120,9 +120,7 @@ static void print_outcome(const request *asked, const wb_knob_list *changes)
         wb_cli_say("boost stays on: " WB_BOOST_SWITCH_ADVICE);
     }
     if (asked->json) {
-        json_t *outcome = wb_tune_outcome_encode(&tuning, &checks, changes);
-        wb_cli_print_json(outcome);
-        json_decref(outcome);
+        wb_tune_outcome_print(stdout, &tuning, &checks, changes);
         return;
     }
     if (checks.count > 0) {

@@ -1,6 +1,6 @@
 #include "cli/verdicts.h"
 
-#include "base/units.h"
+#include "codec/document.h"
 #include "report/verdict_table.h"
 
 enum { THRESHOLD = 0x600, ABSOLUTE, RISK };
@@ -74,9 +74,9 @@ const struct argp wb_compare_flags = {
     .children =
         (const struct argp_child[]){{.argp = &wb_threshold_flag}, {.argp = &wb_risk_flag}, {0}}};
 
-static int exit_code_of(const json_t *verdicts)
+static int exit_code_of(const wb_comparison *comparison)
 {
-    switch (wb_verdict_of(verdicts)) {
+    switch (comparison->verdict) {
     case WB_REGRESSED:
         return WB_EXIT_GATE_FAILED;
     case WB_INCONCLUSIVE:
@@ -86,20 +86,20 @@ static int exit_code_of(const json_t *verdicts)
     }
 }
 
-int wb_cli_say_verdict(const json_t *verdicts)
+int wb_cli_say_verdict(const wb_comparison *comparison)
 {
-    if (exit_code_of(verdicts) != WB_EXIT_OK) {
-        wb_cli_say("%s", wb_verdict_summary(verdicts).text);
+    if (exit_code_of(comparison) != WB_EXIT_OK) {
+        wb_cli_say("%s", wb_verdict_summary(comparison).text);
     }
-    return exit_code_of(verdicts);
+    return exit_code_of(comparison);
 }
 
-int wb_cli_print_verdicts(const json_t *verdicts, bool json)
+int wb_cli_print_verdicts(const wb_comparison *comparison, bool json)
 {
     if (json) {
-        wb_cli_print_json(verdicts);
-        return wb_cli_say_verdict(verdicts);
+        wb_document_print(stdout, &(wb_document){.comparison = (wb_comparison *)comparison});
+        return wb_cli_say_verdict(comparison);
     }
-    wb_verdict_table_write(verdicts, stdout);
-    return exit_code_of(verdicts);
+    wb_verdict_table_write(comparison, stdout);
+    return exit_code_of(comparison);
 }

@@ -3,7 +3,7 @@
 #define WB_CLI_VERDICTS_H
 
 #include "cli/cli.h"
-#include "result/compare.h"
+#include "judge/compare.h"
 
 /* --threshold, as an argp child. Its input is a double, which it initialises. */
 extern const struct argp wb_threshold_flag;
@@ -14,10 +14,10 @@ extern const struct argp wb_risk_flag;
 /* --threshold, --risk and --absolute. Its input is a wb_compare_rule, which it initialises. */
 extern const struct argp wb_compare_flags;
 
-/* Prints a finished verdict document, as a table or as it is, and gives its exit code. */
-int wb_cli_print_verdicts(const json_t *verdicts, bool json);
+/* Prints a finished comparison, as a table or as JSON, and gives its exit code. */
+int wb_cli_print_verdicts(const wb_comparison *comparison, bool json);
 
 /* Says the outcome on standard error, for a command whose output is JSON; gives the exit code. */
-int wb_cli_say_verdict(const json_t *verdicts);
+int wb_cli_say_verdict(const wb_comparison *comparison);
 
 #endif

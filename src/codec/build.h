@@ -2,9 +2,9 @@
 #define WB_CODEC_BUILD_H
 
 #include "base/build.h"
-#include "base/json.h"
+#include "base/fields.h"
 
 /* The `build` object of a result document, for this program. */
-json_t *wb_build_describe(void);
+wb_fields wb_build_describe(wb_pool *pool);
 
 #endif

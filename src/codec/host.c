@@ -2,48 +2,58 @@
 
 #include "host/facts.h"
 
+#include <math.h>
 #include <stdlib.h>
 
-static void set_if_given(json_t *object, const char *key, const wb_sysfs_value *value)
+static void set_if_given(wb_pool *pool, wb_fields *fields, const char *key,
+                         const wb_sysfs_value *value)
 {
     if (value->text[0] != '\0') {
-        wb_json_set_text(object, key, value->text);
+        wb_fields_set_text(pool, fields, key, value->text);
     }
 }
 
-json_t *wb_tuning_encode(const wb_tuning *tuning)
+static wb_field group(const char *key, wb_fields members)
 {
-    json_t *object = json_pack("{ss}", "state", tuning->state);
-    for (size_t at = 0; at < WB_KNOB_COUNT; at++) {
-        set_if_given(object, wb_knobs[at].name, &tuning->values[at]);
-    }
-    return object;
+    return (wb_field){.key = key, .kind = WB_FIELD_GROUP, .text = "", .members = members};
 }
 
-json_t *wb_host_describe(void)
+wb_fields wb_tuning_describe(wb_pool *pool, const wb_tuning *tuning)
+{
+    wb_fields fields = {0};
+    wb_fields_set_text(pool, &fields, "state", tuning->state);
+    for (size_t at = 0; at < WB_KNOB_COUNT; at++) {
+        set_if_given(pool, &fields, wb_knobs[at].name, &tuning->values[at]);
+    }
+    return fields;
+}
+
+wb_fields wb_host_describe(wb_pool *pool)
 {
     const wb_host_facts facts = wb_host_facts_read();
-    json_t *host = json_object();
-    wb_json_set_text(host, "name", facts.system.nodename);
-    set_if_given(host, "cpu", &facts.cpu);
-    wb_json_set_count(host, "cpus", facts.cpus);
+    wb_fields host = {0};
+    wb_fields_set_text(pool, &host, "name", facts.system.nodename);
+    set_if_given(pool, &host, "cpu", &facts.cpu);
+    wb_fields_set_number(pool, &host, "cpus", (double)facts.cpus);
     if (facts.cpu_quota_percent > 0) {
-        wb_json_set_figure(host, "cpu_quota_percent", facts.cpu_quota_percent);
+        wb_fields_set_number(pool, &host, "cpu_quota_percent",
+                             round(facts.cpu_quota_percent * 1000) / 1000);
     }
-    wb_json_set_text(host, "architecture", facts.system.machine);
-    set_if_given(host, "os", &facts.os);
-    wb_json_set_text(host, "kernel", facts.system.release);
-    set_if_given(host, "governor", &facts.tuning.values[WB_KNOB_GOVERNOR]);
-    set_if_given(host, "clock_source", &facts.clock_source);
-    set_if_given(host, "virtualisation", &facts.virtualisation);
-    json_t *limits = json_object();
+    wb_fields_set_text(pool, &host, "architecture", facts.system.machine);
+    set_if_given(pool, &host, "os", &facts.os);
+    wb_fields_set_text(pool, &host, "kernel", facts.system.release);
+    set_if_given(pool, &host, "governor", &facts.tuning.values[WB_KNOB_GOVERNOR]);
+    set_if_given(pool, &host, "clock_source", &facts.clock_source);
+    set_if_given(pool, &host, "virtualisation", &facts.virtualisation);
+    wb_fields limits = {0};
     for (size_t at = 0; at < WB_KNOB_COUNT; at++) {
         const wb_sysfs_value *value = &facts.tuning.values[at];
         if (wb_knobs[at].is_limit && value->present) {
-            wb_json_set_count(limits, wb_knobs[at].name, strtoull(value->text, NULL, 10));
+            wb_fields_set_number(pool, &limits, wb_knobs[at].name,
+                                 (double)strtoull(value->text, NULL, 10));
         }
     }
-    json_object_set_new(host, "socket_limits", limits);
-    json_object_set_new(host, "tuning", wb_tuning_encode(&facts.tuning));
+    wb_fields_set(pool, &host, group("socket_limits", limits));
+    wb_fields_set(pool, &host, group("tuning", wb_tuning_describe(pool, &facts.tuning)));
     return host;
 }

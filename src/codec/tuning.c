@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/numbers.h"
 #include "codec/host.h"
+#include "codec/layout.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -12,8 +13,8 @@ static json_t *string_if(bool given, const char *text)
     return given ? wb_json_string(text) : NULL;
 }
 
-json_t *wb_tune_outcome_encode(const wb_tuning *tuning, const wb_host_checks *checks,
-                               const wb_knob_list *changes)
+void wb_tune_outcome_print(FILE *out, const wb_tuning *tuning, const wb_host_checks *checks,
+                           const wb_knob_list *changes)
 {
     json_t *rows = json_array();
     for (size_t at = 0; at < checks->count; at++) {
@@ -32,8 +33,11 @@ json_t *wb_tune_outcome_encode(const wb_tuning *tuning, const wb_host_checks *ch
                             string_if(file->to.present, file->to.text), "reason",
                             string_if(file->refusal != 0, strerror(file->refusal))));
     }
-    return json_pack("{so so}", "tuning", wb_tuning_encode(tuning),
-                     checks->count > 0 ? "checks" : "changes", rows);
+    wb_pool *pool = wb_pool_new();
+    const wb_fields state = wb_tuning_describe(pool, tuning);
+    wb_json_print(out, json_pack("{so so}", "tuning", wb_fields_encode(&state, json_object()),
+                                 checks->count > 0 ? "checks" : "changes", rows));
+    wb_pool_free(pool);
 }
 
 wb_status wb_tuning_record_load(const char *path, wb_tuning_record *record, wb_error *error)

@@ -167,7 +167,7 @@ static int speed_rank(hwloc_topology_t machine, hwloc_obj_t cpu)
 
 /* In order of weight: separate cores, fast cores, a close cache, and not CPU 0's core, which
  * takes the most interrupts. */
-static long merit_of_pair(hwloc_topology_t machine, hwloc_obj_t first, hwloc_obj_t second)
+static long pair_score(hwloc_topology_t machine, hwloc_obj_t first, hwloc_obj_t second)
 {
     hwloc_obj_t first_core = core_of(machine, first);
     hwloc_obj_t second_core = core_of(machine, second);
@@ -185,12 +185,12 @@ static void choose_pair(hwloc_topology_t machine, hwloc_const_bitmap_t among,
 {
     hwloc_obj_t first = hwloc_get_obj_inside_cpuset_by_type(machine, among, HWLOC_OBJ_PU, 0);
     hwloc_obj_t best[2] = {first, first};
-    long best_merit = -1;
+    long best_score = -1;
     for (hwloc_obj_t cpu = first;
          (cpu = hwloc_get_next_obj_inside_cpuset_by_type(machine, among, HWLOC_OBJ_PU, cpu));) {
-        const long merit = merit_of_pair(machine, first, cpu);
-        if (merit > best_merit) {
-            best_merit = merit;
+        const long score = pair_score(machine, first, cpu);
+        if (score > best_score) {
+            best_score = score;
             best[0] = first;
             best[1] = cpu;
         }

@@ -11,6 +11,14 @@ wb_status wb_measure_initiate(wb_link *link, const wb_spec *spec, wb_budget budg
  * which needs one clock at both ends, each message of a paced stream is a sample. */
 wb_status wb_measure_respond(wb_link *link, const wb_spec *spec, wb_budget budget, bool one_way);
 
+/* Whichever of the two the job's role is. */
+static inline wb_status wb_measure_end(wb_link *link, const wb_job *job)
+{
+    return job->responder ? wb_measure_respond(link, &job->spec, job->budget,
+                                               job->spec.rate_hz > 0 && job->one_clock)
+                          : wb_measure_initiate(link, &job->spec, job->budget);
+}
+
 /* Bracket the part of a round whose CPU time counts. The second may be repeated. */
 typedef struct wb_cpu_meter {
     int64_t wall_ns;

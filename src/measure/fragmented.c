@@ -24,7 +24,8 @@ wb_status wb_fragmenter_open(wb_fragmenter *fragmenter, const wb_spec *spec, wb_
                              wb_error *error)
 {
     wb_rtps_settings settings;
-    WB_TRY(wb_rtps_settings_resolve(spec->options, spec->option_count, &settings, error));
+    wb_option_text given[WB_MAX_OPTIONS];
+    WB_TRY(wb_rtps_settings_resolve(given, wb_spec_options(spec, "", given), &settings, error));
     const wb_rtps_writer_config config = {.keep = WB_RTPS_KEEP_LAST,
                                           .depth = 1,
                                           .batch = 1,

@@ -9,9 +9,10 @@ enum { LEAST_WARM_UP = 8, LEAST_PINGS = 12, LEAST_STREAMED = 32 };
 static wb_status run_loop(wb_link *link, const wb_spec *spec, const wb_phase *phase, bool paced)
 {
     if (paced && spec->rate_hz > 0) {
-        return wb_phase_paced(link, phase, spec->rate_hz, spec->bench == WB_BENCH_RTT);
+        return wb_phase_paced(link, phase, spec->rate_hz, link->pattern == WB_PATTERN_RTT);
     }
-    return spec->bench == WB_BENCH_RTT ? wb_phase_ping(link, phase) : wb_phase_stream(link, phase);
+    return link->pattern == WB_PATTERN_RTT ? wb_phase_ping(link, phase)
+                                           : wb_phase_stream(link, phase);
 }
 
 static wb_status run_phase(wb_link *link, const wb_spec *spec, wb_phase *phase, bool paced)
@@ -26,7 +27,7 @@ static wb_status run_phase(wb_link *link, const wb_spec *spec, wb_phase *phase, 
     WB_TRY(status);
     if (phase->window == 0 || link->traits.medium == WB_MEDIUM_NONE) {
         phase->window = UINT64_MAX;
-    } else if (spec->bench == WB_BENCH_RTT && spec->window == 0 &&
+    } else if (link->pattern == WB_PATTERN_RTT && spec->window == 0 &&
                link->traits.window_messages > 0) {
         /* The echoes wait in this end's buffer. */
         phase->window = WB_MIN(phase->window, link->traits.window_messages);
@@ -41,7 +42,7 @@ wb_status wb_measure_initiate(wb_link *link, const wb_spec *spec, wb_budget budg
 {
     wb_phase phases[] = {
         wb_phase_warm_up(budget, LEAST_WARM_UP), wb_phase_long_warm_up(budget),
-        wb_phase_of(budget, spec->bench == WB_BENCH_RTT ? LEAST_PINGS : LEAST_STREAMED)};
+        wb_phase_of(budget, link->pattern == WB_PATTERN_RTT ? LEAST_PINGS : LEAST_STREAMED)};
     wb_arrivals echoes = {0};
     uint64_t next = 0;
     for (size_t at = 0; at < WB_COUNT(phases); at++) {

@@ -23,6 +23,7 @@ typedef struct wb_link {
     wb_transport ops;
     void *endpoint;
     wb_traits traits;
+    wb_pattern pattern;
     wb_wait wait;
     size_t payload_bytes;
     uint8_t *message; /* from wb_payload_new(): what is sent, and what arrivals are checked by */

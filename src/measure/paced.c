@@ -148,7 +148,7 @@ static WB_TIMED_LOOP wb_status send_on_schedule(pacer *self, int64_t give_up_at)
         }
         const int64_t due = due_time(self, next_sequence(self));
         self->now = wb_now_ns();
-        if (wb_phase_is_cut(self->phase, self->now)) {
+        if (wb_phase_must_stop(self->phase, self->now)) {
             break;
         }
         if (self->now < due) {
@@ -173,7 +173,7 @@ static wb_status await_last_echoes(pacer *self)
     const wb_link *link = self->link;
     uint32_t misses = 0;
     for (bool last_try = false; link->tally->received < link->tally->sent &&
-                                !wb_phase_is_spoilt(self->phase, link->tally);) {
+                                !wb_phase_has_damage(self->phase, link->tally);) {
         if (wb_link_beat(link)) {
             return wb_link_stopped(link);
         }

@@ -76,13 +76,13 @@ static inline bool wb_phase_is_over(const wb_phase *phase, uint64_t sent, int64_
     return sent >= phase->most || (elapsed_ns >= phase->duration_ns && sent >= phase->least);
 }
 
-static inline bool wb_phase_is_cut(const wb_phase *phase, int64_t now_ns)
+static inline bool wb_phase_must_stop(const wb_phase *phase, int64_t now_ns)
 {
     return now_ns >= phase->policy.end_ns || (phase->policy.stop != NULL && *phase->policy.stop);
 }
 
 /* Whether an echo came back damaged, and the policy is not to wait for a sound one. */
-static inline bool wb_phase_is_spoilt(const wb_phase *phase, const wb_tally *tally)
+static inline bool wb_phase_has_damage(const wb_phase *phase, const wb_tally *tally)
 {
     return tally->corrupt > 0 && phase->policy.most_losses != WB_ANY_LOSS;
 }

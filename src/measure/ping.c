@@ -38,7 +38,7 @@ static inline wb_status await_echo(const wb_link *link, const wb_phase *phase, u
             wb_histogram_record(link->tally->latency, now - wb_payload_time_ns(message.bytes));
         }
         wb_link_release(link);
-        if (wb_phase_is_spoilt(phase, link->tally) || now - sent_at > phase->policy.timeout_ns) {
+        if (wb_phase_has_damage(phase, link->tally) || now - sent_at > phase->policy.timeout_ns) {
             return WB_AGAIN;
         }
     }
@@ -55,7 +55,7 @@ WB_TIMED_LOOP wb_status wb_phase_ping(wb_link *link, const wb_phase *phase)
     int64_t sample_ns = -1;
     wb_status status = WB_OK;
     while (status <= WB_AGAIN && !wb_phase_is_over(phase, tally->sent, now - start) &&
-           !wb_phase_is_cut(phase, now) &&
+           !wb_phase_must_stop(phase, now) &&
            tally->sent - tally->received < phase->policy.most_losses) {
         const uint64_t sequence = phase->first + tally->sent;
         const int64_t sent_at = now;

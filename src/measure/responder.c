@@ -160,7 +160,7 @@ wb_status wb_measure_respond(wb_link *link, const wb_spec *spec, wb_budget budge
         self.lag_ns = link->traits.lag_ns;
     }
     self.meter = wb_cpu_meter_start();
-    const wb_status status = spec->bench == WB_BENCH_RTT ? echo_all(&self) : count_all(&self);
+    const wb_status status = link->pattern == WB_PATTERN_RTT ? echo_all(&self) : count_all(&self);
     if (link->tally->cpu_span_ns == 0) {
         wb_cpu_meter_read(self.meter, link->tally);
     }

@@ -48,36 +48,31 @@ double wb_tally_half_ns(const wb_tally *tally, int half)
     return paced ? (double)wb_histogram_bucket_lowest((size_t)mean) : mean;
 }
 
-static void set_histogram(json_t *report, const char *key, const wb_histogram *histogram)
+static const char *encoded(wb_pool *pool, const wb_histogram *histogram)
 {
     char *text = histogram != NULL && histogram->total > 0 ? wb_histogram_encode(histogram) : NULL;
-    if (text != NULL) {
-        wb_json_set_text(report, key, text);
-        free(text);
-    }
+    const char *kept = wb_pool_text(pool, "%s", text != NULL ? text : "");
+    free(text);
+    return kept;
 }
 
-json_t *wb_tally_describe(const wb_tally *tally)
+void wb_tally_describe(wb_pool *pool, const wb_tally *tally, wb_node_report *report)
 {
-    json_t *counters = json_object();
-    wb_json_set_count(counters, "stray", tally->stray);
-    wb_json_set_count(counters, "duplicated", tally->duplicated);
-    wb_json_set_count(counters, "reordered", tally->reordered);
-    wb_json_set_count(counters, "corrupt", tally->corrupt);
-
-    json_t *report =
-        json_pack("{so s{} ss*}", "counters", counters, "settings", "trouble", tally->trouble);
-    wb_json_set_count(report, "sent", tally->sent);
-    wb_json_set_count(report, "received", tally->received);
-    wb_json_set_count(report, "corrupt", tally->corrupt);
-    wb_json_set_count(report, "elapsed_ns", (uint64_t)tally->elapsed_ns);
-    wb_json_set_count(report, "cpu_ns", (uint64_t)tally->cpu_ns);
-    wb_json_set_count(report, "cpu_span_ns", (uint64_t)tally->cpu_span_ns);
-    wb_json_set_count(report, "pacing_ns", (uint64_t)tally->pacing_ns);
-    wb_json_set_count(report, "timed_batch", tally->timed_batch);
-    wb_json_set_figure(report, "first_half_ns", wb_tally_half_ns(tally, 0));
-    wb_json_set_figure(report, "second_half_ns", wb_tally_half_ns(tally, 1));
-    set_histogram(report, "latency", tally->latency);
-    set_histogram(report, "lateness", tally->lateness);
-    return report;
+    wb_fields_add_number(pool, &report->counters, "stray", (double)tally->stray);
+    wb_fields_add_number(pool, &report->counters, "duplicated", (double)tally->duplicated);
+    wb_fields_add_number(pool, &report->counters, "reordered", (double)tally->reordered);
+    wb_fields_add_number(pool, &report->counters, "corrupt", (double)tally->corrupt);
+    report->sent = tally->sent;
+    report->received = tally->received;
+    report->corrupt = tally->corrupt;
+    report->elapsed_ns = tally->elapsed_ns;
+    report->cpu_ns = tally->cpu_ns;
+    report->cpu_span_ns = tally->cpu_span_ns;
+    report->pacing_ns = tally->pacing_ns;
+    report->timed_batch = tally->timed_batch;
+    report->first_half_ns = wb_tally_half_ns(tally, 0);
+    report->second_half_ns = wb_tally_half_ns(tally, 1);
+    report->latency = encoded(pool, tally->latency);
+    report->lateness = encoded(pool, tally->lateness);
+    report->trouble = tally->trouble;
 }

@@ -2,16 +2,8 @@
 #ifndef WB_MEASURE_ROUND_H
 #define WB_MEASURE_ROUND_H
 
-#include "measure/spec.h"
+#include "model/job.h"
 #include "stats/histogram.h"
-
-/* When a timed part ends: after `count` messages or, when that is 0, after `duration_ns`. */
-typedef struct wb_budget {
-    uint64_t count;
-    int64_t duration_ns;
-    int64_t warmup_ns; /* of untimed traffic before it, beyond the usual moment */
-    bool floorless;    /* a bench that alternates with its floor gives that no turn */
-} wb_budget;
 
 /* One half of a timed part, to tell whether the two agree. */
 typedef struct wb_half {
@@ -70,8 +62,8 @@ static inline bool wb_tally_is_clean(const wb_tally *tally)
     return tally->received == tally->sent && tally->corrupt == 0 && tally->trouble == NULL;
 }
 
-/* The start of an end's report: the fields above by name, the four kinds of bad message under
- * `counters`, and the histograms that hold anything, encoded. */
-json_t *wb_tally_describe(const wb_tally *tally);
+/* Gives a report the fields above, the four kinds of bad message as `counters`, and the histograms
+ * that hold anything. */
+void wb_tally_describe(wb_pool *pool, const wb_tally *tally, wb_node_report *report);
 
 #endif

@@ -1,86 +1,105 @@
 #include "report/chart.h"
 
-json_t *wb_add_chart(json_t *section, wb_layout layout, const char *title)
+#include <jansson.h>
+#include <math.h>
+
+wb_chart_view *wb_add_view(wb_chart *chart, const char *label)
 {
-    json_t *block = wb_add_block(section, "chart", layout);
-    wb_json_set_text(block, "title", title);
-    json_object_set_new(block, "chart", json_pack("{s[] s[]}", "views", "rules"));
-    return block;
+    wb_chart_view *view = WB_APPEND(chart->pool, chart->views, chart->count);
+    view->label = wb_pool_text(chart->pool, "%s", label);
+    return view;
 }
 
-json_t *wb_chart_of(const json_t *block)
+void wb_add_line(wb_chart *chart, wb_chart_line line)
 {
-    return json_object_get(block, "chart");
+    wb_chart_view *view = &chart->views[chart->count - 1];
+    *WB_APPEND(chart->pool, view->lines, view->count) = line;
 }
 
-json_t *wb_set_axis(json_t *owner, const char *name, const char *unit, const char *title)
+void wb_add_point(wb_chart *chart, wb_chart_point point)
 {
-    json_object_set_new(owner, name, json_pack("{ss ss}", "unit", unit, "title", title));
-    return json_object_get(owner, name);
-}
-
-json_t *wb_add_view(json_t *block, const char *label)
-{
-    return wb_append(wb_list(wb_chart_of(block), "views"),
-                     json_pack("{ss s[]}", "label", label, "lines"));
-}
-
-void wb_add_rule(json_t *block, const char *axis, double at, const char *label)
-{
-    wb_append(wb_list(wb_chart_of(block), "rules"), json_pack("{sf ss}", axis, at, "label", label));
-}
-
-json_t *wb_add_line(json_t *view, const char *name, json_t *style)
-{
-    return wb_append(wb_list(view, "lines"),
-                     json_pack("{ss so s[]}", "name", name, "style", style, "points"));
-}
-
-json_t *wb_add_series_line(json_t *view, const wb_series *series)
-{
-    return wb_add_line(view, wb_series_name(series),
-                       series->is_harness ? json_string("harness")
-                                          : json_integer((json_int_t)series->style));
-}
-
-json_t *wb_add_point(json_t *line, double x, double y)
-{
-    return wb_append(wb_list(line, "points"), json_pack("{sf sf}", "x", x, "y", y));
-}
-
-void wb_set_measured(json_t *point, const char *key, double figure)
-{
-    if (figure > 0) {
-        json_object_set_new(point, key, json_real(figure));
+    wb_chart_view *view = &chart->views[chart->count - 1];
+    wb_chart_line *line = &view->lines[view->count - 1];
+    if (isfinite(point.x) && isfinite(point.y)) {
+        *WB_APPEND(chart->pool, line->points, line->count) = point;
+        view->has_figure |= point.status == NULL;
+        chart->has_figure |= view->has_figure;
     }
 }
 
-static bool has_figure(const json_t *view)
+static json_t *measured(double figure)
 {
-    size_t at;
-    const json_t *line;
-    json_array_foreach (json_object_get(view, "lines"), at, line) {
-        const json_t *points = json_object_get(line, "points");
-        for (size_t index = 0; index < json_array_size(points); index++) {
-            if (json_object_get(json_array_get(points, index), "y") != NULL) {
-                return true;
-            }
+    return figure > 0 ? json_real(figure) : NULL;
+}
+
+static json_t *encode_line(const wb_chart_line *line)
+{
+    json_t *points = json_array();
+    for (size_t at = 0; at < line->count; at++) {
+        const wb_chart_point *point = &line->points[at];
+        json_array_append_new(
+            points, json_pack("{sf so* so* so* so* so* ss* ss*}", "x", point->x, "y",
+                              point->status == NULL ? json_real(point->y) : NULL, "low",
+                              measured(point->low), "high", measured(point->high), "floor",
+                              measured(point->floor), "weak", point->weak ? json_true() : NULL,
+                              "note", point->note, "status", point->status));
+    }
+    return json_pack("{ss so so}", "name", line->name, "style",
+                     line->look != NULL ? json_string(line->look)
+                                        : json_integer((json_int_t)line->style),
+                     "points", points);
+}
+
+/* NULL for an axis that was not given. */
+static json_t *encode_axis(wb_chart_axis axis, json_t *labels)
+{
+    return axis.unit == NULL
+               ? NULL
+               : json_pack("{ss ss so*}", "unit", axis.unit, "title", axis.title, "labels", labels);
+}
+
+static json_t *encode_view(const wb_chart_view *view)
+{
+    json_t *lines = json_array();
+    for (size_t at = 0; at < view->count; at++) {
+        json_array_append_new(lines, encode_line(&view->lines[at]));
+    }
+    return json_pack("{ss so so*}", "label", view->label, "lines", lines, "y",
+                     encode_axis(view->y, NULL));
+}
+
+static int put_json(const char *text, size_t length, void *out)
+{
+    for (size_t at = 0; at < length; at++) {
+        if (text[at] == '<') {
+            fputs("\\u003c", out);
+        } else {
+            fputc(text[at], out);
         }
     }
-    return false;
+    return 0;
 }
 
-void wb_drop_empty_chart(json_t *section)
+void wb_chart_write(FILE *out, const wb_chart *chart)
 {
-    json_t *blocks = wb_list(section, "blocks");
-    const size_t last = json_array_size(blocks) - 1;
-    json_t *views = json_object_get(wb_chart_of(json_array_get(blocks, last)), "views");
-    for (size_t at = json_array_size(views); at-- > 0;) {
-        if (!has_figure(json_array_get(views, at))) {
-            json_array_remove(views, at);
+    json_t *views = json_array();
+    json_t *rules = json_array();
+    json_t *rows = chart->rows.count > 0 ? json_array() : NULL;
+    for (size_t at = 0; at < chart->count; at++) {
+        if (chart->views[at].has_figure) {
+            json_array_append_new(views, encode_view(&chart->views[at]));
         }
     }
-    if (json_array_size(views) == 0) {
-        json_array_remove(blocks, last);
+    for (size_t at = 0; at < WB_COUNT(chart->rules) && chart->rules[at].axis != NULL; at++) {
+        const wb_chart_rule *rule = &chart->rules[at];
+        json_array_append_new(rules,
+                              json_pack("{sf ss}", rule->axis, rule->at, "label", rule->label));
     }
+    for (size_t at = 0; at < chart->rows.count; at++) {
+        json_array_append_new(rows, json_string(chart->rows.items[at]));
+    }
+    json_t *data = json_pack("{so so so so}", "views", views, "rules", rules, "x",
+                             encode_axis(chart->x, NULL), "y", encode_axis(chart->y, rows));
+    json_dump_callback(data, put_json, out, JSON_COMPACT | JSON_REAL_PRECISION(7));
+    json_decref(data);
 }

@@ -1,38 +1,67 @@
-/* A chart, as the data that page/page.js draws.
- *
- *   chart  x, y (each an axis), views[], rules[]
- *   axis   unit, title, and for the unit "row" its labels[]
- *   view   label, lines[], and perhaps a y of its own. One shows at a time, at first the first
- *   line   name, style (a number, or a word that page.js knows), points[]
- *   point  x, y, low, high, floor, note, weak (drawn hollow); without y, a status breaks the line
- *   rule   x or y, label
- *
- * The units are size, time, rate, byte_rate and ratio, which are logarithmic; percent; nines, where
- * 2 is the 99th percentile; and row. A chart of rows has dots, and its intervals lie along x.
- * Functions that add something return it, borrowed from its parent. */
+/* A chart, as the data that page/page.js draws. Functions add to its last view and its last line,
+ * and they keep the texts that they are given. */
 #ifndef WB_REPORT_CHART_H
 #define WB_REPORT_CHART_H
 
-#include "report/outline.h"
-#include "report/series_index.h"
+#include "base/pool.h"
 
-/* Gives the block, which takes a lead and notes like any other. The rest take that block. */
-json_t *wb_add_chart(json_t *section, wb_layout layout, const char *title);
-json_t *wb_chart_of(const json_t *block);
+#include <stdio.h>
 
-/* `owner` is a chart or a view, and `name` is "x" or "y". */
-json_t *wb_set_axis(json_t *owner, const char *name, const char *unit, const char *title);
-json_t *wb_add_view(json_t *block, const char *label);
-void wb_add_rule(json_t *block, const char *axis, double at, const char *label);
-/* Takes `style`. */
-json_t *wb_add_line(json_t *view, const char *name, json_t *style);
-json_t *wb_add_series_line(json_t *view, const wb_series *series);
-json_t *wb_add_point(json_t *line, double x, double y);
-/* Sets `key` unless the figure is missing. */
-void wb_set_measured(json_t *point, const char *key, double figure);
+/* The units are size, time, rate, byte_rate and ratio, which are logarithmic; percent; nines, where
+ * 2 is the 99th percentile; and row. A chart of rows has dots, and its intervals lie along x. */
+typedef struct wb_chart_axis {
+    const char *unit;
+    const char *title;
+} wb_chart_axis;
 
-/* Takes the views with no point to draw from the last block of a section, a chart; and the chart
- * itself if no view is left. */
-void wb_drop_empty_chart(json_t *section);
+/* Only x and y are required. */
+typedef struct wb_chart_point {
+    double x, y;
+    double low, high, floor;
+    bool weak; /* drawn hollow */
+    const char *note;
+    const char *status; /* in place of y: it breaks the line */
+} wb_chart_point;
+
+typedef struct wb_chart_line {
+    const char *name;
+    size_t style;
+    const char *look; /* optional, in place of the style: a word that page.js knows */
+    wb_chart_point *points;
+    size_t count;
+} wb_chart_line;
+
+/* One shows at a time. Those without a figure are left out. */
+typedef struct wb_chart_view {
+    const char *label;
+    wb_chart_axis y; /* optional */
+    wb_chart_line *lines;
+    size_t count;
+    bool has_figure;
+} wb_chart_view;
+
+typedef struct wb_chart_rule {
+    const char *axis; /* "x" or "y" */
+    double at;
+    const char *label;
+} wb_chart_rule;
+
+typedef struct wb_chart {
+    wb_pool *pool;
+    wb_chart_axis x, y;
+    wb_texts rows; /* the labels of an axis of rows */
+    wb_chart_rule rules[2];
+    wb_chart_view *views;
+    size_t count;
+    bool has_figure;
+} wb_chart;
+
+/* Copies the label. */
+wb_chart_view *wb_add_view(wb_chart *chart, const char *label);
+void wb_add_line(wb_chart *chart, wb_chart_line line);
+void wb_add_point(wb_chart *chart, wb_chart_point point);
+
+/* As JSON with no '<' in it, so that it cannot end a script element. */
+void wb_chart_write(FILE *out, const wb_chart *chart);
 
 #endif

@@ -1,184 +1,143 @@
 /* What the figures cover, and what they do not. */
 #include "base/payload.h"
-#include "report/naming.h"
 #include "report/sections.h"
 
 #include <string.h>
 
-/* Points that share `words`, an array of strings that this takes, share a row. The row has the
- * `words`, and under `members` the names of the series, each with its places on the axis. */
-static json_t *row_for(json_t *rows, json_t *words)
+static const char *or_none(const char *text)
 {
-    json_t *key = wb_join(json_incref(words), "\n");
-    if (json_object_get(rows, json_string_value(key)) == NULL) {
-        json_object_set_new(rows, json_string_value(key),
-                            json_pack("{sO s{}}", "words", words, "members"));
-    }
-    json_t *row = json_object_get(rows, json_string_value(key));
-    json_decref(key);
-    json_decref(words);
-    return json_object_get(row, "members");
+    return text[0] != '\0' ? text : WB_NO_FIGURE;
 }
 
-static const char *word(const json_t *row, size_t slot)
+/* The size of a timed batch varies with the payload, and stands with the point. */
+static const char *timed_of(wb_pool *pool, const wb_point *point)
 {
-    const char *text = json_string_value(json_array_get(json_object_get(row, "words"), slot));
-    return text != NULL && text[0] != '\0' ? text : WB_NO_FIGURE;
+    const char *batch = strstr(point->timed, "; in batches of ");
+    return batch != NULL ? wb_pool_text(pool, "%.*s", (int)(batch - point->timed), point->timed)
+                         : point->timed;
 }
 
-static void add_timed(json_t *section, const wb_series_index *index)
+static void add_timed(wb_section *section, const wb_series_index *index)
 {
-    json_t *rows = json_object();
+    wb_pool *pool = index->pool;
+    wb_map rows = {0}; /* by their words; each has an entry, and the transports that share them */
     for (size_t at = 0; at < index->count; at++) {
-        const wb_entry *entry = index->entries[at];
-        const json_t *point = entry->point;
-        if (entry->ok && wb_json_text(point, "timed")[0] != '\0') {
-            const char *timed = wb_json_text(point, "timed");
-            /* The size of a timed batch varies with the payload, and stands with the point. */
-            const char *batch = strstr(timed, "; in batches of ");
-            json_t *words = json_pack("[ss%s]", wb_json_text(point, "bench"), timed,
-                                      batch != NULL ? (size_t)(batch - timed) : strlen(timed),
-                                      wb_json_text(point, "floor"));
-            wb_list(row_for(rows, words), wb_transport_of(point));
+        const wb_point *point = index->entries[at]->point;
+        if (wb_point_is_ok(point) && point->timed[0] != '\0') {
+            wb_map_item *row = wb_map_use(pool, &rows,
+                                          wb_pool_text(pool, "%s\n%s\n%s", point->spec.bench,
+                                                       timed_of(pool, point), point->floor_words));
+            row->value = index->entries[at];
+            wb_map_use(pool, &row->inner, wb_transport_of(point));
         }
     }
-    json_t *table = wb_add_table(section, WB_LAYOUT_WIDE, "Bench|Transports|Timed|Floor");
-    wb_set(table, "title", "Measured");
-    const char *key;
-    const json_t *alike;
-    json_object_foreach (rows, key, alike) {
-        json_t *row = wb_add_row(table);
-        wb_add_cell(row, "%s", word(alike, 0));
-        wb_add_cell_of(row, wb_join(wb_keys(json_object_get(alike, "members")), ", "));
-        wb_add_cell(row, "%s", word(alike, 1));
-        wb_add_cell(row, "%s", word(alike, 2));
+    wb_block *table = wb_add_table(section, WB_WIDE, "Measured", "Bench|Transports|Timed|Floor");
+    for (size_t at = 0; at < rows.count; at++) {
+        const wb_entry *entry = rows.items[at]->value;
+        wb_add_row(table, or_none(entry->point->spec.bench));
+        wb_add_cell(table, wb_map_join(pool, &rows.items[at]->inner, ", "));
+        wb_add_cell(table, or_none(timed_of(pool, entry->point)));
+        wb_add_cell(table, or_none(entry->point->floor_words));
     }
-    wb_drop_empty_table(section);
-    json_decref(rows);
 }
 
-/* "udp_rtt, udp_send at 64 KiB, 1 MiB; pulse_rtt at 4 KiB" */
-static json_t *name_members(json_t *members)
+/* "udp_rtt, udp_send at 64 KiB, 1 MiB; pulse_rtt at 4 KiB", from each curve's places. */
+static const char *name_curves(wb_pool *pool, const wb_map *curves)
 {
-    json_t *by_places = json_object();
-    const char *name;
-    json_t *list;
-    json_object_foreach (members, name, list) {
-        json_t *places = wb_join(json_incref(list), ", ");
-        wb_add(wb_list(by_places, json_string_value(places)), "%s", name);
-        json_decref(places);
+    wb_map by_places = {0};
+    for (size_t at = 0; at < curves->count; at++) {
+        const char *places = wb_map_join(pool, &curves->items[at]->inner, ", ");
+        wb_map_use(pool, &wb_map_use(pool, &by_places, places)->inner, curves->items[at]->key);
     }
-    json_t *phrases = json_array();
-    const char *places;
-    json_object_foreach (by_places, places, list) {
-        json_t *names = wb_join(json_incref(list), ", ");
-        wb_add(phrases, "%s%s%s", json_string_value(names), places[0] != '\0' ? " at " : "",
-               places);
-        json_decref(names);
+    wb_texts phrases = {0};
+    for (size_t at = 0; at < by_places.count; at++) {
+        const wb_map_item *places = by_places.items[at];
+        wb_texts_addf(pool, &phrases, "%s%s%s", wb_map_join(pool, &places->inner, ", "),
+                      places->key[0] != '\0' ? " at " : "", places->key);
     }
-    json_decref(by_places);
-    return wb_join(phrases, "; ");
+    return wb_texts_join(pool, &phrases, "; ");
 }
 
-/* Its id without the size and the rate. */
-static json_t *name_curve(const wb_entry *entry)
+/* Its id without its place on the axis. */
+static const char *curve_of(wb_pool *pool, const wb_entry *entry)
 {
-    const char *id = wb_json_text(entry->point, "id");
-    if (entry->x <= 0) {
-        return json_string(id);
-    }
+    const char *id = entry->point->id;
     const char *rate = entry->series->group->kind == WB_GROUP_BY_LOAD ? strstr(id, "/rate=") : NULL;
-    const char *cut = rate != NULL ? rate : strchrnul(id, '/');
-    return json_sprintf("%.*s%s", (int)(cut - id), id, *cut != '\0' ? strchrnul(cut + 1, '/') : "");
+    const char *cut = rate != NULL ? rate : strchr(id, '/');
+    return entry->x > 0 && cut != NULL
+               ? wb_pool_text(pool, "%.*s%s", (int)(cut - id), id, strchrnul(cut + 1, '/'))
+               : id;
 }
 
-static void add_gaps(json_t *table, const wb_series_index *index, const char *status)
+static void add_gaps(wb_block *table, const wb_series_index *index, wb_point_status status)
 {
-    json_t *rows = json_object();
+    wb_pool *pool = index->pool;
+    wb_map reasons = {0};
     for (size_t at = 0; at < index->count; at++) {
         const wb_entry *entry = index->entries[at];
-        if (wb_point_is(entry->point, status)) {
-            json_t *members = row_for(rows, json_pack("[s]", wb_json_text(entry->point, "reason")));
-            json_t *name = name_curve(entry);
-            wb_add(wb_list(members, json_string_value(name)), "%s",
-                   entry->x > 0 ? wb_name_x(entry).text : "");
-            json_decref(name);
+        if (entry->point->status == status) {
+            wb_map *curves = &wb_map_use(pool, &reasons, entry->point->reason)->inner;
+            wb_map_use(pool, &wb_map_use(pool, curves, curve_of(pool, entry))->inner,
+                       entry->x > 0 ? wb_name_x(entry).text : "");
         }
     }
-    const char *key;
-    const json_t *alike;
-    json_object_foreach (rows, key, alike) {
-        json_t *row = wb_add_row(table);
-        wb_mark(wb_add_cell(row, "%s", status), status);
-        wb_add_cell_of(row, name_members(json_object_get(alike, "members")));
-        wb_add_cell(row, "%s", word(alike, 0));
+    for (size_t at = 0; at < reasons.count; at++) {
+        wb_cell *cell = wb_add_row(table, wb_format_choice(WB_POINT_STATUS_NAMES, status).text);
+        cell->mark = cell->text;
+        wb_add_cell(table, name_curves(pool, &reasons.items[at]->inner));
+        wb_add_cell(table, or_none(reasons.items[at]->key));
     }
-    json_decref(rows);
 }
 
-static void note_absent_sizes(json_t *notes, const wb_series_index *index)
+static void add_bounds(wb_section *section, const wb_series_index *index)
 {
-    json_t *absent = json_array();
-    for (size_t size = 0; size < WB_AXIS_POINTS; size++) {
-        bool asked = false;
-        for (size_t at = 0; !asked && at < index->count; at++) {
-            asked = wb_json_count(index->entries[at]->point, "payload_bytes") == wb_axis[size];
-        }
-        if (!asked) {
-            wb_add(absent, "%s", wb_name_size((double)wb_axis[size]).text);
-        }
-    }
-    json_t *sizes = wb_join(absent, ", ");
-    if (json_string_length(sizes) > 0) {
-        wb_add(notes, "Sizes of the axis that were not run: %s.", json_string_value(sizes));
-    }
-    json_decref(sizes);
-}
-
-static void add_bounds(json_t *section, const wb_series_index *index)
-{
+    wb_pool *pool = index->pool;
     bool measured = false;
     bool paced = false;
     bool remote = false;
+    bool asked[WB_AXIS_POINTS] = {0};
     for (size_t at = 0; at < index->count; at++) {
         const wb_entry *entry = index->entries[at];
         measured |= entry->source->kind == WB_SOURCE_RESULT;
         paced |= wb_rate_of(entry->point) > 0;
         remote |= wb_far_end_of(entry)[0] != '\0';
+        for (size_t size = 0; size < WB_AXIS_POINTS; size++) {
+            asked[size] |= entry->point->spec.payload_bytes == wb_axis[size];
+        }
     }
-    if (!measured) {
-        return;
+    wb_texts absent = {0};
+    wb_texts notes = {0};
+    for (size_t size = 0; size < WB_AXIS_POINTS; size++) {
+        if (!asked[size]) {
+            wb_texts_add(pool, &absent, wb_name_size((double)wb_axis[size]).text);
+        }
     }
-    json_t *notes = json_array();
-    note_absent_sizes(notes, index);
+    if (absent.count > 0) {
+        wb_texts_addf(pool, &notes, "Sizes of the axis that were not run: %s.",
+                      wb_texts_join(pool, &absent, ", "));
+    }
     if (!remote) {
-        wb_add(notes, "Both ends ran on one host, so no network link was measured.");
+        wb_texts_add(pool, &notes, "Both ends ran on one host, so no network link was measured.");
     }
     if (!paced) {
-        wb_add(notes, "Nothing was paced, so latency under load was not measured.");
+        wb_texts_add(pool, &notes, "Nothing was paced, so latency under load was not measured.");
     }
-    if (json_array_size(notes) > 0) {
-        json_object_set_new(wb_add_block(section, "text", WB_LAYOUT_WIDE), "text",
-                            wb_join(json_incref(notes), " "));
+    if (measured && notes.count > 0) {
+        wb_add_block(section, WB_BLOCK_TEXT, WB_WIDE, "")->text = wb_texts_join(pool, &notes, " ");
     }
-    json_decref(notes);
 }
 
-void wb_section_coverage(json_t *outline, const wb_series_index *index)
+void wb_section_coverage(wb_outline *outline, const wb_series_index *index)
 {
-    json_t *section = wb_add_section(outline, "coverage", "What was and was not measured");
+    wb_section *section = wb_add_section(outline, "coverage", "What was and was not measured");
     add_timed(section, index);
-    json_t *table = wb_add_table(section, WB_LAYOUT_WIDE, "Status|Points|Reason");
-    wb_set(table, "title", "Not measured");
-    add_gaps(table, index, "failed");
-    add_gaps(table, index, "invalid");
-    add_gaps(table, index, "skipped");
-    wb_drop_empty_table(section);
+    wb_block *table = wb_add_table(section, WB_WIDE, "Not measured", "Status|Points|Reason");
+    add_gaps(table, index, WB_POINT_FAILED);
+    add_gaps(table, index, WB_POINT_INVALID);
+    add_gaps(table, index, WB_POINT_SKIPPED);
     add_bounds(section, index);
-    json_t *more = wb_list(outline, "more_warnings");
-    if (json_array_size(more) > 0) {
-        json_t *block = wb_add_block(section, "text", WB_LAYOUT_FOLDED);
-        wb_set(block, "title", "More warnings");
-        json_object_set(block, "notes", more);
+    if (outline->more_warnings.count > 0) {
+        wb_add_block(section, WB_BLOCK_TEXT, WB_FOLDED, "More warnings")->notes =
+            outline->more_warnings;
     }
 }

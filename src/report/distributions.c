@@ -1,8 +1,5 @@
 /* How samples spread within a point, and how its rounds spread about it. */
-#include "report/chart.h"
-#include "report/naming.h"
 #include "report/sections.h"
-#include "result/latency.h"
 #include "stats/encoding.h"
 
 #include <math.h>
@@ -13,62 +10,52 @@
 static const double percents[] = {0,    25,   50,   65,    80,    90,    95,     98,     99,
                                   99.5, 99.8, 99.9, 99.95, 99.98, 99.99, 99.995, 99.998, 99.999};
 
-static void add_percentile(json_t *line, double percent, double ns, bool supported)
+static void add_percentile(wb_chart *chart, double percent, double ns, bool supported)
 {
-    if (ns <= 0) {
-        return;
-    }
-    json_t *point = wb_add_point(line, -log10(1 - percent / 100) + 0.0, ns);
-    if (!supported) {
-        wb_json_set_bool(point, "weak", true);
+    if (ns > 0) {
+        wb_add_point(chart, (wb_chart_point){
+                                .x = -log10(1 - percent / 100) + 0.0, .y = ns, .weak = !supported});
     }
 }
 
-static wb_status plot_histogram(json_t *line, const wb_entry *entry, wb_histogram *histogram,
-                                wb_error *error)
-{
-    const json_t *text = json_object_get(entry->point, "histogram");
-    wb_histogram_clear(histogram);
-    const wb_status status =
-        wb_histogram_decode(json_string_value(text), json_string_length(text), histogram, error);
-    if (status != WB_OK) {
-        wb_error_prefix(error, "cannot use %s: the histogram of %s", wb_source_name(entry->source),
-                        wb_json_text(entry->point, "id"));
-        return status;
-    }
-    const double scale =
-        entry->source->unit_ns / fmax(1, wb_json_number(entry->point, "timed_batch"));
-    for (size_t at = 0; at < WB_COUNT(percents); at++) {
-        add_percentile(line, percents[at],
-                       (double)wb_histogram_percentile(histogram, percents[at]) * scale,
-                       wb_percentile_supported(histogram->total, percents[at]));
-    }
-    return WB_OK;
-}
-
-static wb_status plot_distribution(json_t *view, const wb_entry *entry, wb_histogram *histogram,
+static wb_status plot_distribution(wb_chart *chart, const wb_entry *entry, wb_histogram *histogram,
                                    wb_error *error)
 {
     if (!entry->ok || entry->cost.from_throughput) {
         return WB_OK;
     }
-    json_t *line = wb_add_series_line(view, entry->series);
-    if (wb_json_count(entry->point, "timed_batch") > 1) {
-        wb_set(line, "name", "%s, averages of %s", wb_series_name(entry->series),
-               wb_format_count(wb_json_count(entry->point, "timed_batch")).text);
+    const wb_latency *latency = &entry->point->latency;
+    const uint32_t batch = WB_MAX(entry->point->timed_batch, 1);
+    wb_chart_line line = entry->series->line;
+    if (batch > 1) {
+        line.name =
+            wb_pool_text(chart->pool, "%s, averages of %s", line.name, wb_format_count(batch).text);
     }
-    if (json_is_string(json_object_get(entry->point, "histogram"))) {
-        return plot_histogram(line, entry, histogram, error);
+    wb_add_line(chart, line);
+    if (latency->histogram[0] == '\0') {
+        for (size_t at = 0; at < WB_PERCENTILES; at++) {
+            add_percentile(chart, wb_percentiles[at].percent, latency->percentile_ns[at],
+                           wb_latency_supports(latency, at));
+        }
+        return WB_OK;
     }
-    for (size_t at = 0; at < WB_PERCENTILES; at++) {
-        const wb_percentile *stored = &wb_percentiles[at];
-        add_percentile(line, stored->percent, wb_json_number(entry->point, stored->key),
-                       !wb_is_unsupported(entry->point, stored->key));
+    wb_histogram_clear(histogram);
+    const wb_status status =
+        wb_histogram_decode(latency->histogram, strlen(latency->histogram), histogram, error);
+    if (status != WB_OK) {
+        wb_error_prefix(error, "cannot use %s: the histogram of %s", entry->source->name,
+                        entry->point->id);
+        return status;
+    }
+    for (size_t at = 0; at < WB_COUNT(percents); at++) {
+        const double value = (double)wb_histogram_percentile(histogram, percents[at]);
+        add_percentile(chart, percents[at], value * entry->source->unit_ns / batch,
+                       wb_percentile_supported(histogram->total, percents[at]));
     }
     return WB_OK;
 }
 
-static void note_round_lengths(json_t *block, const wb_group *group)
+static void note_round_lengths(wb_block *block, const wb_group *group)
 {
     double shortest = 0;
     double longest = 0;
@@ -79,37 +66,36 @@ static void note_round_lengths(json_t *block, const wb_group *group)
     }
     const bool range = strcmp(wb_name_time(shortest).text, wb_name_time(longest).text) != 0;
     if (longest > 0) {
-        wb_add(wb_list(block, "notes"), "A round lasted %s%s%s.", wb_name_time(shortest).text,
-               range ? " to " : "", range ? wb_name_time(longest).text : "");
+        wb_texts_addf(block->pool, &block->notes, "A round lasted %s%s%s.",
+                      wb_name_time(shortest).text, range ? " to " : "",
+                      range ? wb_name_time(longest).text : "");
     }
 }
 
-static wb_status add_percentile_chart(json_t *section, const wb_group *group,
+static wb_status add_percentile_chart(wb_section *section, const wb_group *group,
                                       wb_histogram *histogram, wb_error *error)
 {
     const bool logs = group->kind == WB_GROUP_OF_LOGS;
-    json_t *block =
-        wb_add_chart(section, logs ? WB_LAYOUT_WIDE : WB_LAYOUT_HALF, wb_group_title(group));
-    wb_set_axis(wb_chart_of(block), "x", "nines", "Percentile");
-    wb_set_axis(wb_chart_of(block), "y", "time", "Time");
+    wb_block *block =
+        wb_add_chart(section, logs ? WB_WIDE : WB_HALF, group->title,
+                     (wb_chart_axis){"nines", "Percentile"}, (wb_chart_axis){"time", "Time"});
     note_round_lengths(block, group);
-    for (size_t start = 0, run; start < group->count; start += run) {
-        run = wb_group_run(group, start);
-        json_t *view = wb_add_view(block, logs ? "" : wb_name_x(group->entries[start]).text);
-        for (size_t at = start; at < start + run; at++) {
-            WB_TRY(plot_distribution(view, group->entries[at], histogram, error));
+    for (size_t at = 0; at < group->count; at++) {
+        const wb_entry *entry = group->entries[at];
+        if (at == 0 || entry->x != group->entries[at - 1]->x) {
+            wb_add_view(&block->chart, logs ? "" : wb_name_x(entry).text);
         }
+        WB_TRY(plot_distribution(&block->chart, entry, histogram, error));
     }
-    wb_drop_empty_chart(section);
     return WB_OK;
 }
 
-wb_status wb_section_percentiles(json_t *outline, const wb_series_index *index, wb_error *error)
+wb_status wb_section_percentiles(wb_outline *outline, const wb_series_index *index, wb_error *error)
 {
-    json_t *section = wb_add_section(outline, "percentiles", "By percentile");
-    wb_set(section, "lead",
-           "Each step to the right is ten times rarer. A line is dashed where fewer than ten "
-           "samples lie beyond it.");
+    wb_section *section = wb_add_section(outline, "percentiles", "By percentile");
+    section->lead =
+        "Each step to the right is ten times rarer. A line is dashed where fewer than ten "
+        "samples lie beyond it.";
     wb_histogram *histogram = wb_histogram_new();
     wb_status status = histogram != NULL ? WB_OK : wb_fail_memory(error);
     for (size_t at = 0; status == WB_OK && at < index->group_count; at++) {
@@ -122,49 +108,45 @@ wb_status wb_section_percentiles(json_t *outline, const wb_series_index *index, 
 }
 
 /* A series has one row, in which its sizes or rates lie from top to bottom. */
-static void plot_rounds(json_t *line, const wb_series *series, size_t row)
+static void plot_rounds(wb_chart *chart, const wb_series *series)
 {
     const double row_height = 0.7;
+    wb_add_line(chart, series->line);
     for (size_t slot = 0; slot < series->count; slot++) {
         const wb_entry *entry = series->entries[slot];
-        const json_t *rounds = json_object_get(entry->point, "rounds");
-        const double y =
-            (double)row + row_height * (((double)slot + 0.5) / (double)series->count - 0.5);
-        for (size_t at = 0;
-             entry->ok && json_array_size(rounds) > 1 && at < json_array_size(rounds); at++) {
-            const wb_cost round = wb_cost_of(json_array_get(rounds, at));
+        const wb_point *point = entry->point;
+        const double y = (double)chart->rows.count +
+                         row_height * (((double)slot + 0.5) / (double)series->count - 0.5);
+        for (size_t at = 0; entry->ok && point->round_count > 1 && at < point->round_count; at++) {
+            const wb_cost round = wb_round_cost(&point->rounds[at]);
             if (round.ns > 0 && round.from_throughput == entry->cost.from_throughput) {
-                wb_set(wb_add_point(line, round.ns / entry->cost.ns, y), "note", "%s: %s",
-                       wb_name_x(entry).text, wb_name_cost(entry, round.ns).text);
+                const char *note = wb_pool_text(chart->pool, "%s: %s", wb_name_x(entry).text,
+                                                wb_name_cost(entry, round.ns).text);
+                wb_add_point(
+                    chart, (wb_chart_point){.x = round.ns / entry->cost.ns, .y = y, .note = note});
             }
         }
     }
+    wb_texts_add(chart->pool, &chart->rows, series->line.name);
 }
 
-static void add_round_chart(json_t *section, const wb_group *group)
+void wb_section_rounds(wb_outline *outline, const wb_series_index *index)
 {
-    json_t *block = wb_add_chart(section, WB_LAYOUT_HALF, wb_group_title(group));
-    wb_set_axis(wb_chart_of(block), "x", "ratio", "A round’s time over its point’s");
-    json_t *labels = wb_list(wb_set_axis(wb_chart_of(block), "y", "row", ""), "labels");
-    wb_add_rule(block, "x", 1, "");
-    json_t *view = wb_add_view(block, "");
-    for (size_t at = 0; at < group->series_count; at++) {
-        const wb_series *series = group->series[at];
-        if (series->first->ok) {
-            plot_rounds(wb_add_series_line(view, series), series, json_array_size(labels));
-            json_array_append(labels, series->name);
+    wb_section *section = wb_add_section(outline, "rounds", "Spread of rounds");
+    section->lead =
+        "Each mark is one round, in fresh processes. A difference smaller than this spread may "
+        "be noise. Within a row, sizes and rates rise from top to bottom.";
+    const wb_chart_axis x = {"ratio", "A round’s time over its point’s"};
+    for (size_t slot = 0; slot < index->group_count; slot++) {
+        const wb_group *group = index->groups[slot];
+        wb_chart *chart =
+            &wb_add_chart(section, WB_HALF, group->title, x, (wb_chart_axis){"row", ""})->chart;
+        chart->rules[0] = (wb_chart_rule){"x", 1, ""};
+        wb_add_view(chart, "");
+        for (size_t at = 0; at < group->series_count; at++) {
+            if (group->series[at]->first->ok) {
+                plot_rounds(chart, group->series[at]);
+            }
         }
-    }
-    wb_drop_empty_chart(section);
-}
-
-void wb_section_rounds(json_t *outline, const wb_series_index *index)
-{
-    json_t *section = wb_add_section(outline, "rounds", "Spread of rounds");
-    wb_set(section, "lead",
-           "Each mark is one round, in fresh processes. A difference smaller than this spread may "
-           "be noise. Within a row, sizes and rates rise from top to bottom.");
-    for (size_t at = 0; at < index->group_count; at++) {
-        add_round_chart(section, index->groups[at]);
     }
 }

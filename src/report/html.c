@@ -1,4 +1,5 @@
 /* An outline as one HTML page. Text and tables need no script; page/page.js draws the charts. */
+#include "base/units.h"
 #include "report/assets.h"
 #include "report/outline.h"
 
@@ -25,121 +26,78 @@ static void put_between(FILE *out, const char *before, const char *text, const c
     }
 }
 
-static void put_each(FILE *out, const char *before, const json_t *texts, const char *after)
+static void put_each(FILE *out, const char *before, const wb_texts *texts, const char *after)
 {
-    size_t at;
-    const json_t *text;
-    json_array_foreach (texts, at, text) {
-        put_between(out, before, json_string_value(text), after);
+    for (size_t at = 0; at < texts->count; at++) {
+        put_between(out, before, texts->items[at], after);
     }
 }
 
-static bool is_figure_column(const json_t *table, size_t column)
+static bool is_figure_column(const wb_block *table, size_t column)
 {
-    const char *heading =
-        json_string_value(json_array_get(json_object_get(table, "columns"), column));
-    return heading != NULL && heading[0] == '>';
+    return column < table->columns.count && table->columns.items[column][0] == '>';
 }
 
-static void put_row(FILE *out, const json_t *table, const json_t *row)
+static void put_table(FILE *out, const wb_block *table)
 {
-    size_t column;
-    const json_t *cell;
-    fputs("<tr>", out);
-    json_array_foreach (row, column, cell) {
-        fputs(is_figure_column(table, column) ? "<td class=\"n\"" : "<td", out);
-        put_between(out, " data-mark=\"", wb_json_text(cell, "mark"), "\"");
+    fputs("<div class=\"scroll\"><table>\n<thead><tr>", out);
+    for (size_t at = 0; at < table->columns.count; at++) {
+        const bool figures = is_figure_column(table, at);
+        put_between(out, figures ? "<th class=\"n\">" : "<th>", table->columns.items[at] + figures,
+                    "</th>");
+    }
+    fputs("</tr></thead>\n<tbody>\n<tr>", out);
+    for (size_t at = 0; at < table->cell_count; at++) {
+        const wb_cell *cell = &table->cells[at];
+        fputs(at > 0 && cell->column == 0 ? "</tr>\n<tr>" : "", out);
+        fputs(is_figure_column(table, cell->column) ? "<td class=\"n\"" : "<td", out);
+        put_between(out, " data-mark=\"", cell->mark, "\"");
         fputc('>', out);
-        put_text(out, wb_json_text(cell, "text"));
-        put_between(out, " <small>", wb_json_text(cell, "aside"), "</small>");
+        put_text(out, cell->text);
+        put_between(out, " <small>", cell->aside, "</small>");
         fputs("</td>", out);
     }
-    fputs("</tr>\n", out);
+    fputs("</tr>\n</tbody></table></div>\n", out);
 }
 
-static void put_table(FILE *out, const json_t *table)
+static void put_block(FILE *out, const wb_block *block)
 {
-    size_t at;
-    const json_t *item;
-    fputs("<div class=\"scroll\"><table>\n<thead><tr>", out);
-    json_array_foreach (json_object_get(table, "columns"), at, item) {
-        const bool figures = is_figure_column(table, at);
-        fputs(figures ? "<th class=\"n\">" : "<th>", out);
-        put_text(out, json_string_value(item) + figures);
-        fputs("</th>", out);
-    }
-    fputs("</tr></thead>\n<tbody>\n", out);
-    json_array_foreach (json_object_get(table, "rows"), at, item) {
-        put_row(out, table, item);
-    }
-    fputs("</tbody></table></div>\n", out);
-}
-
-/* With no '<' in it, JSON cannot end its script element. */
-static int put_script_json(const char *text, size_t length, void *out)
-{
-    for (size_t at = 0; at < length; at++) {
-        if (text[at] == '<') {
-            fputs("\\u003c", out);
-        } else {
-            fputc(text[at], out);
-        }
-    }
-    return 0;
-}
-
-static void put_chart(FILE *out, const json_t *block)
-{
-    fputs("<div class=\"plot\"><canvas role=\"img\"", out);
-    put_between(out, " aria-label=\"Chart: ", wb_json_text(block, "title"), "\"");
-    fputs("></canvas></div>\n<script type=\"application/json\">", out);
-    json_dump_callback(json_object_get(block, "chart"), put_script_json, out,
-                       JSON_COMPACT | JSON_REAL_PRECISION(7));
-    fputs("</script>\n", out);
-}
-
-static void put_block(FILE *out, const json_t *block)
-{
-    const char *type = wb_json_text(block, "type");
-    const uint64_t layout = wb_json_count(block, "layout");
-    const bool folded = layout == WB_LAYOUT_FOLDED;
-    fprintf(out, "<%s class=\"block %s%s\">", folded ? "details" : "div", type,
-            layout == WB_LAYOUT_HALF ? " half" : "");
-    put_between(out, folded ? "<summary>" : "<h3>", wb_json_text(block, "title"),
+    const bool folded = block->size == WB_FOLDED;
+    fprintf(out, "<%s class=\"block %s%s\">", folded ? "details" : "div",
+            wb_format_choice(WB_BLOCK_NAMES, block->type).text,
+            block->size == WB_HALF ? " half" : "");
+    put_between(out, folded ? "<summary>" : "<h3>", block->title,
                 folded ? "</summary>\n" : "</h3>\n");
-    put_between(out, "<p class=\"lead\">", wb_json_text(block, "lead"), "</p>\n");
-    if (strcmp(type, "table") == 0) {
+    put_between(out, "<p class=\"lead\">", block->lead, "</p>\n");
+    if (block->type == WB_BLOCK_TABLE) {
         put_table(out, block);
-    } else if (strcmp(type, "chart") == 0) {
-        put_chart(out, block);
-    } else if (strcmp(type, "code") == 0) {
-        put_between(out, "<pre>", wb_json_text(block, "text"), "</pre>\n");
+    } else if (block->type == WB_BLOCK_CHART) {
+        fputs("<div class=\"plot\"><canvas role=\"img\"", out);
+        put_between(out, " aria-label=\"Chart: ", block->title, "\"");
+        fputs("></canvas></div>\n<script type=\"application/json\">", out);
+        wb_chart_write(out, &block->chart);
+        fputs("</script>\n", out);
+    } else if (block->type == WB_BLOCK_CODE) {
+        put_between(out, "<pre>", block->text, "</pre>\n");
     } else {
-        put_between(out, "<p>", wb_json_text(block, "text"), "</p>\n");
+        put_between(out, "<p>", block->text, "</p>\n");
     }
-    put_each(out, "<p class=\"note\">", json_object_get(block, "notes"), "</p>\n");
+    put_each(out, "<p class=\"note\">", &block->notes, "</p>\n");
     fputs(folded ? "</details>\n" : "</div>\n", out);
 }
 
-static bool has_blocks(const json_t *section)
+static void put_section(FILE *out, const wb_section *section)
 {
-    return json_array_size(json_object_get(section, "blocks")) > 0;
-}
-
-static void put_section(FILE *out, const json_t *section)
-{
-    put_between(out, "<section id=\"", wb_json_text(section, "anchor"), "\">\n");
-    put_between(out, "<h2>", wb_json_text(section, "title"), "</h2>\n");
-    put_between(out, "<p class=\"lead\">", wb_json_text(section, "lead"), "</p>\n");
-    size_t at;
-    const json_t *block;
-    json_array_foreach (json_object_get(section, "blocks"), at, block) {
-        put_block(out, block);
+    put_between(out, "<section id=\"", section->anchor, "\">\n");
+    put_between(out, "<h2>", section->title, "</h2>\n");
+    put_between(out, "<p class=\"lead\">", section->lead, "</p>\n");
+    for (size_t at = 0; at < section->count; at++) {
+        put_block(out, section->blocks[at]);
     }
     fputs("</section>\n", out);
 }
 
-static void put_head(FILE *out, const json_t *outline)
+static void put_head(FILE *out, const wb_outline *outline)
 {
     fputs("<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
           "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
@@ -147,33 +105,26 @@ static void put_head(FILE *out, const json_t *outline)
           "script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:\">\n"
           "<link rel=\"icon\" href=\"data:,\">\n",
           out);
-    put_between(out, "<title>", wb_json_text(outline, "title"), "</title>\n");
+    put_between(out, "<title>", outline->title, "</title>\n");
     fprintf(out, "<style>\n%s</style>\n</head>\n", (const char *)wb_asset_page_style);
 }
 
-void wb_outline_html(FILE *out, const json_t *outline)
+void wb_outline_html(FILE *out, const wb_outline *outline)
 {
-    const json_t *sections = json_object_get(outline, "sections");
-    size_t at;
-    const json_t *section;
     put_head(out, outline);
-    put_between(out, "<body>\n<header>\n<h1>", wb_json_text(outline, "title"), "</h1>\n<ul>");
-    put_each(out, "<li>", json_object_get(outline, "facts"), "</li>");
+    put_between(out, "<body>\n<header>\n<h1>", outline->title, "</h1>\n<ul>");
+    put_each(out, "<li>", &outline->facts, "</li>");
     fputs("</ul>\n</header>\n<nav>", out);
-    json_array_foreach (sections, at, section) {
-        if (has_blocks(section)) {
-            put_between(out, "<a href=\"#", wb_json_text(section, "anchor"), "\">");
-            put_between(out, "", wb_json_text(section, "title"), "</a>");
-        }
+    for (size_t at = 0; at < outline->count; at++) {
+        put_between(out, "<a href=\"#", outline->sections[at]->anchor, "\">");
+        put_between(out, "", outline->sections[at]->title, "</a>");
     }
     fputs("</nav>\n<main>\n<noscript><p class=\"warning\">The charts need JavaScript. The tables "
           "hold their figures.</p></noscript>\n",
           out);
-    put_each(out, "<p class=\"warning\">", json_object_get(outline, "warnings"), "</p>\n");
-    json_array_foreach (sections, at, section) {
-        if (has_blocks(section)) {
-            put_section(out, section);
-        }
+    put_each(out, "<p class=\"warning\">", &outline->warnings, "</p>\n");
+    for (size_t at = 0; at < outline->count; at++) {
+        put_section(out, outline->sections[at]);
     }
     put_between(out,
                 "</main>\n<footer><details><summary>The charts are drawn by Chart.js, under this "

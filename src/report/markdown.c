@@ -66,48 +66,41 @@ static void put_line(FILE *out, const char *before, const char *text, const char
     fputs(after, out);
 }
 
-static void put_lines(FILE *out, const char *before, const json_t *lines, const char *after)
+static void put_lines(FILE *out, const char *before, const wb_texts *lines, const char *after)
 {
-    size_t at;
-    const json_t *line;
-    json_array_foreach (lines, at, line) {
-        put_line(out, before, json_string_value(line), after);
+    for (size_t at = 0; at < lines->count; at++) {
+        put_line(out, before, lines->items[at], after);
     }
 }
 
-static void put_cell(FILE *out, const json_t *cell)
+static void put_cell(FILE *out, const wb_cell *cell)
 {
-    const char *mark = wb_json_text(cell, "mark");
+    const char *mark = cell->mark;
     const bool strong = strcmp(mark, "invalid") == 0 || strcmp(mark, "failed") == 0 ||
                         strcmp(mark, "regressed") == 0 || strcmp(mark, "missed") == 0;
     fputs(strong ? " **" : " ", out);
-    put_text(out, wb_json_text(cell, "text"));
+    put_text(out, cell->text);
     fputs(strong ? "**" : "", out);
-    put_line(out, " (", wb_json_text(cell, "aside"), ")");
+    put_line(out, " (", cell->aside, ")");
     fputs(" |", out);
 }
 
-static void put_table(FILE *out, const json_t *table)
+static void put_table(FILE *out, const wb_block *table)
 {
-    const json_t *columns = json_object_get(table, "columns");
-    size_t at;
-    const json_t *item;
+    const wb_texts *columns = &table->columns;
     fputc('|', out);
-    json_array_foreach (columns, at, item) {
-        const char *heading = json_string_value(item);
+    for (size_t at = 0; at < columns->count; at++) {
         fputc(' ', out);
-        put_text(out, heading + (heading[0] == '>'));
+        put_text(out, columns->items[at] + (columns->items[at][0] == '>'));
         fputs(" |", out);
     }
     fputs("\n|", out);
-    json_array_foreach (columns, at, item) {
-        fputs(json_string_value(item)[0] == '>' ? "--:|" : "---|", out);
+    for (size_t at = 0; at < columns->count; at++) {
+        fputs(columns->items[at][0] == '>' ? "--:|" : "---|", out);
     }
-    json_array_foreach (json_object_get(table, "rows"), at, item) {
-        fputs("\n|", out);
-        for (size_t column = 0; column < json_array_size(item); column++) {
-            put_cell(out, json_array_get(item, column));
-        }
+    for (size_t at = 0; at < table->cell_count; at++) {
+        fputs(table->cells[at].column == 0 ? "\n|" : "", out);
+        put_cell(out, &table->cells[at]);
     }
     fputs("\n\n", out);
 }
@@ -133,53 +126,44 @@ static void put_code(FILE *out, const char *code)
     put_fence(out, fence, "\n\n");
 }
 
-static bool is_type(const json_t *block, const char *type)
+static void put_block(FILE *out, const wb_block *block)
 {
-    return strcmp(wb_json_text(block, "type"), type) == 0;
-}
-
-static void put_block(FILE *out, const json_t *block)
-{
-    put_line(out, "### ", wb_json_text(block, "title"), "\n\n");
-    put_line(out, "", wb_json_text(block, "lead"), "\n\n");
-    if (is_type(block, "table")) {
+    put_line(out, "### ", block->title, "\n\n");
+    put_line(out, "", block->lead, "\n\n");
+    if (block->type == WB_BLOCK_TABLE) {
         put_table(out, block);
-    } else if (is_type(block, "code")) {
-        put_code(out, wb_json_text(block, "text"));
+    } else if (block->type == WB_BLOCK_CODE) {
+        put_code(out, block->text);
     } else {
-        put_line(out, "", wb_json_text(block, "text"), "\n\n");
+        put_line(out, "", block->text, "\n\n");
     }
-    put_lines(out, "", json_object_get(block, "notes"), "\n\n");
+    put_lines(out, "", &block->notes, "\n\n");
 }
 
-static void put_section(FILE *out, const json_t *section)
+static void put_section(FILE *out, const wb_section *section)
 {
     bool opened = false;
-    size_t at;
-    const json_t *block;
-    json_array_foreach (json_object_get(section, "blocks"), at, block) {
-        if (is_type(block, "chart") || is_type(block, "headline")) {
+    for (size_t at = 0; at < section->count; at++) {
+        const wb_block *block = section->blocks[at];
+        if (block->type == WB_BLOCK_CHART || block->type == WB_BLOCK_HEADLINE) {
             continue;
         }
         if (!opened) {
-            put_line(out, "## ", wb_json_text(section, "title"), "\n\n");
-            put_line(out, "", wb_json_text(section, "lead"), "\n\n");
+            put_line(out, "## ", section->title, "\n\n");
+            put_line(out, "", section->lead, "\n\n");
             opened = true;
         }
         put_block(out, block);
     }
 }
 
-void wb_outline_markdown(FILE *out, const json_t *outline)
+void wb_outline_markdown(FILE *out, const wb_outline *outline)
 {
-    const json_t *facts = json_object_get(outline, "facts");
-    put_line(out, "# ", wb_json_text(outline, "title"), "\n\n");
-    put_lines(out, "- ", facts, "\n");
-    fputs(json_array_size(facts) > 0 ? "\n" : "", out);
-    put_lines(out, "> **Warning:** ", json_object_get(outline, "warnings"), "\n\n");
-    size_t at;
-    const json_t *section;
-    json_array_foreach (json_object_get(outline, "sections"), at, section) {
-        put_section(out, section);
+    put_line(out, "# ", outline->title, "\n\n");
+    put_lines(out, "- ", &outline->facts, "\n");
+    fputs(outline->facts.count > 0 ? "\n" : "", out);
+    put_lines(out, "> **Warning:** ", &outline->warnings, "\n\n");
+    for (size_t at = 0; at < outline->count; at++) {
+        put_section(out, outline->sections[at]);
     }
 }

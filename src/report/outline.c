@@ -1,154 +1,71 @@
 #include "report/outline.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-/* The string that a function's `format` and further arguments give. */
-#define FORMAT_INTO(text, format)                                                                  \
-    do {                                                                                           \
-        va_list arguments;                                                                         \
-        va_start(arguments, format);                                                               \
-        (text) = json_vsprintf(format, arguments);                                                 \
-        va_end(arguments);                                                                         \
-    } while (0)
-
-json_t *wb_append(json_t *array, json_t *value)
+wb_section *wb_add_section(wb_outline *outline, const char *anchor, const char *title)
 {
-    return json_array_append_new(array, value) == 0 ? value : NULL;
+    wb_section *section = wb_pool_alloc(outline->pool, 1, sizeof *section);
+    *section = (wb_section){.pool = outline->pool, .anchor = anchor, .title = title, .lead = ""};
+    return *WB_APPEND(outline->pool, outline->sections, outline->count) = section;
 }
 
-json_t *wb_list(json_t *object, const char *key)
+wb_block *wb_add_block(wb_section *section, wb_block_type type, wb_block_size size,
+                       const char *title)
 {
-    if (json_object_get(object, key) == NULL) {
-        json_object_set_new(object, key, json_array());
-    }
-    return json_object_get(object, key);
+    wb_block *block = wb_pool_alloc(section->pool, 1, sizeof *block);
+    *block = (wb_block){
+        .pool = section->pool, .type = type, .size = size, .title = title, .lead = "", .text = ""};
+    return *WB_APPEND(section->pool, section->blocks, section->count) = block;
 }
 
-json_t *wb_outline_new(void)
+wb_block *wb_add_table(wb_section *section, wb_block_size size, const char *title,
+                       const char *columns)
 {
-    return json_pack("{s[]}", "sections");
-}
-
-json_t *wb_add_section(json_t *outline, const char *anchor, const char *title)
-{
-    return wb_append(wb_list(outline, "sections"),
-                     json_pack("{ss ss}", "anchor", anchor, "title", title));
-}
-
-json_t *wb_find_section(const json_t *outline, const char *anchor)
-{
-    size_t at;
-    json_t *section;
-    json_array_foreach (json_object_get(outline, "sections"), at, section) {
-        if (strcmp(wb_json_text(section, "anchor"), anchor) == 0) {
-            return section;
-        }
-    }
-    return NULL;
-}
-
-json_t *wb_add_block(json_t *section, const char *type, wb_layout layout)
-{
-    return wb_append(wb_list(section, "blocks"),
-                     json_pack("{ss si}", "type", type, "layout", (int)layout));
-}
-
-json_t *wb_add_table(json_t *section, wb_layout layout, const char *columns)
-{
-    json_t *table = wb_add_block(section, "table", layout);
+    wb_block *table = wb_add_block(section, WB_BLOCK_TABLE, size, title);
     while (*columns != '\0') {
-        const size_t length = strcspn(columns, "|");
-        wb_add(wb_list(table, "columns"), "%.*s", (int)length, columns);
+        const int length = (int)strcspn(columns, "|");
+        wb_texts_add(table->pool, &table->columns,
+                     wb_pool_text(table->pool, "%.*s", length, columns));
         columns += length + (columns[length] == '|');
     }
     return table;
 }
 
-json_t *wb_add_row(json_t *table)
+wb_block *wb_add_chart(wb_section *section, wb_block_size size, const char *title, wb_chart_axis x,
+                       wb_chart_axis y)
 {
-    return wb_append(wb_list(table, "rows"), json_array());
+    wb_block *block = wb_add_block(section, WB_BLOCK_CHART, size, title);
+    block->chart = (wb_chart){.pool = block->pool, .x = x, .y = y};
+    return block;
 }
 
-json_t *wb_add_cell_of(json_t *row, json_t *text)
+wb_cell *wb_add_row(wb_block *table, const char *text)
 {
-    return wb_append(row, json_pack("{so?}", "text", text));
+    wb_cell *cell = WB_APPEND(table->pool, table->cells, table->cell_count);
+    *cell = (wb_cell){.text = wb_pool_text(table->pool, "%s", text), .aside = "", .mark = ""};
+    return cell;
 }
 
-json_t *wb_add_cell(json_t *row, const char *format, ...)
+wb_cell *wb_add_cell(wb_block *table, const char *text)
 {
-    json_t *text;
-    FORMAT_INTO(text, format);
-    return wb_add_cell_of(row, text);
+    wb_cell *cell = wb_add_row(table, text);
+    cell->column = cell[-1].column + 1;
+    return cell;
 }
 
-void wb_mark(json_t *cell, const char *mark)
+void wb_outline_prune(wb_outline *outline)
 {
-    wb_json_set_text(cell, "mark", mark);
-}
-
-void wb_drop_empty_table(json_t *section)
-{
-    json_t *blocks = wb_list(section, "blocks");
-    const size_t last = json_array_size(blocks) - 1;
-    const json_t *block = json_array_get(blocks, last);
-    if (strcmp(wb_json_text(block, "type"), "table") == 0 &&
-        json_array_size(json_object_get(block, "rows")) == 0) {
-        json_array_remove(blocks, last);
+    size_t sections = 0;
+    for (size_t slot = 0; slot < outline->count; slot++) {
+        wb_section *section = outline->sections[sections] = outline->sections[slot];
+        size_t kept = 0;
+        for (size_t at = 0; at < section->count; at++) {
+            const wb_block *block = section->blocks[kept] = section->blocks[at];
+            kept +=
+                block->type < WB_BLOCK_TABLE || block->cell_count > 0 || block->chart.has_figure;
+        }
+        section->count = kept;
+        sections += kept > 0;
     }
-}
-
-void wb_add(json_t *array, const char *format, ...)
-{
-    json_t *text;
-    FORMAT_INTO(text, format);
-    json_array_append_new(array, text);
-}
-
-void wb_set(json_t *object, const char *key, const char *format, ...)
-{
-    json_t *text;
-    FORMAT_INTO(text, format);
-    json_object_set_new(object, key, text);
-}
-
-json_t *wb_keys(const json_t *object)
-{
-    json_t *keys = json_array();
-    const char *key;
-    const json_t *value;
-    json_object_foreach ((json_t *)object, key, value) {
-        json_array_append_new(keys, json_string(key));
-    }
-    return keys;
-}
-
-json_t *wb_sorted_keys(const json_t *object)
-{
-    char *text = json_dumps(object, JSON_SORT_KEYS);
-    json_t *sorted = json_loads(text, 0, NULL);
-    json_t *keys = wb_keys(sorted);
-    json_decref(sorted);
-    free(text);
-    return keys;
-}
-
-json_t *wb_join(json_t *parts, const char *separator)
-{
-    size_t at;
-    size_t room = 1;
-    const json_t *part;
-    json_array_foreach (parts, at, part) {
-        room += strlen(separator) + json_string_length(part);
-    }
-    char *text = calloc(room, 1);
-    char *end = text;
-    for (at = 0; text != NULL && at < json_array_size(parts); at++) {
-        end = stpcpy(end, at > 0 ? separator : "");
-        end = stpcpy(end, json_string_value(json_array_get(parts, at)));
-    }
-    json_t *joined = json_string(text);
-    free(text);
-    json_decref(parts);
-    return joined;
+    outline->count = sections;
 }

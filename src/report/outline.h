@@ -1,59 +1,88 @@
-/* What a report says, apart from how HTML or Markdown writes it. It is held as Jansson values, and
- * all text in it is plain: only the writers know about markup.
- *
- *   outline  title, facts[], warnings[], sections[]
- *   section  anchor, title, lead, blocks[]; one without blocks is not shown
- *   block    type, layout, title, lead, notes[], and by type:
- *              text, aside, headline (one large figure), code: text
- *              table: columns[], rows[]
- *              chart: see chart.h
- *   row      an array of cells
- *   cell     text, aside (a second, smaller text), mark (a word that picks its look)
- *
- * Functions that add something return it, borrowed from its parent. */
+/* What a report says, apart from how HTML or Markdown writes it. All text in it is plain: only the
+ * writers know about markup. A text that is not set is "". */
 #ifndef WB_REPORT_OUTLINE_H
 #define WB_REPORT_OUTLINE_H
 
-#include "base/error.h"
-#include "base/json.h"
+#include "report/chart.h"
 
-#include <stdio.h>
+typedef enum wb_block_type {
+    WB_BLOCK_TEXT,
+    WB_BLOCK_ASIDE,
+    WB_BLOCK_HEADING,
+    WB_BLOCK_HEADLINE, /* one large figure */
+    WB_BLOCK_CODE,
+    WB_BLOCK_TABLE,
+    WB_BLOCK_CHART
+} wb_block_type;
 
-typedef enum wb_layout {
-    WB_LAYOUT_WIDE,
-    WB_LAYOUT_HALF,
-    WB_LAYOUT_FOLDED /* on a screen, shown on request */
-} wb_layout;
+#define WB_BLOCK_NAMES "text|aside|heading|headline|code|table|chart"
 
-json_t *wb_outline_new(void);
-json_t *wb_add_section(json_t *outline, const char *anchor, const char *title);
-json_t *wb_find_section(const json_t *outline, const char *anchor);
-json_t *wb_add_block(json_t *section, const char *type, wb_layout layout);
-/* `columns` reads "Name|>Figure", where '>' aligns a column to the right. */
-json_t *wb_add_table(json_t *section, wb_layout layout, const char *columns);
-json_t *wb_add_row(json_t *table);
-json_t *wb_add_cell(json_t *row, const char *format, ...) WB_PRINTF(2, 3);
-/* Takes the string `text`. */
-json_t *wb_add_cell_of(json_t *row, json_t *text);
-void wb_mark(json_t *cell, const char *mark);
-/* Takes the last block of a section away again if it is a table without rows. */
-void wb_drop_empty_table(json_t *section);
+typedef enum wb_block_size {
+    WB_WIDE,
+    WB_HALF,
+    WB_FOLDED /* on a screen, shown on request */
+} wb_block_size;
 
-/* The array under `key`, made if it is not there. */
-json_t *wb_list(json_t *object, const char *key);
-/* Takes `value`. */
-json_t *wb_append(json_t *array, json_t *value);
-/* Appends a string to an array, or sets one in an object. */
-void wb_add(json_t *array, const char *format, ...) WB_PRINTF(2, 3);
-void wb_set(json_t *object, const char *key, const char *format, ...) WB_PRINTF(3, 4);
-/* The keys of an object as a new array, in the order of their setting or sorted. */
-json_t *wb_keys(const json_t *object);
-json_t *wb_sorted_keys(const json_t *object);
-/* Takes an array of strings, and gives one string. */
-json_t *wb_join(json_t *parts, const char *separator);
+typedef struct wb_cell {
+    size_t column; /* 0 starts a row */
+    const char *text;
+    const char *aside; /* a second, smaller text */
+    const char *mark;  /* a word that picks its look */
+} wb_cell;
 
-void wb_outline_html(FILE *out, const json_t *outline);
+typedef struct wb_block {
+    wb_pool *pool;
+    wb_block_type type;
+    wb_block_size size;
+    const char *title;
+    const char *lead;
+    const char *text;
+    wb_texts notes;
+    wb_texts columns; /* a '>' before a heading aligns its column to the right */
+    wb_cell *cells;
+    size_t cell_count;
+    wb_chart chart;
+} wb_block;
+
+typedef struct wb_section {
+    wb_pool *pool;
+    const char *anchor;
+    const char *title;
+    const char *lead;
+    wb_block **blocks;
+    size_t count;
+} wb_section;
+
+/* Starts as {.pool = ..}. */
+typedef struct wb_outline {
+    wb_pool *pool;
+    const char *title;
+    wb_texts facts;
+    wb_texts warnings;
+    wb_texts more_warnings;
+    wb_section **sections; /* the first is the summary */
+    size_t count;
+} wb_outline;
+
+/* These keep the texts that they are given. `columns` reads "Name|>Figure". */
+wb_section *wb_add_section(wb_outline *outline, const char *anchor, const char *title);
+wb_block *wb_add_block(wb_section *section, wb_block_type type, wb_block_size size,
+                       const char *title);
+wb_block *wb_add_table(wb_section *section, wb_block_size size, const char *title,
+                       const char *columns);
+wb_block *wb_add_chart(wb_section *section, wb_block_size size, const char *title, wb_chart_axis x,
+                       wb_chart_axis y);
+
+/* The first cell of a new row, and the next cell of the last row. They copy the text. A cell may
+ * move when another is added. */
+wb_cell *wb_add_row(wb_block *table, const char *text);
+wb_cell *wb_add_cell(wb_block *table, const char *text);
+
+/* Takes away the tables without rows, the charts without figures, and the sections left empty. */
+void wb_outline_prune(wb_outline *outline);
+
+void wb_outline_html(FILE *out, const wb_outline *outline);
 /* Leaves charts and headlines out. */
-void wb_outline_markdown(FILE *out, const json_t *outline);
+void wb_outline_markdown(FILE *out, const wb_outline *outline);
 
 #endif

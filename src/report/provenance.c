@@ -1,157 +1,132 @@
 /* Where the figures come from, and how to get them again. */
-#include "report/naming.h"
 #include "report/sections.h"
-#include "report/warnings.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
 
-static void add_fact(json_t *outline, const char *before, const char *text, const char *after)
+static void add_fact(wb_outline *outline, const char *before, const char *text)
 {
     if (text[0] != '\0') {
-        wb_add(wb_list(outline, "facts"), "%s%s%s", before, text, after);
+        wb_texts_addf(outline->pool, &outline->facts, "%s%s", before, text);
     }
 }
 
-static void add_facts(json_t *outline, const json_t *document)
+static void add_facts(wb_outline *outline, const wb_document *document)
 {
-    const json_t *host = json_object_get(document, "host");
-    const json_t *build = json_object_get(document, "build");
-    const char *hypervisor = wb_json_text(host, "virtualisation");
-    add_fact(outline, "", wb_json_text(document, "date"), "");
-    add_fact(outline, "", wb_json_text(host, "cpu"), "");
-    if (wb_json_count(host, "cpus") > 0) {
-        add_fact(outline, "CPUs: ", wb_format_count(wb_json_count(host, "cpus")).text, "");
-    }
-    add_fact(outline, "Virtual: ", strcmp(hypervisor, "none") != 0 ? hypervisor : "", "");
-    add_fact(outline, "Linux ", wb_json_text(host, "kernel"), "");
-    add_fact(outline, "Tuning: ", wb_json_text(json_object_get(host, "tuning"), "state"), "");
-    add_fact(outline, "Commit: ", wb_json_text(build, "commit"), "");
-    add_fact(outline, "", wb_json_text(build, "compiler"), "");
+    const wb_fields *host = &document->host;
+    const char *hypervisor = wb_fields_text(host, "virtualisation");
+    add_fact(outline, "", document->date);
+    add_fact(outline, "", wb_fields_text(host, "cpu"));
+    add_fact(outline, "CPUs: ", wb_fields_text(host, "cpus"));
+    add_fact(outline, "Virtual: ", strcmp(hypervisor, "none") != 0 ? hypervisor : "");
+    add_fact(outline, "Linux ", wb_fields_text(host, "kernel"));
+    add_fact(outline, "Tuning: ", wb_fields_text(wb_fields_group(host, "tuning"), "state"));
+    add_fact(outline, "Commit: ", wb_fields_text(&document->build, "commit"));
+    add_fact(outline, "", wb_fields_text(&document->build, "compiler"));
 }
 
-static void warn_of_build(json_t *warnings, const wb_source *source, const char *key)
+static void warn_of_build(wb_outline *outline, const wb_source *source, const wb_fields *build)
 {
-    const json_t *build = json_object_get(source->document, key);
-    const bool sanitised = wb_json_bool(build, "sanitised");
-    if (sanitised || json_is_false(json_object_get(build, "optimised"))) {
-        wb_add(warnings, "%s comes from %s build, so its figures are not results.",
-               wb_source_name(source), sanitised ? "a sanitised" : "an unoptimised");
+    const bool sanitised = wb_fields_number(build, "sanitised") > 0;
+    if (sanitised || strcmp(wb_fields_text(build, "optimised"), "false") == 0) {
+        wb_texts_addf(outline->pool, &outline->warnings,
+                      "%s comes from %s build, so its figures are not results.", source->name,
+                      sanitised ? "a sanitised" : "an unoptimised");
     }
 }
 
-static void add_warnings(json_t *warnings, const wb_series_index *index)
+static void add_warnings(wb_outline *outline, const wb_series_index *index)
 {
+    wb_pool *pool = outline->pool;
+    wb_texts *warnings = &outline->warnings;
     for (size_t at = 0; at < index->source_count; at++) {
         const wb_source *source = &index->sources[at];
-        if (strstr(wb_name_warning_kinds(source->document).text, "build") == NULL) {
-            warn_of_build(warnings, source, "build");
+        if (strstr(wb_name_warning_kinds(pool, &source->document.warnings), "build") == NULL) {
+            warn_of_build(outline, source, &source->document.build);
         }
-        warn_of_build(warnings, source, "peer_build");
-        if (wb_json_bool(source->document, "interrupted")) {
-            wb_add(warnings,
-                   "The run in %s was interrupted. Its points have only the rounds that they got.",
-                   wb_source_name(source));
+        warn_of_build(outline, source, &source->document.peer_build);
+        if (source->document.interrupted) {
+            wb_texts_addf(
+                pool, warnings,
+                "The run in %s was interrupted. Its points have only the rounds that they got.",
+                source->name);
         }
     }
     size_t bad = 0;
     size_t weak = 0;
     size_t edited = 0;
     for (size_t at = 0; at < index->count; at++) {
-        bad += wb_entry_went_wrong(index->entries[at]);
+        bad += wb_point_went_wrong(index->entries[at]->point);
         weak += index->entries[at]->ok && wb_has_weak_interval(index->entries[at]->point);
         edited += wb_cost_was_edited(index->entries[at]->cost);
     }
     if (edited > 0) {
-        wb_add(warnings,
-               "At %zu of %zu points the figure lies outside its own interval, so a file was "
-               "edited after its run.",
-               edited, index->count);
+        wb_texts_addf(
+            pool, warnings,
+            "At %zu of %zu points the figure lies outside its own interval, so a file was "
+            "edited after its run.",
+            edited, index->count);
     }
     if (weak > 0) {
-        wb_add(warnings,
-               "%zu of %zu points had too few rounds for a 95%% interval. For figures to cite, run "
-               "six rounds or more.",
-               weak, index->count);
+        wb_texts_addf(
+            pool, warnings,
+            "%zu of %zu points had too few rounds for a 95%% interval. For figures to cite, run "
+            "six rounds or more.",
+            weak, index->count);
     }
     if (bad > 0) {
-        wb_add(warnings,
-               "%zu of %zu points %s invalid or failed, and without a figure. “Not measured” gives "
-               "the reasons.",
-               bad, index->count, bad == 1 ? "is" : "are");
+        wb_texts_addf(
+            pool, warnings,
+            "%zu of %zu points %s invalid or failed, and without a figure. “Not measured” gives "
+            "the reasons.",
+            bad, index->count, bad == 1 ? "is" : "are");
     }
+    wb_list_warnings(pool, index->sources, index->source_count, warnings, &outline->more_warnings);
 }
 
-static const json_t *host_of(const wb_source *source)
+/* Its hosts and builds as one text, to tell whether another source has the same. */
+static const char *setup_of(wb_pool *pool, const wb_document *document)
 {
-    return json_object_get(source->document, "host");
+    return wb_pool_text(pool, "%s\n%s\n%s\n%s", wb_name_fields(pool, &document->host),
+                        wb_name_fields(pool, &document->build),
+                        wb_name_fields(pool, &document->peer_host),
+                        wb_name_fields(pool, &document->peer_build));
 }
 
-static bool is_same_setup(const wb_source *a, const wb_source *b)
+void wb_section_heading(wb_outline *outline, const wb_series_index *index)
 {
-    static const char *const keys[] = {"host", "build", "peer_host", "peer_build"};
-    bool same = true;
-    for (size_t at = 0; at < WB_COUNT(keys); at++) {
-        const json_t *first = json_object_get(a->document, keys[at]);
-        const json_t *second = json_object_get(b->document, keys[at]);
-        same &= first == second || json_equal(first, second);
-    }
-    return same;
-}
-
-void wb_section_heading(json_t *outline, const wb_series_index *index)
-{
-    const wb_source *latest = wb_latest_result(index->sources, index->source_count);
-    json_t *hosts = json_object();
+    wb_pool *pool = outline->pool;
+    wb_map hosts = {0};
+    wb_map setups = {0};
     size_t points = 0;
-    bool alike = true;
     for (size_t at = 0; at < index->source_count; at++) {
         const wb_source *source = &index->sources[at];
-        const char *name = wb_json_text(host_of(source), "name");
-        points += json_array_size(wb_source_points(source));
+        const char *host = wb_fields_text(&source->document.host, "name");
+        points += source->document.point_count;
         if (source->kind == WB_SOURCE_RESULT) {
-            alike &= is_same_setup(source, latest);
-            if (name[0] != '\0') {
-                wb_list(hosts, name);
-            }
+            wb_map_use(pool, &setups, setup_of(pool, &source->document));
         }
+        if (host[0] != '\0') {
+            wb_map_use(pool, &hosts, host);
+        }
+        add_fact(outline,
+                 index->source_count > 1 ? wb_pool_text(pool, "Labels of %s: ", source->name)
+                                         : "Labels: ",
+                 wb_name_fields(pool, wb_source_labels(source)));
     }
-    json_t *names = wb_join(wb_keys(hosts), ", ");
-    wb_set(outline, "title", "wirebench%s%s", json_object_size(hosts) > 0 ? " on " : "",
-           json_string_value(names));
-    json_decref(names);
-    json_decref(hosts);
+    outline->title = wb_pool_text(pool, "wirebench%s%s", hosts.count > 0 ? " on " : "",
+                                  wb_map_join(pool, &hosts, ", "));
+    const wb_source *latest = wb_latest_result(index->sources, index->source_count);
     if (latest != NULL) {
-        add_fact(outline, "From ", !alike ? wb_source_name(latest) : "", ", the last file:");
-        add_facts(outline, latest->document);
+        if (setups.count > 1) {
+            wb_texts_addf(pool, &outline->facts, "From %s, the last file:", latest->name);
+        }
+        add_facts(outline, &latest->document);
     }
     if (points > index->count) {
-        add_fact(outline, "", "Where files share a point, the later one is shown", "");
+        add_fact(outline, "", "Where files share a point, the later one is shown");
     }
-    add_warnings(wb_list(outline, "warnings"), index);
-    wb_list_warnings(index->sources, index->source_count, wb_list(outline, "warnings"),
-                     wb_list(outline, "more_warnings"));
-}
-
-/* "a 1, b 2", in the order of the keys, so that the order in the file does not matter. */
-static json_t *name_pairs(const json_t *object)
-{
-    json_t *keys = wb_sorted_keys(object);
-    json_t *pairs = json_array();
-    for (size_t at = 0; at < json_array_size(keys); at++) {
-        const char *key = json_string_value(json_array_get(keys, at));
-        json_t *value = wb_name_value(json_object_get(object, key), " ");
-        wb_add(pairs, "%s=%s", key, json_string_value(value));
-        json_decref(value);
-    }
-    json_decref(keys);
-    return wb_join(pairs, ", ");
-}
-
-static json_t *name_fact(const json_t *value)
-{
-    return json_is_object(value) ? name_pairs(value) : wb_name_value(value, ", ");
+    add_warnings(outline, index);
 }
 
 static const struct fact {
@@ -175,145 +150,132 @@ static const struct fact {
              {true, "type", "Build type"},
              {true, "flags", "Flags"}};
 
-static void add_host_table(json_t *section, const wb_source *source)
+static void add_host_table(wb_section *section, const wb_source *source)
 {
-    const json_t *document = source->document;
-    const bool two = json_object_get(document, "peer_host") != NULL;
-    json_t *table =
-        wb_add_table(section, WB_LAYOUT_WIDE, two ? "Fact|Near end|Far end" : "Fact|Value");
-    wb_set(table, "title", "%s", wb_source_name(source));
-    if (wb_json_text(document, "date")[0] != '\0') {
-        json_t *row = wb_add_row(table);
-        wb_add_cell(row, "Date");
-        wb_add_cell(row, "%s", wb_json_text(document, "date"));
+    const wb_document *document = &source->document;
+    const bool two = document->peer_host.count > 0;
+    wb_block *table =
+        wb_add_table(section, WB_WIDE, source->name, two ? "Fact|Near end|Far end" : "Fact|Value");
+    if (document->date[0] != '\0') {
+        wb_add_row(table, "Date");
+        wb_add_cell(table, document->date);
     }
-    for (size_t at = 0; at < WB_COUNT(facts); at++) {
-        const struct fact *fact = &facts[at];
-        const json_t *near = json_object_get(document, fact->of_build ? "build" : "host");
-        const json_t *far = json_object_get(document, fact->of_build ? "peer_build" : "peer_host");
-        if (json_object_get(near, fact->key) != NULL || json_object_get(far, fact->key) != NULL) {
-            json_t *row = wb_add_row(table);
-            wb_add_cell(row, "%s", fact->label);
-            wb_add_cell_of(row, name_fact(json_object_get(near, fact->key)));
+    for (const struct fact *fact = facts; fact < facts + WB_COUNT(facts); fact++) {
+        const wb_field *near =
+            wb_fields_find(fact->of_build ? &document->build : &document->host, fact->key);
+        const wb_field *far = wb_fields_find(
+            fact->of_build ? &document->peer_build : &document->peer_host, fact->key);
+        if (near != NULL || far != NULL) {
+            wb_add_row(table, fact->label);
+            wb_add_cell(table, wb_name_field(table->pool, near));
             if (two) {
-                wb_add_cell_of(row, name_fact(json_object_get(far, fact->key)));
+                wb_add_cell(table, wb_name_field(table->pool, far));
             }
         }
     }
-    wb_drop_empty_table(section);
 }
 
 /* So that a POSIX shell reads it back as one word, unchanged. */
-static void put_shell_word(FILE *out, const char *word, bool first)
+static const char *shell_word(wb_pool *pool, const char *word, bool first)
 {
+    char *quoted = wb_pool_alloc(pool, strlen(word) + 1, sizeof "'\\''");
+    char *end = quoted;
     bool plain = word[0] != '\0';
     for (const char *at = word; *at != '\0'; at++) {
         plain &= isalnum((unsigned char)*at) || strchr(first ? "_-./" : "_-./,:=+%@", *at) != NULL;
+        end = *at == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, at, 1);
     }
-    fputs(first ? "" : " ", out);
-    fputs(plain ? "" : "'", out);
-    for (; *word != '\0'; word++) {
-        if (*word == '\'') {
-            fputs("'\\''", out);
-        } else {
-            fputc(*word, out);
+    return plain ? word : wb_pool_text(pool, "'%s'", quoted);
+}
+
+static void add_command(wb_section *section, const wb_texts *command)
+{
+    wb_texts words = {0};
+    for (size_t at = 0; at < command->count; at++) {
+        wb_texts_add(section->pool, &words, shell_word(section->pool, command->items[at], at == 0));
+    }
+    if (words.count > 0) {
+        wb_block *block = wb_add_block(section, WB_BLOCK_CODE, WB_WIDE, "");
+        block->lead = "To reproduce it:";
+        block->text = wb_texts_join(section->pool, &words, " ");
+    }
+}
+
+static void note_value(wb_pool *pool, wb_map *settings, const char *key, const char *value)
+{
+    if (value[0] != '\0') {
+        wb_map_use(pool, &wb_map_use(pool, settings, key)->inner, value);
+    }
+}
+
+/* Each setting, with the values that it takes over a series. */
+static const char *name_settings(wb_pool *pool, const wb_series *series)
+{
+    wb_map settings = {0};
+    for (size_t slot = 0; slot < series->count; slot++) {
+        const wb_point *point = series->entries[slot]->point;
+        if (!wb_point_is_ok(point)) {
+            continue;
         }
-    }
-    fputs(plain ? "" : "'", out);
-}
-
-static void add_command(json_t *section, const json_t *words)
-{
-    char *text;
-    size_t length;
-    FILE *out = json_array_size(words) > 0 ? open_memstream(&text, &length) : NULL;
-    if (out == NULL) {
-        return;
-    }
-    for (size_t at = 0; at < json_array_size(words); at++) {
-        json_t *word = wb_name_value(json_array_get(words, at), " ");
-        put_shell_word(out, json_string_value(word), at == 0);
-        json_decref(word);
-    }
-    fclose(out);
-    json_t *block = wb_add_block(section, "code", WB_LAYOUT_WIDE);
-    wb_set(block, "lead", "To reproduce it:");
-    wb_json_set_text(block, "text", text);
-    free(text);
-}
-
-/* One line for each setting: the values that it takes over a series. */
-static json_t *name_settings(const wb_series *series)
-{
-    json_t *values = json_object();
-    for (size_t at = 0; at < series->count; at++) {
-        const char *key;
-        const json_t *value;
-        json_t *settings = json_object_get(series->entries[at]->point, "settings");
-        json_object_foreach (series->entries[at]->ok ? settings : NULL, key, value) {
-            json_t *name = name_fact(value);
-            if (json_string_length(name) > 0) {
-                if (json_object_get(values, key) == NULL) {
-                    json_object_set_new(values, key, json_object());
-                }
-                wb_list(json_object_get(values, key), json_string_value(name));
+        for (wb_setting_id id = 0; id < WB_SETTINGS; id++) {
+            if (wb_settings[id].key != NULL && (wb_settings[id].traits & WB_IN_POINT) == 0) {
+                note_value(pool, &settings, wb_settings[id].key,
+                           wb_stored_setting(pool, point, id));
             }
-            json_decref(name);
+        }
+        note_value(pool, &settings, "options", wb_name_fields(pool, &point->spec.options));
+        for (size_t at = 0; at < point->found.count; at++) {
+            note_value(pool, &settings, point->found.items[at].key,
+                       wb_name_field(pool, &point->found.items[at]));
         }
     }
-    json_t *keys = wb_sorted_keys(values);
-    json_t *phrases = json_array();
-    for (size_t at = 0; at < json_array_size(keys); at++) {
-        const char *key = json_string_value(json_array_get(keys, at));
-        json_t *taken = wb_join(wb_keys(json_object_get(values, key)), " or ");
-        wb_add(phrases, "%s: %s", key, json_string_value(taken));
-        json_decref(taken);
+    wb_map_sort(&settings);
+    wb_texts phrases = {0};
+    for (size_t at = 0; at < settings.count; at++) {
+        wb_texts_addf(pool, &phrases, "%s: %s", settings.items[at]->key,
+                      wb_map_join(pool, &settings.items[at]->inner, " or "));
     }
-    json_decref(keys);
-    json_decref(values);
-    return wb_join(phrases, "; ");
+    return wb_texts_join(pool, &phrases, "; ");
 }
 
-static void add_settings(json_t *section, const wb_series_index *index)
+static void add_settings(wb_section *section, const wb_series_index *index)
 {
-    json_t *table = wb_add_table(section, WB_LAYOUT_FOLDED, "Bench|Transport|Settings");
-    wb_set(table, "title", "Settings in force");
+    wb_block *table =
+        wb_add_table(section, WB_FOLDED, "Settings in force", "Bench|Transport|Settings");
     for (size_t slot = 0; slot < index->group_count; slot++) {
         const wb_group *group = index->groups[slot];
         for (size_t at = 0; at < group->series_count; at++) {
-            json_t *settings = name_settings(group->series[at]);
-            if (json_string_length(settings) > 0) {
-                json_t *row = wb_add_row(table);
-                wb_add_cell(row, "%s", wb_group_title(group));
-                wb_add_cell(row, "%s", wb_series_name(group->series[at]));
-                wb_add_cell_of(row, json_incref(settings));
+            const char *settings = name_settings(index->pool, group->series[at]);
+            if (settings[0] != '\0') {
+                wb_add_row(table, group->title);
+                wb_add_cell(table, group->series[at]->line.name);
+                wb_add_cell(table, settings);
             }
-            json_decref(settings);
         }
     }
-    wb_drop_empty_table(section);
 }
 
-void wb_section_provenance(json_t *outline, const wb_series_index *index)
+void wb_section_provenance(wb_outline *outline, const wb_series_index *index)
 {
-    json_t *section = wb_add_section(outline, "provenance", "Host and build");
+    wb_pool *pool = outline->pool;
+    wb_section *section = wb_add_section(outline, "provenance", "Host and build");
     const wb_source *described = NULL;
     for (size_t at = 0; at < index->source_count; at++) {
         const wb_source *source = &index->sources[at];
+        const wb_document *document = &source->document;
         if (source->kind != WB_SOURCE_RESULT) {
             continue;
         }
-        if (described != NULL && is_same_setup(source, described)) {
-            json_t *block = wb_add_block(section, "text", WB_LAYOUT_WIDE);
-            const char *date = wb_json_text(source->document, "date");
-            wb_set(block, "title", "%s", wb_source_name(source));
-            wb_set(block, "text", "The same host and build as %s%s%s.", wb_source_name(described),
-                   date[0] != '\0' ? ", at " : "", date);
+        if (described != NULL &&
+            strcmp(setup_of(pool, document), setup_of(pool, &described->document)) == 0) {
+            wb_add_block(section, WB_BLOCK_TEXT, WB_WIDE, source->name)->text =
+                wb_pool_text(pool, "The same host and build as %s%s%s.", described->name,
+                             document->date[0] != '\0' ? ", at " : "", document->date);
         } else {
             add_host_table(section, source);
             described = source;
         }
-        add_command(section, json_object_get(source->document, "command"));
+        add_command(section, &document->command);
     }
     add_settings(section, index);
 }

@@ -25,6 +25,7 @@ typedef struct wb_report_request {
 
 /* Writes the report. WB_BAD_INPUT names a source that is
  * damaged or that the format cannot show. Write errors are left in `out`. */
-wb_status wb_report_write(FILE *out, const wb_report_request *request, wb_error *error);
+wb_status wb_report_write(wb_pool *pool, FILE *out, const wb_report_request *request,
+                          wb_error *error);
 
 #endif

@@ -2,36 +2,37 @@
 #ifndef WB_REPORT_SECTIONS_H
 #define WB_REPORT_SECTIONS_H
 
+#include "report/naming.h"
 #include "report/outline.h"
 #include "report/series_index.h"
 
-#define WB_SUMMARY_ANCHOR "summary"
-
 /* provenance.c: the title, the line of facts and the warnings; hosts, builds and commands. */
-void wb_section_heading(json_t *outline, const wb_series_index *index);
-void wb_section_provenance(json_t *outline, const wb_series_index *index);
+void wb_section_heading(wb_outline *outline, const wb_series_index *index);
+void wb_section_provenance(wb_outline *outline, const wb_series_index *index);
 
 /* summary.c: the fastest transport at each size, and what sweeps and logs come to. */
-void wb_section_summary(json_t *outline, const wb_series_index *index);
+void wb_section_summary(wb_outline *outline, const wb_series_index *index);
 
 /* curves.c: figures against size and against load. */
-void wb_section_sizes(json_t *outline, const wb_series_index *index);
-void wb_section_load(json_t *outline, const wb_series_index *index);
+void wb_section_sizes(wb_outline *outline, const wb_series_index *index);
+void wb_section_load(wb_outline *outline, const wb_series_index *index);
 
 /* distributions.c: WB_BAD_INPUT names a point whose histogram is damaged. */
-wb_status wb_section_percentiles(json_t *outline, const wb_series_index *index, wb_error *error);
-void wb_section_rounds(json_t *outline, const wb_series_index *index);
+wb_status wb_section_percentiles(wb_outline *outline, const wb_series_index *index,
+                                 wb_error *error);
+void wb_section_rounds(wb_outline *outline, const wb_series_index *index);
 
 /* changes.c: old against new. Each verdict also gets a line in the summary. */
-void wb_section_changes(json_t *outline, const wb_series_index *index, double threshold_percent);
+void wb_section_changes(wb_outline *outline, const wb_series_index *index,
+                        double threshold_percent);
 
 /* coverage.c: what was timed, and which points have no figure. */
-void wb_section_coverage(json_t *outline, const wb_series_index *index);
+void wb_section_coverage(wb_outline *outline, const wb_series_index *index);
 
 /* figures.c: a group's headline figures, with transports down and sizes across; all figures of its
  * points, one row each; and those tables for every group by size. */
-void wb_table_by_size(json_t *section, const wb_group *group);
-json_t *wb_table_of_points(json_t *section, const wb_group *group, wb_layout layout);
-void wb_section_points(json_t *outline, const wb_series_index *index);
+void wb_table_by_size(wb_section *section, const wb_group *group);
+wb_block *wb_table_of_points(wb_section *section, const wb_group *group, wb_block_size size);
+void wb_section_points(wb_outline *outline, const wb_series_index *index);
 
 #endif

@@ -6,15 +6,14 @@
 #ifndef WB_REPORT_SERIES_INDEX_H
 #define WB_REPORT_SERIES_INDEX_H
 
-#include "base/units.h"
+#include "report/chart.h"
+#include "report/map.h"
 #include "report/source.h"
 
-typedef struct wb_series wb_series;
-
 typedef struct wb_entry {
-    json_t *point;
+    const wb_point *point;
     const wb_source *source;
-    wb_series *series;
+    struct wb_series *series;
     double x; /* payload bytes, or the requested rate in a group by load */
     bool ok;
     wb_cost cost;
@@ -24,40 +23,39 @@ typedef enum wb_group_kind { WB_GROUP_BY_SIZE, WB_GROUP_BY_LOAD, WB_GROUP_OF_LOG
 
 typedef struct wb_group {
     wb_group_kind kind;
-    json_t *title;         /* a string */
+    size_t rank; /* in the order of showing */
+    const char *title;
     const wb_entry *first; /* an ok one, if there is any */
-    bool mixed_waits;      /* among its ok entries */
-    bool mixed_batches;
-    wb_series **series;
+    struct wb_series **series;
     size_t series_count;
     wb_entry **entries; /* by x, then by series */
     size_t count;
 } wb_group;
 
-struct wb_series {
+typedef struct wb_series {
     wb_group *group;
-    json_t *name;    /* a string: the transport, and what sets the series apart in its group */
-    size_t style;    /* the same for a transport in every group; distinct within one */
-    bool is_harness; /* the null transport, which is never ranked */
+    size_t rank;
+    const char *transport; /* with its peer and its readers */
+    wb_map conditions;     /* as "window off" and "buffer=64k" */
+    wb_chart_line line;    /* its name and its style, without points */
+    bool is_harness;       /* the null transport, which is never ranked */
     const wb_entry *first; /* an ok one, if there is any */
     wb_entry **entries;    /* by x */
     size_t count;
-};
+} wb_series;
 
 typedef struct wb_series_index {
+    wb_pool *pool;
     const wb_source *sources;
     size_t source_count;
     wb_group **groups; /* in the order of showing */
     size_t group_count;
     wb_entry **entries; /* those kept: by group, then by series, then by x */
     size_t count;
-    struct wb_series_index_storage *storage;
 } wb_series_index;
 
-/* It borrows `sources`. It fails only when memory is short. */
-wb_status wb_series_index_build(const wb_source *sources, size_t count, wb_series_index *index,
-                                wb_error *error);
-void wb_series_index_release(wb_series_index *index);
+/* It borrows `sources`. titles.h names its groups and series. */
+wb_series_index wb_series_index_build(wb_pool *pool, const wb_source *sources, size_t count);
 
 /* How many of a group's entries, from `start` on, have the same x. */
 size_t wb_group_run(const wb_group *group, size_t start);
@@ -72,23 +70,5 @@ const char *wb_far_end_of(const wb_entry *entry);
 wb_label wb_name_cost(const wb_entry *entry, double ns);
 /* The entry's place on its group's axis. */
 wb_label wb_name_x(const wb_entry *entry);
-/* Its interval, as "5.10 µs – 5.31 µs". */
-json_t *wb_name_interval(const wb_entry *entry);
-
-/* Whether it is invalid or failed. */
-static inline bool wb_entry_went_wrong(const wb_entry *entry)
-{
-    return !entry->ok && !wb_point_is(entry->point, "skipped");
-}
-
-static inline const char *wb_group_title(const wb_group *group)
-{
-    return json_string_value(group->title);
-}
-
-static inline const char *wb_series_name(const wb_series *series)
-{
-    return json_string_value(series->name);
-}
 
 #endif

@@ -1,80 +1,50 @@
 #include "report/source.h"
 
 #include "base/file.h"
-#include "codec/warnings.h"
-#include "result/latency.h"
+#include "base/json.h"
+#include "codec/document.h"
+#include "report/map.h"
+#include "report/naming.h"
 #include "stats/histlog.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
-static bool holds_verdicts(const json_t *document)
+/* A file's name and a log's tag may hold any bytes. */
+static const char *as_utf8(wb_pool *pool, const char *bytes)
 {
-    const json_t *results = json_object_get(document, "results");
-    bool judged = json_is_string(json_object_get(document, "verdict")) && json_is_array(results) &&
-                  wb_json_number(document, "schema") <= WB_SCHEMA;
-    for (size_t at = 0; judged && at < json_array_size(results); at++) {
-        judged = json_is_string(json_object_get(json_array_get(results, at), "verdict"));
-    }
-    return judged;
-}
-
-/* roundtrip-1us prints one point, with the keys of a document among its own. */
-static wb_status parse_lone_point(json_t *point, json_t **document, wb_error *error)
-{
-    json_t *wrapped = json_pack("{si s[O]}", "schema", WB_SCHEMA, "results", point);
-    json_object_update_missing(wrapped, point);
-    char *text = json_dumps(wrapped, 0);
-    const wb_status status = text != NULL ? wb_document_parse(text, strlen(text), document, error)
-                                          : wb_fail_memory(error);
-    free(text);
-    json_decref(wrapped);
-    return status;
+    json_t *string = wb_json_string(bytes);
+    const char *text = wb_pool_text(pool, "%s", string != NULL ? json_string_value(string) : "");
+    json_decref(string);
+    return text;
 }
 
 /* The figures come from the log's own buckets. Ours serve only to draw the curve. */
-static void describe_figures(json_t *point, const wb_histlog_series *series, double unit_ns)
+static wb_latency latency_of(wb_pool *pool, const wb_histlog_series *series, double unit_ns)
 {
     const wb_distribution *sum = &series->sum;
-    wb_histogram *rounded = wb_distribution_round(sum);
-    if (rounded != NULL) {
-        wb_latency_describe(point, rounded, 1);
-        free(rounded);
-    }
     const double max = wb_distribution_percentile(sum, 100);
-    if (series->is_double || max > WB_HISTOGRAM_HIGHEST) {
-        json_object_del(point, "histogram");
+    wb_histogram *rounded = wb_distribution_round(sum);
+    wb_latency latency =
+        rounded != NULL ? wb_latency_of(pool, rounded, 1, sum->total) : (wb_latency){0};
+    if (rounded == NULL || series->is_double || max > WB_HISTOGRAM_HIGHEST) {
+        latency.histogram = "";
     }
-    wb_json_set_count(point, "n", sum->total);
-    wb_json_set_figure(point, "min_ns", sum->min * unit_ns);
-    wb_json_set_figure(point, "mean_ns", wb_distribution_mean(sum) * unit_ns);
-    wb_json_set_figure(point, "max_ns", max * unit_ns);
+    free(rounded);
+    latency.n = sum->total;
+    latency.min_ns = sum->min * unit_ns;
+    latency.mean_ns = wb_distribution_mean(sum) * unit_ns;
+    latency.max_ns = max * unit_ns;
     for (size_t at = 0; at < WB_PERCENTILES; at++) {
-        wb_json_set_figure(point, wb_percentiles[at].key,
-                           wb_distribution_percentile(sum, wb_percentiles[at].percent) * unit_ns);
+        latency.percentile_ns[at] =
+            wb_distribution_percentile(sum, wb_percentiles[at].percent) * unit_ns;
     }
+    return latency;
 }
 
-/* A tag whose intervals are all empty is a skipped point. */
-static json_t *describe_tag(const wb_histlog_series *series, const wb_source *source)
-{
-    json_t *tag = wb_json_string(series->tag);
-    json_t *point =
-        json_pack("{so ss}", "id",
-                  json_sprintf("%s%s%s", wb_source_name(source), series->tag[0] != '\0' ? "/" : "",
-                               json_string_value(tag)),
-                  "status", series->sum.total > 0 ? "ok" : "skipped");
-    json_decref(tag);
-    if (series->sum.total == 0) {
-        wb_json_set_text(point, "reason", "its intervals hold no sample");
-        return point;
-    }
-    describe_figures(point, series, source->unit_ns);
-    return point;
-}
-
-static wb_status parse_log(const char *text, size_t length, wb_source *source, wb_error *error)
+static wb_status parse_log(wb_pool *pool, const char *text, size_t length, wb_source *source,
+                           wb_error *error)
 {
     wb_histlog *log;
     const wb_status status = wb_histlog_parse(text, length, &log, error);
@@ -82,32 +52,28 @@ static wb_status parse_log(const char *text, size_t length, wb_source *source, w
         wb_error_prefix(error, "it is not JSON, so it was read as an interval log");
         return status;
     }
-    json_t *points = json_array();
-    for (size_t at = 0; at < log->series_count; at++) {
-        json_array_append_new(points, describe_tag(&log->series[at], source));
+    wb_document *document = &source->document;
+    *document = (wb_document){.date = "", .warnings = {.pool = pool}};
+    const wb_spec blank = wb_spec_blank();
+    for (const wb_histlog_series *series = log->series; series < log->series + log->series_count;
+         series++) {
+        wb_point *point = WB_APPEND(pool, document->points, document->point_count);
+        *point = wb_point_of(pool, &blank);
+        point->id = wb_pool_text(pool, "%s%s%s", source->name, series->tag[0] != '\0' ? "/" : "",
+                                 as_utf8(pool, series->tag));
+        point->status = series->sum.total > 0 ? WB_POINT_OK : WB_POINT_SKIPPED;
+        if (series->sum.total > 0) {
+            point->latency = latency_of(pool, series, source->unit_ns);
+        } else {
+            point->reason = "its intervals hold no sample";
+        }
     }
-    source->document = json_pack("{so}", "results", points);
-    wb_warnings_encode(source->document, &log->warnings);
+    for (size_t at = 0; at < log->warnings.count; at++) {
+        wb_warn(&document->warnings, log->warnings.items[at].kind, "%s",
+                as_utf8(pool, log->warnings.items[at].text));
+    }
     wb_histlog_free(log);
     return WB_OK;
-}
-
-static wb_status parse_json(const char *text, size_t length, wb_source *source, wb_error *error)
-{
-    wb_status status = wb_document_parse(text, length, &source->document, error);
-    json_t *other = NULL;
-    if (status == WB_BAD_INPUT) {
-        WB_TRY(wb_json_parse(text, length, &other, error));
-    }
-    if (holds_verdicts(other)) {
-        source->kind = WB_SOURCE_VERDICTS;
-        source->document = json_incref(other);
-        status = WB_OK;
-    } else if (json_object_get(other, "id") != NULL && json_object_get(other, "results") == NULL) {
-        status = parse_lone_point(other, &source->document, error);
-    }
-    json_decref(other);
-    return status;
 }
 
 static bool is_log(const char *text, size_t length)
@@ -119,18 +85,18 @@ static bool is_log(const char *text, size_t length)
     return at < length && text[at] != '{' && text[at] != '[';
 }
 
-wb_status wb_source_parse(const char *text, size_t length, const char *name, double log_unit_ns,
-                          wb_source *source, wb_error *error)
+wb_status wb_source_parse(wb_pool *pool, const char *text, size_t length, const char *name,
+                          double log_unit_ns, wb_source *source, wb_error *error)
 {
-    const bool log = is_log(text, length);
-    *source = (wb_source){.kind = log ? WB_SOURCE_LOG : WB_SOURCE_RESULT,
-                          .name = wb_json_string(name),
-                          .unit_ns = log ? log_unit_ns : 1};
-    const wb_status status = (log ? parse_log : parse_json)(text, length, source, error);
-    if (status != WB_OK) {
-        wb_sources_release(source, 1);
+    *source =
+        (wb_source){.kind = WB_SOURCE_LOG, .name = as_utf8(pool, name), .unit_ns = log_unit_ns};
+    if (is_log(text, length)) {
+        return parse_log(pool, text, length, source, error);
     }
-    return status;
+    WB_TRY(wb_document_parse_any(pool, text, length, &source->document, error));
+    source->kind = source->document.schema > 0 ? WB_SOURCE_RESULT : WB_SOURCE_VERDICTS;
+    source->unit_ns = 1;
+    return WB_OK;
 }
 
 /* Reports get passed on, so they name a file's folder only to tell it from another. */
@@ -150,59 +116,48 @@ typedef struct totals {
     wb_json_size json;
 } totals;
 
-static wb_status read_source(const char *path, const char *name, double log_unit_ns,
-                             wb_source *source, totals *so_far, wb_error *error)
+static wb_status count_text(totals *so_far, const char *text, size_t length, wb_error *error)
 {
-    char *text;
-    size_t length;
-    WB_TRY(wb_file_read(path, WB_MAX_DOCUMENT_BYTES, &text, &length, error));
     so_far->bytes += length;
-    wb_status status = WB_OK;
     if (so_far->bytes > WB_MAX_DOCUMENT_BYTES) {
-        status =
-            wb_fail(error, WB_BAD_INPUT, "it takes the report over the limit of %zu MiB of input",
-                    WB_MAX_DOCUMENT_BYTES / WB_MIB);
-    } else if (!is_log(text, length)) {
-        status = wb_json_check_size(text, length, &so_far->json, error);
+        return wb_fail(error, WB_BAD_INPUT,
+                       "it takes the report over the limit of %zu MiB of input",
+                       WB_MAX_DOCUMENT_BYTES / WB_MIB);
     }
-    if (status == WB_OK) {
-        status = wb_source_parse(text, length, name, log_unit_ns, source, error);
-    }
-    free(text);
-    so_far->points += json_array_size(json_object_get(source->document, "results"));
-    if (so_far->points > WB_MAX_POINTS) {
-        status = wb_fail(error, WB_BAD_INPUT, "it takes the report over the limit of %d points",
-                         WB_MAX_POINTS);
-    }
-    if (status != WB_OK) {
-        wb_error_prefix(error, "cannot use %s", path);
-    }
-    return status;
+    return is_log(text, length) ? WB_OK : wb_json_check_size(text, length, &so_far->json, error);
 }
 
-wb_status wb_sources_read(char *const *paths, size_t count, double log_unit_ns, wb_source *sources,
-                          wb_error *error)
+static wb_status count_points(totals *so_far, const wb_source *source, wb_error *error)
 {
-    memset(sources, 0, count * sizeof *sources);
+    so_far->points += source->kind == WB_SOURCE_VERDICTS ? source->document.comparison->result_count
+                                                         : source->document.point_count;
+    return so_far->points <= WB_MAX_POINTS
+               ? WB_OK
+               : wb_fail(error, WB_BAD_INPUT, "it takes the report over the limit of %d points",
+                         WB_MAX_POINTS);
+}
+
+wb_status wb_sources_read(wb_pool *pool, char *const *paths, size_t count, double log_unit_ns,
+                          wb_source *sources, wb_error *error)
+{
     totals so_far = {0};
     for (size_t at = 0; at < count; at++) {
-        const wb_status status = read_source(paths[at], name_of(paths, count, at), log_unit_ns,
-                                             &sources[at], &so_far, error);
+        char *text;
+        size_t length;
+        WB_TRY(wb_file_read(paths[at], WB_MAX_DOCUMENT_BYTES, &text, &length, error));
+        wb_status status = count_text(&so_far, text, length, error);
+        if (status == WB_OK) {
+            status = wb_source_parse(pool, text, length, name_of(paths, count, at), log_unit_ns,
+                                     &sources[at], error);
+        }
+        free(text);
+        status = status == WB_OK ? count_points(&so_far, &sources[at], error) : status;
         if (status != WB_OK) {
-            wb_sources_release(sources, count);
+            wb_error_prefix(error, "cannot use %s", paths[at]);
             return status;
         }
     }
     return WB_OK;
-}
-
-void wb_sources_release(wb_source *sources, size_t count)
-{
-    for (size_t at = 0; at < count; at++) {
-        json_decref(sources[at].document);
-        json_decref(sources[at].name);
-        sources[at] = (wb_source){0};
-    }
 }
 
 const wb_source *wb_latest_result(const wb_source *sources, size_t count)
@@ -213,4 +168,51 @@ const wb_source *wb_latest_result(const wb_source *sources, size_t count)
         }
     }
     return NULL;
+}
+
+const wb_fields *wb_source_labels(const wb_source *source)
+{
+    return source->kind == WB_SOURCE_VERDICTS ? &source->document.comparison->labels
+                                              : &source->document.labels;
+}
+
+/* `kinds` maps a kind to its texts, and each of those to its places. */
+static void collect(wb_pool *pool, wb_map *kinds, const wb_warnings *warnings, const char *place)
+{
+    for (size_t at = 0; at < warnings->count; at++) {
+        wb_map *texts = &wb_map_use(pool, kinds, warnings->items[at].kind)->inner;
+        wb_map_use(pool, &wb_map_use(pool, texts, warnings->items[at].text)->inner, place);
+    }
+}
+
+void wb_list_warnings(wb_pool *pool, const wb_source *sources, size_t count, wb_texts *first,
+                      wb_texts *rest)
+{
+    enum { FIRST_OF_A_KIND = 3, NAMED_PLACES = 3 };
+    wb_map kinds = {0};
+    for (const wb_source *source = sources; source < sources + count; source++) {
+        const wb_document *document = &source->document;
+        collect(pool, &kinds, &document->warnings, source->name);
+        for (size_t at = 0; at < document->point_count; at++) {
+            const wb_point *point = &document->points[at];
+            collect(pool, &kinds, &point->warnings,
+                    count > 1 ? wb_pool_text(pool, "%s in %s", point->id, source->name)
+                              : point->id);
+        }
+        if (document->comparison != NULL) {
+            collect(pool, &kinds, &document->comparison->warnings, source->name);
+        }
+    }
+    for (size_t slot = 0; slot < kinds.count; slot++) {
+        const wb_map_item *kind = kinds.items[slot];
+        for (size_t at = 0; at < kind->inner.count; at++) {
+            const wb_map_item *text = kind->inner.items[at];
+            wb_texts_addf(pool, at < FIRST_OF_A_KIND ? first : rest, "%s: %s (%s)",
+                          wb_map_abridge(pool, &text->inner, NAMED_PLACES), text->key, kind->key);
+        }
+        if (kind->inner.count > FIRST_OF_A_KIND) {
+            wb_texts_addf(pool, first, "and %zu more of the kind %s",
+                          kind->inner.count - FIRST_OF_A_KIND, kind->key);
+        }
+    }
 }

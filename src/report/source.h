@@ -1,8 +1,8 @@
-/* One input file of a report. */
+/* The input files of a report. */
 #ifndef WB_REPORT_SOURCE_H
 #define WB_REPORT_SOURCE_H
 
-#include "result/document.h"
+#include "model/document.h"
 
 enum { WB_MAX_SOURCES = 100 };
 
@@ -14,37 +14,28 @@ typedef enum wb_source_kind {
 
 typedef struct wb_source {
     wb_source_kind kind;
-    json_t *document;
-    json_t *name;   /* a string: what the report calls the file */
-    double unit_ns; /* what a value of 1 in its histograms stands for */
+    wb_document document;
+    const char *name; /* what the report calls the file */
+    double unit_ns;   /* what a value of 1 in its histograms stands for */
 } wb_source;
 
 /* Tells the kind from the content. `log_unit_ns` is what a value of 1 in a log stands for. */
-wb_status wb_source_parse(const char *text, size_t length, const char *name, double log_unit_ns,
-                          wb_source *source, wb_error *error);
+wb_status wb_source_parse(wb_pool *pool, const char *text, size_t length, const char *name,
+                          double log_unit_ns, wb_source *source, wb_error *error);
 
-/* Reads every path, or none. Together the files are held to the limits of one document. */
-wb_status wb_sources_read(char *const *paths, size_t count, double log_unit_ns, wb_source *sources,
-                          wb_error *error);
-void wb_sources_release(wb_source *sources, size_t count);
+/* Together the files are held to the limits of one document. */
+wb_status wb_sources_read(wb_pool *pool, char *const *paths, size_t count, double log_unit_ns,
+                          wb_source *sources, wb_error *error);
 
 /* The last of the sources that is a result; NULL when none is. */
 const wb_source *wb_latest_result(const wb_source *sources, size_t count);
 
-static inline const char *wb_source_name(const wb_source *source)
-{
-    return json_string_value(source->name);
-}
+/* Those of the document, or of the comparison that is all it holds. */
+const wb_fields *wb_source_labels(const wb_source *source);
 
-static inline bool wb_source_is_sweep(const wb_source *source)
-{
-    return json_array_size(json_object_get(source->document, "sweeps")) > 0;
-}
-
-/* Its array of points; NULL, which Jansson takes as empty, for verdicts. */
-static inline json_t *wb_source_points(const wb_source *source)
-{
-    return source->kind == WB_SOURCE_VERDICTS ? NULL : json_object_get(source->document, "results");
-}
+/* A line for each different warning, with the files and points that have it. The first few of each
+ * kind go to `first`, and the others to `rest`; `first` says how many those are. */
+void wb_list_warnings(wb_pool *pool, const wb_source *sources, size_t count, wb_texts *first,
+                      wb_texts *rest);
 
 #endif

@@ -1,5 +1,4 @@
 /* What a reader wants first: which transport is fastest, and how near the floor it comes. */
-#include "report/naming.h"
 #include "report/sections.h"
 
 #include <string.h>
@@ -54,51 +53,49 @@ static bool is_within_noise(top_two top)
                (top.next->cost.low_ns > 0 ? top.next->cost.low_ns : top.next->cost.ns);
 }
 
-static void add_ranking_row(json_t *table, top_two top)
+static void add_ranking_row(wb_block *table, top_two top)
 {
-    json_t *row = wb_add_row(table);
-    wb_add_cell(row, "%s", wb_name_x(top.best).text);
-    wb_mark(wb_add_cell(row, "%s", wb_series_name(top.best->series)), "best");
-    wb_set(wb_add_cell(row, "%s", wb_name_cost(top.best, top.best->cost.ns).text), "aside", "%s",
-           wb_name_warning_kinds(top.best->point).text[0] != '\0' ? "⚠" : "");
-    wb_add_cell(row, "%s",
-                wb_floor_remark(top.best->point) != NULL
-                    ? wb_floor_remark(top.best->point)
-                    : wb_name_ratio(wb_entry_floor_ratio(top.best)).text);
-    json_t *next =
-        wb_add_cell(row, "%s", top.next != NULL ? wb_series_name(top.next->series) : WB_NO_FIGURE);
+    const wb_entry *best = top.best;
+    const char *remark = wb_floor_remark(best->point);
+    wb_add_row(table, wb_name_x(best).text);
+    wb_add_cell(table, best->series->line.name)->mark = "best";
+    wb_add_cell(table, wb_name_cost(best, best->cost.ns).text)->aside =
+        best->point->warnings.count > 0 ? "⚠" : "";
+    wb_add_cell(table, remark != NULL ? remark : wb_name_ratio(wb_entry_floor_ratio(best)).text);
+    wb_cell *next =
+        wb_add_cell(table, top.next != NULL ? top.next->series->line.name : WB_NO_FIGURE);
     if (top.next != NULL) {
-        wb_set(next, "aside", "%s%s", wb_name_ratio(top.next->cost.ns / top.best->cost.ns).text,
-               is_within_noise(top) ? ", within noise" : "");
+        next->aside =
+            wb_pool_text(table->pool, "%s%s", wb_name_ratio(top.next->cost.ns / best->cost.ns).text,
+                         is_within_noise(top) ? ", within noise" : "");
     }
 }
 
-static void add_headline(json_t *section, top_two top)
+static void add_headline(wb_section *section, top_two top)
 {
+    wb_pool *pool = section->pool;
     const wb_entry *best = top.best;
-    json_t *card = wb_add_block(section, "headline", WB_LAYOUT_WIDE);
-    wb_set(card, "lead", "%s, %s", wb_group_title(best->series->group), wb_name_x(best).text);
-    if (best->cost.from_throughput && best->x >= 4 * WB_KIB) {
-        wb_set(card, "text", "%s/s", wb_format_bytes(best->x * 1e9 / best->cost.ns).text);
-    } else {
-        wb_set(card, "text", "%s", wb_name_cost(best, best->cost.ns).text);
-    }
-    json_t *words = json_array();
-    wb_add(words, "%s", wb_series_name(best->series));
+    wb_block *card = wb_add_block(section, WB_BLOCK_HEADLINE, WB_WIDE, "");
+    card->lead = wb_pool_text(pool, "%s, %s", best->series->group->title, wb_name_x(best).text);
+    card->text =
+        best->cost.from_throughput && best->x >= 4 * WB_KIB
+            ? wb_pool_text(pool, "%s/s", wb_format_bytes(best->x * 1e9 / best->cost.ns).text)
+            : wb_pool_text(pool, "%s", wb_name_cost(best, best->cost.ns).text);
+    wb_texts words = {0};
+    wb_texts_add(pool, &words, best->series->line.name);
     if (wb_entry_floor_ratio(best) > 0) {
-        wb_add(words, "%s its floor", wb_name_ratio(wb_entry_floor_ratio(best)).text);
-    }
-    if (wb_floor_remark(best->point) != NULL) {
-        wb_add(words, "%s", wb_floor_remark(best->point));
+        wb_texts_addf(pool, &words, "%s its floor", wb_name_ratio(wb_entry_floor_ratio(best)).text);
+    } else if (wb_floor_remark(best->point) != NULL) {
+        wb_texts_add(pool, &words, wb_floor_remark(best->point));
     }
     if (is_within_noise(top)) {
-        wb_add(words, "within noise of %s", wb_series_name(top.next->series));
+        wb_texts_addf(pool, &words, "within noise of %s", top.next->series->line.name);
     }
-    wb_append(wb_list(card, "notes"), wb_join(words, ", "));
+    wb_texts_add(pool, &card->notes, wb_texts_join(pool, &words, ", "));
 }
 
 /* The smallest size shows the cost of a message, and the largest that of its bytes. */
-static void add_headlines(json_t *section, const wb_group *group)
+static void add_headlines(wb_section *section, const wb_group *group)
 {
     top_two first = {0};
     top_two last = {0};
@@ -116,36 +113,15 @@ static void add_headlines(json_t *section, const wb_group *group)
     }
 }
 
-/* One of these might have won. */
-static void note_unranked(json_t *table, const wb_group *group)
+/* False when no point of the group is ranked. */
+static bool add_ranking(wb_section *section, const wb_group *group)
 {
     enum { NAMED = 4 };
-    json_t *names = json_array();
-    size_t count = 0;
-    for (size_t at = 0; at < group->count; at++) {
-        const wb_entry *entry = group->entries[at];
-        if (wb_entry_went_wrong(entry) && count++ < NAMED) {
-            wb_add(names, "%s at %s (%s)", wb_series_name(entry->series), wb_name_x(entry).text,
-                   wb_json_text(entry->point, "status"));
-        }
-    }
-    if (count > NAMED) {
-        wb_add(names, "and %zu more", count - NAMED);
-    }
-    json_t *list = wb_join(names, ", ");
-    if (count > 0) {
-        wb_add(wb_list(table, "notes"), "Not ranked: %s.", json_string_value(list));
-    }
-    json_decref(list);
-}
-
-static void add_ranking(json_t *section, const wb_group *group)
-{
-    json_t *table =
-        wb_add_table(section, WB_LAYOUT_HALF,
+    wb_pool *pool = section->pool;
+    wb_block *table =
+        wb_add_table(section, WB_HALF, group->title,
                      group->first->cost.from_throughput ? "Size|Fastest|>Messages|>× floor|Next"
                                                         : "Size|Fastest|>Median|>× floor|Next");
-    wb_set(table, "title", "%s", wb_group_title(group));
     for (size_t at = 0, run; at < group->count; at += run) {
         run = wb_group_run(group, at);
         const top_two top = rank(group->entries + at, run);
@@ -153,15 +129,29 @@ static void add_ranking(json_t *section, const wb_group *group)
             add_ranking_row(table, top);
         }
     }
-    note_unranked(table, group);
-    wb_drop_empty_table(section);
+    wb_map unranked = {0}; /* one of these might have won */
+    for (size_t at = 0; at < group->count; at++) {
+        const wb_entry *entry = group->entries[at];
+        if (wb_point_went_wrong(entry->point)) {
+            wb_map_use(pool, &unranked,
+                       wb_pool_text(pool, "%s at %s (%s)", entry->series->line.name,
+                                    wb_name_x(entry).text,
+                                    wb_point_status_name(entry->point).text));
+        }
+    }
+    if (unranked.count > 0) {
+        wb_texts_addf(pool, &table->notes, "Not ranked: %s.",
+                      wb_map_abridge(pool, &unranked, NAMED));
+    }
+    return table->cell_count > 0;
 }
 
 /* Where transports compete, a group with only one of them would only be in the way. */
-static void add_rankings(json_t *section, const wb_series_index *index)
+static void add_rankings(wb_section *section, const wb_series_index *index)
 {
     enum { HEADLINED_GROUPS = 2 };
     bool several = false;
+    bool ranked = false;
     for (size_t at = 0; at < index->group_count; at++) {
         several |= has_several_transports(index->groups[at]);
     }
@@ -172,72 +162,61 @@ static void add_rankings(json_t *section, const wb_series_index *index)
                 continue;
             }
             if (tables) {
-                add_ranking(section, group);
+                ranked |= add_ranking(section, group);
             } else if (shown++ < HEADLINED_GROUPS) {
                 add_headlines(section, group);
             }
         }
     }
-    if (json_array_size(json_object_get(section, "blocks")) > 0) {
-        wb_set(
-            wb_add_block(section, "aside", WB_LAYOUT_HALF), "text",
+    if (ranked) {
+        wb_add_block(section, WB_BLOCK_ASIDE, WB_HALF, "")->text =
             "A floor is the bare system call, copy or cache-line exchange that does the same work. "
             "At 1.00× a transport adds nothing to it; less is noise. “Next” gives the runner-up’s "
-            "time over the winner’s, “within "
-            "noise” where their intervals overlap. Round trips are whole, never halved.");
+            "time over the winner’s, “within noise” where their intervals overlap. Round trips are "
+            "whole, never halved.";
     }
 }
 
-static void add_sweep(json_t *table, const json_t *sweep, const wb_source *source)
+static void add_sweep(wb_block *table, const wb_curve *sweep, const wb_source *source)
 {
-    const json_t *limit = json_object_get(sweep, "limit");
-    json_t *row = wb_add_row(table);
-    wb_add_cell(row, "%s", wb_json_text(sweep, "id"));
-    wb_add_cell(row, "%s", wb_name_rate(wb_json_number(sweep, "saturation_hz")).text);
+    wb_pool *pool = table->pool;
+    const wb_latency_limit *limit = sweep->limit;
+    wb_add_row(table, sweep->id);
+    wb_add_cell(table, wb_name_rate(sweep->saturation_hz).text);
     if (limit == NULL) {
-        wb_add_cell(row, "none given");
-        wb_add_cell(row, WB_NO_FIGURE);
-        wb_add_cell(row, WB_NO_FIGURE);
-        wb_add_cell(row, WB_NO_FIGURE);
+        wb_add_cell(table, "none given");
+        wb_add_cell(table, WB_NO_FIGURE);
+        wb_add_cell(table, WB_NO_FIGURE);
     } else {
-        const char *limiter = wb_json_text(sweep, "limited_by");
-        wb_add_cell(row, "%s under %s", wb_name_percentile(wb_json_text(limit, "percentile")),
-                    wb_name_time(wb_json_number(limit, "under_ns")).text);
-        wb_mark(wb_add_cell(row, "%s", wb_sweep_verdict(sweep)), wb_sweep_verdict(sweep));
-        wb_mark(wb_add_cell(row, "%s", wb_name_highest_rate(sweep).text), "best");
-        wb_add_cell(row, "%s", limiter[0] != '\0' ? limiter : WB_NO_FIGURE);
+        wb_add_cell(table, wb_pool_text(pool, "%s under %s",
+                                        wb_name_percentile(limit->percentile, limit->percentile),
+                                        wb_name_time((double)limit->under_ns).text));
+        wb_add_cell(table, wb_sweep_verdict(sweep))->mark = wb_sweep_verdict(sweep);
+        wb_add_cell(table, wb_name_highest_rate(pool, sweep))->mark = "best";
     }
-    wb_add_cell(row, "%s", wb_source_name(source));
-    if (wb_json_text(sweep, "reason")[0] != '\0') {
-        wb_add(wb_list(table, "notes"), "%s: %s", wb_json_text(sweep, "id"),
-               wb_json_text(sweep, "reason"));
+    wb_add_cell(table, sweep->limited_by[0] != '\0' ? sweep->limited_by : WB_NO_FIGURE);
+    wb_add_cell(table, source->name);
+    if (sweep->reason[0] != '\0') {
+        wb_texts_addf(pool, &table->notes, "%s: %s", sweep->id, sweep->reason);
     }
 }
 
-static void add_sweeps(json_t *section, const wb_series_index *index)
+void wb_section_summary(wb_outline *outline, const wb_series_index *index)
 {
-    json_t *table = wb_add_table(
-        section, WB_LAYOUT_WIDE,
+    wb_section *section = wb_add_section(outline, "summary", "Summary");
+    add_rankings(section, index);
+    wb_block *table = wb_add_table(
+        section, WB_WIDE, "Under load",
         "Curve|>Saturation|>Limit|Verdict|>Highest rate that holds it|Limited by|File");
-    wb_set(table, "title", "Under load");
-    for (size_t from = 0; from < index->source_count; from++) {
-        size_t at;
-        const json_t *sweep;
-        json_array_foreach (json_object_get(index->sources[from].document, "sweeps"), at, sweep) {
-            add_sweep(table, sweep, &index->sources[from]);
+    for (size_t slot = 0; slot < index->source_count; slot++) {
+        const wb_source *source = &index->sources[slot];
+        for (size_t at = 0; at < source->document.sweep_count; at++) {
+            add_sweep(table, &source->document.sweeps[at], source);
         }
     }
-    wb_drop_empty_table(section);
-}
-
-void wb_section_summary(json_t *outline, const wb_series_index *index)
-{
-    json_t *section = wb_add_section(outline, WB_SUMMARY_ANCHOR, "Summary");
-    add_rankings(section, index);
-    add_sweeps(section, index);
     for (size_t at = 0; at < index->group_count; at++) {
         if (index->groups[at]->kind == WB_GROUP_OF_LOGS) {
-            wb_table_of_points(section, index->groups[at], WB_LAYOUT_WIDE);
+            wb_table_of_points(section, index->groups[at], WB_WIDE);
         }
     }
 }

@@ -1,302 +1,277 @@
 #include "report/terminal.h"
 
-#include "base/units.h"
+#include "benches/bench.h"
+#include "report/map.h"
 #include "report/naming.h"
 #include "report/table.h"
-#include "result/document.h"
-#include "result/latency.h"
 
 #include <string.h>
 
+/* The kinds of table, as bits. */
+enum { ONE_END = 1, TWO_ENDS = 2, THROUGHPUT = 4, PACED = 8, FRAGMENTS = 16 };
+enum { TAILS = ONE_END | TWO_ENDS | PACED, TIMED = TAILS | FRAGMENTS };
+
 typedef struct page {
+    wb_pool *pool;
     wb_table table;
+    bool has_floors;
     bool has_tails;
     bool marked; /* some percentile lacks samples */
 } page;
 
-typedef struct section {
-    const char *bench;
-    bool paced;
-    const char *title;
-    const char *columns;
-    const char *align;
-    void (*row)(page *self, const json_t *point);
-} section;
-
-static wb_label time_of(const json_t *point, const char *key)
+static const char *time_of(wb_pool *pool, double ns)
 {
-    return json_object_get(point, key) != NULL ? wb_format_ns(wb_json_number(point, key))
-                                               : (wb_label){"-"};
+    return ns > 0 ? wb_pool_text(pool, "%s", wb_format_ns(ns).text) : "-";
 }
 
-static wb_label rate_of(const json_t *point, const char *key)
+static const char *rate_of(wb_pool *pool, double hz)
 {
-    return json_object_get(point, key) != NULL ? wb_format_quantity(wb_json_number(point, key))
-                                               : (wb_label){"-"};
+    return hz > 0 ? wb_pool_text(pool, "%s", wb_format_quantity(hz).text) : "-";
 }
 
-static wb_label number_of(const json_t *point, const char *key, const char *unit, int decimals)
+static const char *tail_of(wb_pool *pool, const wb_latency *latency, size_t percentile)
 {
-    wb_label label = {"-"};
-    if (json_object_get(point, key) != NULL) {
-        snprintf(label.text, sizeof label.text, "%.*f%s", decimals, wb_json_number(point, key),
-                 unit);
-    }
-    return label;
-}
-
-static wb_label tail_of(page *self, const json_t *point, const char *key)
-{
-    bool unsupported = false;
-    size_t at;
-    const json_t *entry;
-    json_array_foreach (json_object_get(point, "unsupported_percentiles"), at, entry) {
-        unsupported |= json_is_string(entry) && strcmp(json_string_value(entry), key) == 0;
-    }
-    self->has_tails = true;
-    self->marked |= unsupported;
-    wb_label label;
-    snprintf(label.text, sizeof label.text, "%s%c", time_of(point, key).text,
-             unsupported ? '*' : ' ');
-    return label;
+    return wb_pool_text(pool, "%s%c", time_of(pool, latency->percentile_ns[percentile]),
+                        wb_latency_supports(latency, percentile) ? ' ' : '*');
 }
 
 /* The interval, as percentages of the figure. */
-static wb_label spread_of(const json_t *point, const char *key, const char *low, const char *high)
+static const char *spread_of(wb_pool *pool, const wb_point *point, double figure, double low,
+                             double high)
 {
-    const double figure = wb_json_number(point, key);
-    wb_label label = {"-"};
-    if (json_array_size(json_object_get(point, "rounds")) > 1) {
-        snprintf(label.text, sizeof label.text, "-%.0f%% +%.0f%%",
-                 100 * (1 - wb_json_number(point, low) / figure),
-                 100 * (wb_json_number(point, high) / figure - 1));
-    }
-    return label;
-}
-
-static void append(wb_error *notes, const char *name, const char *value)
-{
-    const size_t used = strlen(notes->text);
-    snprintf(notes->text + used, sizeof notes->text - used, "%s%s%s%s", used > 0 ? ", " : "", name,
-             value[0] != '\0' ? " " : "", value);
+    return point->round_count > 1 && figure > 0
+               ? wb_pool_text(pool, "-%.0f%% +%.0f%%", 100 * (1 - low / figure),
+                              100 * (high / figure - 1))
+               : "-";
 }
 
 /* What sets a row apart from those around it. */
-static wb_error notes_of(const json_t *point)
+static const char *notes_of(wb_pool *pool, const wb_point *point)
 {
     static const char *const events[] = {"repairs", "stray", "duplicated", "reordered"};
-    const json_t *settings = json_object_get(point, "settings");
-    wb_error notes = {""};
-    if (wb_json_bool(point, "rate_shortfall")) {
-        append(&notes, "RATE NOT REACHED", "");
+    const char *wait = wb_stored_setting(pool, point, WB_SETTING_wait);
+    const char *offload = wb_fields_text(&point->found, "offload");
+    wb_texts notes = {0};
+    if (point->rate_shortfall) {
+        wb_texts_add(pool, &notes, "RATE NOT REACHED");
     }
     if (wb_floor_remark(point) != NULL) {
-        append(&notes, wb_floor_remark(point), "");
+        wb_texts_add(pool, &notes, wb_floor_remark(point));
     }
-    if (strcmp(wb_json_text(settings, "wait"), "spin") != 0) {
-        append(&notes, "wait", wb_json_text(settings, "wait"));
+    if (wait[0] != '\0' && strcmp(wait, "spin") != 0) {
+        wb_texts_addf(pool, &notes, "wait %s", wait);
     }
-    if (wb_json_count(settings, "batch") > 1) {
-        append(&notes, "batch", wb_format_count(wb_json_count(settings, "batch")).text);
-        if (wb_json_text(settings, "offload")[0] != '\0') {
-            append(&notes, "offload", wb_json_text(settings, "offload"));
-        }
+    if (point->spec.batch > 1) {
+        wb_texts_addf(pool, &notes, "batch %s%s%s", wb_format_count(point->spec.batch).text,
+                      offload[0] != '\0' ? ", offload " : "", offload);
     }
-    if (strncmp(wb_json_text(point, "timed"), "copy-in plus copy-out", 21) == 0) {
-        append(&notes, "copy-in plus copy-out", "");
+    if (strncmp(point->timed, "copy-in plus copy-out", 21) == 0) {
+        wb_texts_add(pool, &notes, "copy-in plus copy-out");
     }
-    if (wb_json_count(point, "timed_batch") > 1) {
-        append(&notes, "timed by", wb_format_count(wb_json_count(point, "timed_batch")).text);
+    if (point->timed_batch > 1) {
+        wb_texts_addf(pool, &notes, "timed by %s", wb_format_count(point->timed_batch).text);
     }
     for (size_t at = 0; at < WB_COUNT(events); at++) {
-        const uint64_t count = wb_json_count(json_object_get(point, "counters"), events[at]);
-        if (count > 0) {
-            append(&notes, events[at], wb_format_count(count).text);
+        const double count = wb_fields_number(&point->counters, events[at]);
+        if (count > 0 && count < 0x1p63) {
+            wb_texts_addf(pool, &notes, "%s %s", events[at], wb_format_count((uint64_t)count).text);
         }
     }
-    if (wb_name_warning_kinds(point).text[0] != '\0') {
-        append(&notes, "warnings:", wb_name_warning_kinds(point).text);
+    if (point->warnings.count > 0) {
+        wb_texts_addf(pool, &notes, "warnings: %s", wb_name_warning_kinds(pool, &point->warnings));
     }
-    return notes;
+    return wb_texts_join(pool, &notes, ", ");
 }
 
-static wb_label round_of(const json_t *point)
+/* The point's row, or the headings. Gives how many columns lie between the id and the notes. */
+static int add_row(page *self, unsigned kind, const wb_point *point, bool headings)
 {
-    return wb_round_ns_of(point) > 0 ? wb_format_ns(wb_round_ns_of(point)) : (wb_label){"-"};
+    wb_pool *pool = self->pool;
+    const wb_latency *latency = &point->latency;
+    const double p50_ns = latency->percentile_ns[WB_P50];
+    const bool has_ratio = point->floor_ratio > 0 && wb_floor_remark(point) == NULL;
+    const struct {
+        unsigned kinds;
+        const char *heading;
+        const char *figure;
+    } columns[] = {
+        {PACED, "requested/s", rate_of(pool, point->spec.rate_hz)},
+        {PACED, "achieved/s", rate_of(pool, point->achieved_hz)},
+        {THROUGHPUT, "messages/s", rate_of(pool, point->messages_per_sec)},
+        {THROUGHPUT, "interval",
+         spread_of(pool, point, point->messages_per_sec, point->low_messages_per_sec,
+                   point->high_messages_per_sec)},
+        {THROUGHPUT, "bytes/s",
+         wb_pool_text(pool, "%s", wb_format_bytes(point->bytes_per_sec).text)},
+        {TIMED, "p50", time_of(pool, p50_ns)},
+        {TIMED & ~PACED, "interval",
+         spread_of(pool, point, p50_ns, point->p50_low_ns, point->p50_high_ns)},
+        {TAILS, "p99 ", tail_of(pool, latency, WB_P99)},
+        {TWO_ENDS | PACED, "p99.9 ", tail_of(pool, latency, WB_P999)},
+        {TWO_ENDS, "max", time_of(pool, latency->max_ns)},
+        {TAILS, "round", time_of(pool, wb_round_ns_of(point))},
+        {PACED, "late p99", time_of(pool, (double)point->lateness_p99_ns)},
+        {FRAGMENTS, "fragments", wb_pool_text(pool, "%s", wb_format_count(point->fragments).text)},
+        {FRAGMENTS, "per fragment", time_of(pool, point->ns_per_fragment)},
+        {TIMED, "floor", time_of(pool, point->floor.p50_ns)},
+        {THROUGHPUT, "floor/s", rate_of(pool, point->floor.messages_per_sec)},
+        {~(unsigned)PACED, "x floor",
+         has_ratio ? wb_pool_text(pool, "%.2f", point->floor_ratio) : "-"},
+        {TWO_ENDS | PACED, "CPU",
+         point->cpu_percent > 0 ? wb_pool_text(pool, "%.0f%%", point->cpu_percent) : "-"},
+        {THROUGHPUT, "CPU/message", time_of(pool, point->cpu_ns_per_message)}};
+    int count = 0;
+    wb_table_row(&self->table, "%s", headings ? "" : point->id);
+    for (size_t at = 0; at < WB_COUNT(columns); at++) {
+        if ((columns[at].kinds & kind) != 0) {
+            wb_table_extend(&self->table, "\t%s",
+                            headings ? columns[at].heading : columns[at].figure);
+            self->marked |= !headings && strchr(columns[at].figure, '*') != NULL;
+            count++;
+        }
+    }
+    wb_table_extend(&self->table, "\t%s", headings ? "" : notes_of(pool, point));
+    self->has_tails |= !headings && (kind & TAILS) != 0;
+    return count;
 }
-
-static wb_label ratio_of(const json_t *point)
-{
-    return wb_floor_remark(point) == NULL ? number_of(point, "floor_ratio", "", 2)
-                                          : (wb_label){"-"};
-}
-
-static void send_row(page *self, const json_t *point)
-{
-    wb_table_row(&self->table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s", wb_json_text(point, "id"),
-                 time_of(point, "p50_ns").text,
-                 spread_of(point, "p50_ns", "p50_low_ns", "p50_high_ns").text,
-                 tail_of(self, point, "p99_ns").text, round_of(point).text,
-                 time_of(point, "floor_p50_ns").text, ratio_of(point).text, notes_of(point).text);
-}
-
-static void rtt_row(page *self, const json_t *point)
-{
-    wb_table_row(
-        &self->table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s", wb_json_text(point, "id"),
-        time_of(point, "p50_ns").text, spread_of(point, "p50_ns", "p50_low_ns", "p50_high_ns").text,
-        tail_of(self, point, "p99_ns").text, tail_of(self, point, "p999_ns").text,
-        time_of(point, "max_ns").text, round_of(point).text, time_of(point, "floor_p50_ns").text,
-        ratio_of(point).text, number_of(point, "cpu_percent", "%", 0).text, notes_of(point).text);
-}
-
-static void stream_row(page *self, const json_t *point)
-{
-    wb_table_row(
-        &self->table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s", wb_json_text(point, "id"),
-        rate_of(point, "messages_per_sec").text,
-        spread_of(point, "messages_per_sec", "low_messages_per_sec", "high_messages_per_sec").text,
-        wb_format_bytes(wb_json_number(point, "bytes_per_sec")).text,
-        rate_of(point, "floor_messages_per_sec").text, ratio_of(point).text,
-        time_of(point, "cpu_ns_per_message").text, notes_of(point).text);
-}
-
-static void paced_row(page *self, const json_t *point)
-{
-    wb_table_row(&self->table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s",
-                 wb_json_text(point, "id"), rate_of(point, "requested_hz").text,
-                 rate_of(point, "achieved_hz").text, time_of(point, "p50_ns").text,
-                 tail_of(self, point, "p99_ns").text, tail_of(self, point, "p999_ns").text,
-                 round_of(point).text, time_of(point, "lateness_p99_ns").text,
-                 time_of(point, "floor_p50_ns").text, number_of(point, "cpu_percent", "%", 0).text,
-                 notes_of(point).text);
-}
-
-static void fragmented_row(page *self, const json_t *point)
-{
-    wb_table_row(&self->table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s", wb_json_text(point, "id"),
-                 time_of(point, "p50_ns").text,
-                 spread_of(point, "p50_ns", "p50_low_ns", "p50_high_ns").text,
-                 wb_format_count(wb_json_count(point, "fragments")).text,
-                 time_of(point, "ns_per_fragment").text, time_of(point, "floor_p50_ns").text,
-                 ratio_of(point).text, notes_of(point).text);
-}
-
-#define PACED_COLUMNS "requested/s\tachieved/s\tp50\tp99 \tp99.9 \tround\tlate p99\tfloor\tCPU"
-
-static const section sections[] = {
-    {"send", false, "Send cost", "p50\tinterval\tp99 \tround\tfloor\tx floor", "lrrrrrrl",
-     send_row},
-    {"rtt", false, "Round trip (whole, never halved)",
-     "p50\tinterval\tp99 \tp99.9 \tmax\tround\tfloor\tx floor\tCPU", "lrrrrrrrrrl", rtt_row},
-    {"rtt", true, "Round trip under load (whole, from when each message was due)", PACED_COLUMNS,
-     "lrrrrrrrrrl", paced_row},
-    {"stream", false, "Throughput (delivered)",
-     "messages/s\tinterval\tbytes/s\tfloor/s\tx floor\tCPU/message", "lrrrrrrl", stream_row},
-    {"stream", true, "One way under load (from when each message was due; on one host only)",
-     PACED_COLUMNS, "lrrrrrrrrrl", paced_row},
-    {"fragmented", false, "One RTPS write (no network)",
-     "p50\tinterval\tfragments\tper fragment\tfloor\tx floor", "lrrrrrrl", fragmented_row}};
 
 /* Whether two skipped points can share a row. */
-static bool skipped_alike(const json_t *point, const json_t *other)
+static bool skipped_alike(const wb_point *point, const wb_point *other)
 {
-    static const char *const keys[] = {"status", "reason", "transport", "bench"};
-    bool alike = wb_point_is(point, "skipped");
-    for (size_t at = 0; at < WB_COUNT(keys); at++) {
-        alike &= json_equal(json_object_get(point, keys[at]), json_object_get(other, keys[at]));
-    }
-    return alike;
+    return point->status == WB_POINT_SKIPPED && other->status == WB_POINT_SKIPPED &&
+           strcmp(point->reason, other->reason) == 0 &&
+           strcmp(point->spec.transport, other->spec.transport) == 0 &&
+           strcmp(point->spec.variant, other->spec.variant) == 0 &&
+           point->spec.rate_hz == other->spec.rate_hz && point->spec.readers == other->spec.readers;
 }
 
-/* Gives the index of the last point that the row covers. */
-static size_t figureless_row(page *self, const json_t *points, size_t first)
+/* Gives how many of the points the row covers. */
+static size_t add_figureless_row(page *self, const wb_point *const *points, size_t count)
 {
-    const json_t *point = json_array_get(points, first);
-    size_t last = first;
-    while (skipped_alike(point, json_array_get(points, last + 1))) {
+    const wb_point *point = points[0];
+    size_t last = 0;
+    while (last + 1 < count && skipped_alike(point, points[last + 1])) {
         last++;
     }
-    const size_t last_bytes = wb_json_count(json_array_get(points, last), "payload_bytes");
-    wb_table_row(&self->table, "%s%s%s\t%s: %s", wb_json_text(point, "id"),
-                 last > first ? ".." : "", last > first ? wb_format_size(last_bytes).text : "",
-                 wb_json_text(point, "status"), wb_json_text(point, "reason"));
-    return last;
+    const char *size = strchrnul(point->id, '/');
+    const char *rest = *size != '\0' ? strchrnul(size + 1, '/') : size;
+    wb_table_row(&self->table, "%.*s%s%s%s\t%s: %s", (int)(rest - point->id), point->id,
+                 last > 0 ? ".." : "",
+                 last > 0 ? wb_format_size(points[last]->spec.payload_bytes).text : "", rest,
+                 wb_point_status_name(point).text, point->reason);
+    return last + 1;
 }
 
-static void write_section(FILE *out, page *self, const section *kind, const json_t *points)
+/* A bench that this release does not know is shown by the figures that it has. */
+static void write_table(FILE *out, page *self, const wb_document *document, const char *name,
+                        bool paced)
 {
-    self->table.align = kind->align;
-    for (size_t at = 0; at < json_array_size(points); at++) {
-        const json_t *point = json_array_get(points, at);
-        if (strcmp(wb_json_text(point, "bench"), kind->bench) != 0 ||
-            (json_object_get(point, "requested_hz") != NULL) != kind->paced) {
-            continue;
-        }
-        if (self->table.text == NULL) {
-            fprintf(out, "\n%s\n", kind->title);
-            wb_table_row(&self->table, "\t%s\t", kind->columns);
-        }
-        if (wb_point_is(point, "ok")) {
-            kind->row(self, point);
-        } else {
-            at = figureless_row(self, points, at);
+    const wb_bench *bench = wb_bench_named(name);
+    unsigned kind = bench == NULL || wb_bench_has_two_ends(bench) ? TWO_ENDS : ONE_END;
+    const wb_point **points = NULL;
+    size_t count = 0;
+    for (size_t at = 0; at < document->point_count; at++) {
+        const wb_point *point = &document->points[at];
+        if (strcmp(point->spec.bench, name) == 0 && (point->spec.rate_hz > 0) == paced) {
+            *WB_APPEND(self->pool, points, count) = point;
+            kind = point->fragments > 0                   ? FRAGMENTS
+                   : wb_point_cost(point).from_throughput ? THROUGHPUT
+                                                          : kind;
+            self->has_floors |= !point->spec.no_floor;
         }
     }
+    if (count == 0) {
+        return;
+    }
+    kind = paced ? PACED : bench != NULL && bench->counts_throughput ? THROUGHPUT : kind;
+    const char *heading = bench == NULL ? NULL : paced ? bench->paced_heading : bench->heading;
+    wb_table_row(&self->table, "%s", "");
+    wb_table_row(&self->table, "%s",
+                 heading != NULL ? heading : wb_pool_text(self->pool, "Bench %s", name));
+    const int columns = add_row(self, kind, points[0], true);
+    for (size_t at = 0; at < count;) {
+        if (wb_point_is_ok(points[at])) {
+            add_row(self, kind, points[at++], false);
+        } else {
+            at += add_figureless_row(self, points + at, count - at);
+        }
+    }
+    self->table.align = wb_pool_text(self->pool, "l%.*sl", columns, "rrrrrrrrrrrrrrrr");
     wb_table_write(&self->table, out);
 }
 
-static void write_host(FILE *out, const char *title, const json_t *host)
+static void add_host(wb_table *lines, const char *title, const wb_fields *host)
 {
-    wb_table line = {.align = "l"};
-    wb_table_row(&line, "%s %s: %s, kernel %s, tuning %s", title, wb_json_text(host, "name"),
-                 wb_json_text(host, "cpu"), wb_json_text(host, "kernel"),
-                 wb_json_text(json_object_get(host, "tuning"), "state"));
-    wb_table_write(&line, out);
+    wb_table_row(lines, "%s %s: %s, kernel %s, tuning %s", title, wb_fields_text(host, "name"),
+                 wb_fields_text(host, "cpu"), wb_fields_text(host, "kernel"),
+                 wb_fields_text(wb_fields_group(host, "tuning"), "state"));
 }
 
-static void write_sweep(FILE *out, const json_t *curve)
+static void add_footnotes(wb_table *lines, const page *self, const wb_document *document)
 {
-    const bool limited = json_object_get(curve, "limit") != NULL;
-    wb_table lines = {.align = "l"};
-    wb_table_row(&lines, "%s saturates at %s Hz", wb_json_text(curve, "id"),
-                 wb_format_count(wb_json_count(curve, "saturation_hz")).text);
-    if (limited) {
-        wb_table_row(&lines, "  %s", wb_name_sweep_answer(curve).text);
+    wb_table_row(lines, "%s", "");
+    if (self->has_floors) {
+        wb_table_row(lines, "floor: the bare system call or copy doing the same work");
+        wb_table_row(
+            lines,
+            "x floor: time over the floor's time in the same round; the median of the rounds");
     }
-    if (wb_json_text(curve, "reason")[0] != '\0') {
-        wb_table_row(&lines, "  %s", wb_json_text(curve, "reason"));
+    if (self->has_tails) {
+        wb_table_row(
+            lines,
+            "round: the length of one round; a tail shows nothing that takes longer to come");
+    }
+    if (self->marked) {
+        wb_table_row(lines, "*: too few samples for this percentile; raise --count or --duration");
+    }
+    if (document->warnings.count > 0) {
+        wb_table_row(lines, "warnings of this run: %s",
+                     wb_name_warning_kinds(self->pool, &document->warnings));
+    }
+    for (size_t at = 0; at < document->sweep_count; at++) {
+        const wb_curve *curve = &document->sweeps[at];
+        if (at == 0) {
+            wb_table_row(lines, "%s", "");
+        }
+        wb_table_row(lines, "%s saturates at %s Hz", curve->id,
+                     wb_format_count(curve->saturation_hz > 0 && curve->saturation_hz < 0x1p63
+                                         ? (uint64_t)curve->saturation_hz
+                                         : 0)
+                         .text);
+        if (curve->limit != NULL) {
+            wb_table_row(lines, "  %s", wb_name_sweep_answer(self->pool, curve));
+        }
+        if (curve->reason[0] != '\0') {
+            wb_table_row(lines, "  %s", curve->reason);
+        }
+    }
+}
+
+void wb_report_terminal(FILE *out, const wb_document *document)
+{
+    page self = {.pool = wb_pool_new()};
+    wb_table lines = {.align = "l"};
+    add_host(&lines, "Host", &document->host);
+    if (document->peer_host.count > 0) {
+        add_host(&lines, "Far host", &document->peer_host);
+    }
+    if (document->labels.count > 0) {
+        wb_table_row(&lines, "Labels: %s", wb_name_fields(self.pool, &document->labels));
     }
     wb_table_write(&lines, out);
-}
 
-void wb_report_terminal(FILE *out, const json_t *document)
-{
-    write_host(out, "Host", json_object_get(document, "host"));
-    if (json_object_get(document, "peer_host") != NULL) {
-        write_host(out, "Far host", json_object_get(document, "peer_host"));
+    wb_map benches = {0};
+    for (size_t at = 0; at < wb_bench_count; at++) {
+        wb_map_use(self.pool, &benches, wb_benches[at]->name);
     }
-    page self = {0};
-    for (size_t at = 0; at < WB_COUNT(sections); at++) {
-        write_section(out, &self, &sections[at], json_object_get(document, "results"));
+    for (size_t at = 0; at < document->point_count; at++) {
+        wb_map_use(self.pool, &benches, document->points[at].spec.bench);
     }
-    fputs("\nfloor: the bare system call or copy doing the same work\n"
-          "x floor: time over the floor's time in the same round; the median of the rounds\n",
-          out);
-    if (self.has_tails) {
-        fputs("round: the length of one round; a tail shows nothing that takes longer to come\n",
-              out);
+    for (size_t at = 0; at < benches.count; at++) {
+        write_table(out, &self, document, benches.items[at]->key, false);
+        write_table(out, &self, document, benches.items[at]->key, true);
     }
-    if (self.marked) {
-        fputs("*: too few samples for this percentile; raise --count or --duration\n", out);
-    }
-    if (wb_name_warning_kinds(document).text[0] != '\0') {
-        fprintf(out, "warnings of this run: %s\n", wb_name_warning_kinds(document).text);
-    }
-    size_t at;
-    const json_t *curve;
-    json_array_foreach (json_object_get(document, "sweeps"), at, curve) {
-        fputs(at == 0 ? "\n" : "", out);
-        write_sweep(out, curve);
-    }
+    add_footnotes(&lines, &self, document);
+    wb_table_write(&lines, out);
+    wb_pool_free(self.pool);
 }

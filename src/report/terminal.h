@@ -2,10 +2,11 @@
 #ifndef WB_REPORT_TERMINAL_H
 #define WB_REPORT_TERMINAL_H
 
-#include <jansson.h>
+#include "model/document.h"
+
 #include <stdio.h>
 
-/* The host, one table for each bench, and the findings of any sweeps. */
-void wb_report_terminal(FILE *out, const json_t *document);
+/* The host, the labels, one table for each bench, and the findings of any sweeps. */
+void wb_report_terminal(FILE *out, const wb_document *document);
 
 #endif

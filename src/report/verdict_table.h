@@ -1,8 +1,8 @@
-/* A verdict document, for a terminal. */
+/* A comparison, for a terminal. */
 #ifndef WB_REPORT_VERDICT_TABLE_H
 #define WB_REPORT_VERDICT_TABLE_H
 
-#include "result/verdict.h"
+#include "model/verdict.h"
 
 #include <stdio.h>
 
@@ -11,9 +11,9 @@ typedef struct wb_summary {
 } wb_summary;
 
 /* The verdict and how many points got each. An inconclusive one goes on to say what to try. */
-wb_summary wb_verdict_summary(const json_t *verdicts);
+wb_summary wb_verdict_summary(const wb_comparison *comparison);
 
 /* A row for each point, the notes, then the summary. */
-void wb_verdict_table_write(const json_t *verdicts, FILE *out);
+void wb_verdict_table_write(const wb_comparison *comparison, FILE *out);
 
 #endif

@@ -1,4 +1,5 @@
 #include "stats/distribution.h"
+#include "base/random.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -31,7 +32,7 @@ static wb_status grow(wb_distribution *self, wb_error *error)
         return wb_fail_memory(error);
     }
     /* Random, so that no file can be made of values that collide. */
-    grown.hash_factor = (uint64_t)arc4random() << 32 | arc4random() | 1;
+    grown.hash_factor = wb_random_seed() | 1;
     for (size_t at = 0; at < self->capacity; at++) {
         if (self->slots[at].count != 0) {
             *find_slot(&grown, self->slots[at].highest) = self->slots[at];

@@ -2,7 +2,7 @@
 
 #include "base/bytes.h"
 #include "stats/decoder.h"
-#include "stats/encoding_internal.h"
+#include "stats/encoding_format.h"
 
 #include <resolv.h>
 #include <stdlib.h>

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-wb_status wb_setting_parse(const char *text, wb_setting *setting, wb_error *error)
+wb_status wb_option_text_parse(const char *text, wb_option_text *setting, wb_error *error)
 {
     text += strspn(text, " \t");
     const char *equals = strchr(text, '=');
@@ -54,7 +54,7 @@ wb_status wb_option_parse(const wb_option *option, const char *text,
     }
 }
 
-wb_status wb_options_resolve(const wb_transport *transport, const wb_setting *settings,
+wb_status wb_options_resolve(const wb_transport *transport, const wb_option_text *settings,
                              size_t setting_count, wb_options *options, wb_error *error)
 {
     for (size_t at = 0; at < transport->option_count; at++) {

@@ -6,10 +6,10 @@
 
 enum { WB_MAX_OPTIONS = 32, WB_OPTION_KEY_MAX = 64, WB_OPTION_TEXT_MAX = 256 };
 
-typedef struct wb_setting {
+typedef struct wb_option_text {
     char key[WB_OPTION_KEY_MAX];
     char text[WB_OPTION_TEXT_MAX];
-} wb_setting;
+} wb_option_text;
 
 /* Not to be copied: `values` points into `texts`. */
 typedef struct wb_options {
@@ -18,7 +18,7 @@ typedef struct wb_options {
 } wb_options;
 
 /* Splits "key=value"; the key becomes lower case. */
-wb_status wb_setting_parse(const char *text, wb_setting *setting, wb_error *error);
+wb_status wb_option_text_parse(const char *text, wb_option_text *setting, wb_error *error);
 
 /* Checks `text` as a value of `option`, and writes it in its one standard spelling. */
 wb_status wb_option_parse(const wb_option *option, const char *text,
@@ -26,7 +26,7 @@ wb_status wb_option_parse(const wb_option *option, const char *text,
 
 /* Gives each of the transport's options the last of `settings` that names it, or its default.
  * Settings that name none of them are passed over. */
-wb_status wb_options_resolve(const wb_transport *transport, const wb_setting *settings,
+wb_status wb_options_resolve(const wb_transport *transport, const wb_option_text *settings,
                              size_t setting_count, wb_options *options, wb_error *error);
 
 #endif

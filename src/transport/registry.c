@@ -1,5 +1,6 @@
 #include "transport/registry.h"
 
+#include "base/fields.h"
 #include "base/numbers.h"
 #include "transport/builtin.h"
 #include "transport/options.h"
@@ -40,20 +41,11 @@ bool wb_registry_is_builtin(const char *name)
     return find_builtin(name) != NULL;
 }
 
-static bool is_name(const char *name)
+bool wb_is_name(const char *name)
 {
     const size_t length = name != NULL ? strlen(name) : 0;
     return length > 0 && length < WB_NAME_MAX &&
            strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_") == length;
-}
-
-static void add_plugin(json_t *paths, const char *name, const char *folder, const char *file)
-{
-    if (is_name(name) && find_builtin(name) == NULL && json_object_get(paths, name) == NULL) {
-        char path[2 * PATH_MAX];
-        snprintf(path, sizeof path, "%s/%s", folder, file);
-        json_object_set_new(paths, name, json_string_nocheck(path));
-    }
 }
 
 const char *wb_registry_stem(const char *file)
@@ -61,7 +53,7 @@ const char *wb_registry_stem(const char *file)
     return strncmp(file, "lib", 3) == 0 ? file + 3 : file;
 }
 
-static void scan_folder(json_t *paths, const char *folder)
+static void scan_folder(wb_pool *pool, wb_fields *paths, const char *folder)
 {
     struct dirent **entries = NULL;
     const int count = scandir(folder, &entries, NULL, alphasort);
@@ -70,9 +62,10 @@ static void scan_folder(json_t *paths, const char *folder)
         const char *stem = wb_registry_stem(file);
         const char *suffix = strrchr(stem, '.');
         if (suffix != NULL && strcmp(suffix, ".so") == 0) {
-            char name[NAME_MAX + 1];
-            snprintf(name, sizeof name, "%.*s", (int)(suffix - stem), stem);
-            add_plugin(paths, name, folder, file);
+            const char *name = wb_pool_text(pool, "%.*s", (int)(suffix - stem), stem);
+            if (wb_is_name(name) && !wb_fields_find(paths, name) && !find_builtin(name)) {
+                wb_fields_set_text(pool, paths, name, wb_pool_text(pool, "%s/%s", folder, file));
+            }
         }
         free(entries[at]);
     }
@@ -80,43 +73,41 @@ static void scan_folder(json_t *paths, const char *folder)
 }
 
 /* Name to path; the first folder that has a name wins. */
-static json_t *scan_plugins(void)
+static wb_fields scan_plugins(wb_pool *pool)
 {
-    json_t *paths = json_object();
+    wb_fields paths = {0};
     const char *variable = getenv("WIREBENCH_PLUGIN_PATH");
     char *folders = strdup(variable != NULL ? variable : "");
     char *rest = folders;
     /* Skips empty entries, which in PATH would mean the working directory. */
     for (const char *folder; folders != NULL && (folder = strtok_r(rest, ":", &rest)) != NULL;) {
-        scan_folder(paths, folder);
+        scan_folder(pool, &paths, folder);
     }
     free(folders);
 
     char program[PATH_MAX];
     if (realpath("/proc/self/exe", program) != NULL) {
-        char folder[2 * PATH_MAX];
         *strrchr(program, '/') = '\0';
-        snprintf(folder, sizeof folder, "%s/%s", program, WB_PLUGIN_DIR_FROM_BIN);
-        scan_folder(paths, folder);
+        scan_folder(pool, &paths, wb_pool_text(pool, "%s/%s", program, WB_PLUGIN_DIR_FROM_BIN));
     }
     return paths;
 }
 
-json_t *wb_registry_names(void)
+wb_texts wb_registry_names(wb_pool *pool)
 {
-    json_t *names = json_array();
+    wb_texts names = {0};
     for (size_t at = 0; at < WB_COUNT(builtins); at++) {
-        json_array_append_new(names, json_string(builtins[at]->name));
+        wb_texts_add(pool, &names, builtins[at]->name);
     }
-    json_t *paths = scan_plugins();
     for (size_t at = 0; at < WB_COUNT(shipped); at++) {
-        json_array_append_new(names, json_string(shipped[at].name));
-        json_object_del(paths, shipped[at].name);
+        wb_texts_add(pool, &names, shipped[at].name);
     }
-    for (void *at = json_object_iter(paths); at != NULL; at = json_object_iter_next(paths, at)) {
-        json_array_append_new(names, json_string(json_object_iter_key(at)));
+    const wb_fields paths = scan_plugins(pool);
+    for (size_t at = 0; at < paths.count; at++) {
+        if (!wb_texts_have(&names, paths.items[at].key)) {
+            wb_texts_add(pool, &names, paths.items[at].key);
+        }
     }
-    json_decref(paths);
     return names;
 }
 
@@ -129,7 +120,7 @@ static wb_status check_options(const wb_transport *table, wb_error *error)
     }
     for (size_t at = 0; at < table->option_count; at++) {
         const wb_option *option = &table->options[at];
-        if (!is_name(option->name) || option->default_text == NULL ||
+        if (!wb_is_name(option->name) || option->default_text == NULL ||
             option->kind > WB_OPTION_NUMBER ||
             (option->kind == WB_OPTION_CHOICE && option->choices == NULL)) {
             return wb_fail(error, WB_BAD_INPUT,
@@ -158,7 +149,7 @@ static wb_status adopt_table(const wb_transport *exported, wb_transport *table, 
     if ((table->claim == NULL) != (table->commit == NULL)) {
         return wb_fail(error, WB_BAD_INPUT, "it has only one of claim and commit");
     }
-    if (!is_name(table->name)) {
+    if (!wb_is_name(table->name)) {
         return wb_fail(error, WB_BAD_INPUT, "its name is not 1 to %d of a-z, 0-9 and _",
                        WB_NAME_MAX - 1);
     }
@@ -210,15 +201,16 @@ wb_status wb_registry_load(const char *name, wb_transport *table, wb_error *erro
     if (strchr(name, '/') != NULL) {
         return load_file(name, table, error);
     }
-    json_t *paths = scan_plugins();
-    const char *path = json_string_value(json_object_get(paths, name));
-    wb_status status = path != NULL ? load_file(path, table, error) : explain_missing(name, error);
+    wb_pool *pool = wb_pool_new();
+    const wb_fields paths = scan_plugins(pool);
+    const char *path = wb_fields_text(&paths, name);
+    wb_status status = *path != '\0' ? load_file(path, table, error) : explain_missing(name, error);
     if (status == WB_OK && strcmp(table->name, name) != 0) {
         const char *prefix = wb_registry_stem(table->name) != table->name ? "lib" : "";
         status =
             wb_fail(error, WB_BAD_INPUT, "the plugin %s calls itself %s; name the file %s%s.so",
                     path, table->name, prefix, table->name);
     }
-    json_decref(paths);
+    wb_pool_free(pool);
     return status;
 }

@@ -5,15 +5,15 @@
 #ifndef WB_TRANSPORT_REGISTRY_H
 #define WB_TRANSPORT_REGISTRY_H
 
-#include "base/error.h"
-
-#include <jansson.h>
-#include <stdbool.h>
+#include "base/pool.h"
 
 enum { WB_NAME_MAX = 32 };
 
-/* Every name that wb_registry_load() may know, as strings, built-in ones first. Loads nothing. */
-json_t *wb_registry_names(void);
+/* Whether it is 1 to 31 of a-z, 0-9 and _, as the name of a transport is. Takes NULL. */
+bool wb_is_name(const char *name);
+
+/* Every name that wb_registry_load() may know, built-in ones first. Loads nothing. */
+wb_texts wb_registry_names(wb_pool *pool);
 
 bool wb_registry_is_builtin(const char *name);
 

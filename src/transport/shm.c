@@ -99,8 +99,8 @@ static wb_status shm_connect(void *opened, const char *address)
     return WB_OK;
 }
 
-static __attribute__((noinline)) wb_status claim_slowly(endpoint *self, wb_status status,
-                                                        size_t length, void **bytes)
+static __attribute__((noinline)) wb_status claim_with_retry(endpoint *self, wb_status status,
+                                                            size_t length, void **bytes)
 {
     if (status == WB_BAD_INPUT) {
         return wb_fail(self->config->error, WB_FAILED, "%zu bytes do not fit the ring", length);
@@ -124,7 +124,7 @@ static inline wb_status shm_claim(void *opened, size_t length, void **bytes)
         wb_ring_rewind(&self->producer, length);
     }
     const wb_status status = wb_ring_claim(&self->producer, length, bytes);
-    return WB_LIKELY(status == WB_OK) ? WB_OK : claim_slowly(self, status, length, bytes);
+    return WB_LIKELY(status == WB_OK) ? WB_OK : claim_with_retry(self, status, length, bytes);
 }
 
 static inline wb_status shm_commit(void *opened)
@@ -148,8 +148,8 @@ static wb_status shm_send(void *opened, const void *bytes, size_t length)
     return shm_commit(opened);
 }
 
-static __attribute__((noinline)) wb_status receive_slowly(endpoint *self, wb_status status,
-                                                          wb_message *message, int64_t timeout_ns)
+static __attribute__((noinline)) wb_status
+receive_with_retry(endpoint *self, wb_status status, wb_message *message, int64_t timeout_ns)
 {
     if (status == WB_AGAIN) {
         wb_doorbell_arm(&self->in->data);
@@ -175,7 +175,7 @@ static wb_status shm_receive(void *opened, wb_message *message, int64_t timeout_
                              status == WB_OK ? self->stream_ahead : self->poll_ahead);
         return status;
     }
-    return receive_slowly(self, status, message, timeout_ns);
+    return receive_with_retry(self, status, message, timeout_ns);
 }
 
 static void shm_release(void *opened)

@@ -123,7 +123,7 @@ static wb_status explain(const tcp_endpoint *self, const char *verb)
 }
 
 /* Asking again is how a connect() in progress tells its outcome. */
-static wb_status dial(tcp_endpoint *self)
+static wb_status start_connection(tcp_endpoint *self)
 {
     if (connect(self->fd, &self->peer.any, self->peer.length) != 0 && errno != EISCONN) {
         return errno == EINPROGRESS || errno == EALREADY ? WB_AGAIN : explain(self, "connect to");
@@ -134,7 +134,7 @@ static wb_status dial(tcp_endpoint *self)
 }
 
 /* Takes the far end's connection and nobody else's. */
-static wb_status answer(tcp_endpoint *self)
+static wb_status accept_connection(tcp_endpoint *self)
 {
     wb_address caller = {.length = sizeof caller.v6};
     const int fd = accept4(self->listener, &caller.any, &caller.length, SOCK_CLOEXEC);
@@ -157,7 +157,9 @@ static wb_status answer(tcp_endpoint *self)
 static wb_status tcp_ready(void *endpoint)
 {
     tcp_endpoint *self = endpoint;
-    return self->joined ? WB_OK : self->config->role == WB_RESPONDER ? answer(self) : dial(self);
+    return self->joined                         ? WB_OK
+           : self->config->role == WB_RESPONDER ? accept_connection(self)
+                                                : start_connection(self);
 }
 
 static wb_status tcp_connect(void *endpoint, const char *address)
@@ -167,7 +169,7 @@ static wb_status tcp_connect(void *endpoint, const char *address)
     return tcp_ready(self) == WB_FAILED ? WB_FAILED : WB_OK;
 }
 
-static wb_status push_out(tcp_endpoint *self)
+static wb_status write_pending(tcp_endpoint *self)
 {
     queue *out = &self->out;
     while (out->start < out->end) {
@@ -194,13 +196,13 @@ static void wait_for_room(const tcp_endpoint *self, int64_t limit_ns)
 
 static wb_status tcp_flush(void *endpoint)
 {
-    return push_out(endpoint);
+    return write_pending(endpoint);
 }
 
 static wb_status tcp_progress(void *endpoint)
 {
     tcp_endpoint *self = endpoint;
-    return self->stalled ? push_out(self) : WB_OK;
+    return self->stalled ? write_pending(self) : WB_OK;
 }
 
 static void append(queue *to, const void *bytes, size_t length)
@@ -257,7 +259,7 @@ static wb_status tcp_send(void *endpoint, const void *bytes, size_t length)
     }
     const bool copied = length < (self->config->batch > 1 ? CHUNK_BYTES / 2 : COPY_BELOW_BYTES);
     if (self->stalled || !copied) {
-        const wb_status status = push_out(self);
+        const wb_status status = write_pending(self);
         if (status == WB_AGAIN) {
             wait_for_room(self, WB_SEND_TIMEOUT_NS);
         }
@@ -271,7 +273,7 @@ static wb_status tcp_send(void *endpoint, const void *bytes, size_t length)
     append(&self->out, prefix, sizeof prefix);
     append(&self->out, bytes, length);
     const bool full = ++self->held >= self->config->batch || self->out.end >= CHUNK_BYTES;
-    return full && push_out(self) == WB_FAILED ? WB_FAILED : WB_OK;
+    return full && write_pending(self) == WB_FAILED ? WB_FAILED : WB_OK;
 }
 
 /* Lends the first frame's payload if all of it is here; else says how long that frame is. */

@@ -3,9 +3,11 @@
  * An abstract name has no permissions. What keeps others out is that the two sockets are connected
  * to each other: the kernel then refuses every other sender, and what came earlier is discarded. */
 #include "base/payload.h"
+#include "base/random.h"
 #include "transport/builtin.h"
 #include "transport/socket/datagram.h"
 
+#include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -30,7 +32,7 @@ static wb_status open_named(const wb_config *config, const char *name, void **en
 static wb_status open_fs(const wb_config *config, void **endpoint, char address[WB_ADDRESS_MAX])
 {
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/%08x.sock", config->scratch_dir, arc4random());
+    snprintf(path, sizeof path, "%s/%08x.sock", config->scratch_dir, (unsigned)wb_random_seed());
     return open_named(config, path, endpoint, address);
 }
 
@@ -39,7 +41,7 @@ static wb_status open_abstract(const wb_config *config, void **endpoint,
 {
     /* Random, so that nobody can take the name first. */
     char name[WB_ADDRESS_MAX];
-    snprintf(name, sizeof name, "@wirebench-%08x%08x", arc4random(), arc4random());
+    snprintf(name, sizeof name, "@wirebench-%016" PRIx64, wb_random_seed());
     return open_named(config, name, endpoint, address);
 }
 

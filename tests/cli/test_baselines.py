@@ -10,6 +10,8 @@ from support import (SANITISED, TEST_PLUGINS, WIREBENCH, filter_input, namespace
                      wait_until, wirebench, wirebench_json)
 
 SELECT = ("--bench", "send", "--transport", "udp,uds_fs", "--size", "128,1MiB")
+# Without --absolute, a run that other tests kept from its CPU would be inconclusive.
+LENIENT = ("--absolute", "--threshold", 1e6)
 saves = pytest.mark.skipif(SANITISED, reason="a sanitised build saves no baseline")
 
 
@@ -117,7 +119,7 @@ def test_a_baseline_is_measured_with_its_own_points_settings_and_cpus(lab, tmp_p
     stored = store(lab, "--bench", "send,rtt", "--transport", "udp", "--size", "32,1MiB", "--wait",
                    "block", "--opt", "buffer=256k", "--rounds", 3, "--count", 90,
                    "--cpus", f"{cpus[-1]},{cpus[0]}")
-    done = wirebench("run", "--baseline", "lab", "--wait", "spin", "--threshold", 1e6, "--json",
+    done = wirebench("run", "--baseline", "lab", "--wait", "spin", *LENIENT, "--json",
                      "--out", "again.json")
     again = json.loads(done.stdout)
     assert [(point["id"], point["settings"]) for point in again["results"]] == [
@@ -129,7 +131,7 @@ def test_a_baseline_is_measured_with_its_own_points_settings_and_cpus(lab, tmp_p
 
 def test_a_selection_chooses_among_the_baselines_points(lab):
     store(lab, *SELECT)
-    result = wirebench_json("run", "--baseline", "lab", "--transport", "udp", "--threshold", 1e6)
+    result = wirebench_json("run", "--baseline", "lab", "--transport", "udp", *LENIENT)
     assert list(points(result["comparison"])) == ["udp_send/128B"]
     done = wirebench("run", "--baseline", "lab", "--bench", "rtt", expect=2)
     assert "no measured point in the selection" in done.stderr
@@ -139,7 +141,8 @@ def test_a_planted_slowdown_exits_1(lab):
     store(lab, *SELECT)
     slow = {"LD_PRELOAD": str(TEST_PLUGINS / "slow_uds_fs.so"), "SLOW_PERCENT": "10000",
             "ASAN_OPTIONS": "verify_asan_link_order=0"}
-    done = wirebench("run", "--baseline", "lab", "--threshold", 400, env=slow, expect=1)
+    done = wirebench("run", "--baseline", "lab", "--absolute", "--threshold", 400, env=slow,
+                     expect=1)
     assert [row.split()[0] for row in done.stdout.splitlines()
             if " regressed  " in row] == ["uds_fs_send/128B"]
 
@@ -156,5 +159,5 @@ def test_another_hosts_baseline_is_named_and_inconclusive(lab):
 
 def test_a_transport_that_vanished_does_not_pass(lab):
     lab.write_text(json.dumps(store(lab, *SELECT)).replace("uds_fs", "gone"))
-    result = wirebench_json("run", "--baseline", "lab", "--threshold", 1e6, expect=1)
+    result = wirebench_json("run", "--baseline", "lab", *LENIENT, expect=1)
     assert points(result["comparison"])["gone_send/128B"]["verdict"] == "regressed"

@@ -202,3 +202,9 @@ def test_an_interrupt_ends_the_wait_for_a_match(inside):
     (("pub", "--peer-addr", "127.0.0.1"), "together")])
 def test_bad_usage_is_named(inside, words, cause):
     assert cause in wirebench("ddsperf", *words, prefix=inside, expect=2).stderr
+
+
+def test_a_label_is_stored_even_when_nothing_matches(inside):
+    done = wirebench("ddsperf", "pub", "--timeout", "1ms", "--label", "rack=4", "--json",
+                     prefix=inside, expect=3)
+    assert json.loads(done.stdout)["labels"] == {"rack": "4"}

@@ -27,7 +27,7 @@ UP_TO_CHANCE = re.compile("|".join([
     r"\]\.floor_ratio",  # not given when the floor was beaten or fell behind
     r"\]\.unsupported_percentiles.*",  # a round that has a duration has no fixed count
     r"\]\.highest_hz",  # a busy host may hold no rate
-    r"\[jitter\]\.advice",  # a quiet host needs none
+    r"checks\[[^]]*\]\.advice",  # given only for what disturbs on this host
     r"host\.(virtualisation|clock_source|socket_limits\.\w+|tuning\.(?!state)\w+)",  # by machine
 ]).join("()") + "$")
 

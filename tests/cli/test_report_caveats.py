@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from documents import document, latency, paced, report, save, stream, sweep
+from documents import bare_point, document, latency, paced, report, save, stream, sweep
 from support import wirebench
 from test_report import FORMATS, csv_rows, markdown, table_under, text_of
 
@@ -48,11 +48,11 @@ def test_a_tracker_gets_none_of_a_warnings_own_words(tmp_path):
 
 
 @pytest.mark.parametrize("form", ["html", "md"])
-def test_the_warnings_of_verdicts_are_shown(tmp_path, form):
+def test_the_warnings_and_labels_of_verdicts_are_shown(tmp_path, form):
     text = report(form, *save(tmp_path, verdicts={
         "verdict": "pass", **warned("ignored", "both sides load one file"),
-        "results": [{"id": "a", "verdict": "pass", **warned("cold_start", "a slow start")}]}))
-    assert "both sides load one file" in text and "a slow start" in text
+        "labels": {"pr": "seven"}, "results": [{"id": "a", "verdict": "pass"}]}))
+    assert "both sides load one file" in text and "pr=seven" in text
 
 
 def test_many_points_with_a_warning_do_not_flood_the_page(tmp_path):
@@ -114,13 +114,90 @@ def test_a_sweeps_answer_is_an_interval_with_its_verdict(tmp_path, verdict, low,
 @pytest.mark.parametrize("first, second, names", [
     ({}, {"window": "off"}, ["udp", "udp (window off)"]),
     ({"window": 8}, {"window": 64}, ["udp (window 8)", "udp (window 64)"]),
-    ({}, {"numa_node": 0}, ["udp", "udp (numa_node 0)"]),
-    ({}, {"rt_priority": 50}, ["udp", "udp (rt_priority 50)"]),
-    ({}, {"warmup_ns": 2e9}, ["udp", "udp (warmup 2.00 s)"]),
+    ({}, {"numa_node": 0}, ["udp", "udp (numa-node 0)"]),
+    ({}, {"rt_priority": 50}, ["udp", "udp (rt-priority 50)"]),
+    ({}, {"warmup_ns": 2e9}, ["udp", "udp (warmup 2000ms)"]),
     ({"options": {"buffer": "64KiB", "gso": "on"}}, {"options": {"buffer": "4MiB", "gso": "on"}},
      ["udp (buffer=64KiB)", "udp (buffer=4MiB)"]),
+    ({"batch": 1}, {}, ["udp"]),
     ({"rounds": 3}, {"rounds": 7}, ["udp"])])
 def test_runs_that_differ_in_a_setting_make_lines_named_by_it(tmp_path, first, second, names):
     page = markdown(*save(tmp_path, a=document(stream("udp", 32, 1e6, settings=first)),
                           b=document(stream("udp", 32, 2e6, settings=second))))
     assert [row[0] for row in table_under(page, "By size")] == names
+
+
+def listed(variant, settings, **fields):
+    return stream("udp", 32, 1e6, id=f"udp_stream/32B/{variant}", settings=settings, **fields)
+
+
+@pytest.mark.parametrize("variants, names", [
+    ({"buffer=64k": {"options": {"buffer": "64k"}}, "buffer=4m": {"options": {"buffer": "4m"}}},
+     ["udp (buffer=64k)", "udp (buffer=4m)"]),
+    ({"wait=spin": {"wait": "spin"}, "wait=block": {"wait": "block"}},
+     ["udp (spin)", "udp (block)"]),
+    ({"batch=1": {"batch": 1}, "batch=64": {"batch": 64}}, ["udp (batch 1)", "udp (batch 64)"]),
+    ({"novel=1": {"novel": 1}, "novel=2": {"novel": 2}}, ["udp (novel=1)", "udp (novel=2)"])])
+def test_the_values_of_a_list_make_lines_in_every_format(tmp_path, variants, names):
+    result = document(*(listed(*each) for each in variants.items()))
+    ids = [point["id"] for point in result["results"]]
+    [path] = save(tmp_path, result=result)
+    assert [row[0] for row in table_under(markdown(path), "By size")] == names
+    assert all(f'"name":"{name}"' in report("html", path) for name in names)
+    assert [row["id"] for row in csv_rows(path)] == ids
+    assert [entry["name"] for entry in json.loads(report("github", path))] == ids
+    assert list(json.loads(report("bencher", path))) == ids
+
+
+def test_a_value_of_a_list_that_failed_has_its_own_line(tmp_path):
+    page = markdown(*save(tmp_path, result=document(
+        listed("buffer=4m", {"options": {"buffer": "4m"}}),
+        listed("buffer=1k", {"options": {"buffer": "1k"}}, status="failed", reason="too small"))))
+    assert table_under(page, "By size") == [
+        ["udp (buffer=4m)", "1.00 M/s (2.00×)"], ["udp (buffer=1k)", "failed"]]
+
+
+def test_csv_has_the_released_columns_and_then_every_setting(tmp_path):
+    settings = {"window": "off", "numa_node": 0, "warmup_ns": 2e9, "no_floor": True, "cpus": "2,4"}
+    [row] = csv_rows(*save(tmp_path, result=document(
+        stream("udp", 32, 1e6, settings={**settings, "options": {"gso": "on"}}))))
+    assert ",".join(row).startswith(
+        "id,transport,peer_transport,bench,payload_bytes,on_axis,status,reason,sent,received,lost,"
+        "n,min_ns,p50_ns,p50_low_ns,p50_high_ns,p90_ns,p99_ns,p999_ns,p9999_ns,p99999_ns,max_ns,"
+        "mean_ns,unsupported_percentiles,timed_batch,messages_per_sec,low_messages_per_sec,"
+        "high_messages_per_sec,bytes_per_sec,interval_confidence,floor_p50_ns,"
+        "floor_messages_per_sec,floor_ratio,requested_hz,achieved_hz,rate_shortfall,"
+        "lateness_p99_ns,fragments,readers,cpu_ns_per_message,cpu_percent,wait,batch,host,commit,"
+        "date,file,window,")
+    assert [row[key] for key in (*settings, "rt_priority", "options")] == [
+        "off", "0", "2000000000", "true", "2,4", "", "gso=on"]
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_labels_show_in_every_format(tmp_path, form):
+    labels = {"nic": "e810", "branch": "main"}
+    assert "branch=main, nic=e810" in said(form, *save(tmp_path, result=document(
+        latency("udp", 32, 1000), labels=labels)))
+
+
+def test_a_tracker_gets_no_markup_from_a_label(tmp_path):
+    paths = save(tmp_path, result=document(latency("udp", 32, 1000), labels={"a": "<b>[c](d)"}))
+    assert json.loads(report("github", *paths))[0]["extra"].endswith("labels: a=?b??c??d?")
+
+
+def test_a_point_without_a_floor_shows_none(tmp_path):
+    point = latency("udp", 32, 1000, settings={"no_floor": True})
+    del point["floor_ratio"], point["floor_p50_ns"], point["floor"]
+    [path] = save(tmp_path, result=document(point))
+    page = markdown(path)
+    assert table_under(page, "Summary") == [["32 B", "udp", "1.00 µs", "–", "–"]]
+    assert table_under(page, "By size") == [["udp", "1.00 µs"]]
+    assert "Distance from the floor" not in report("html", path)
+    assert "floor" not in json.loads(report("github", path))[0]["extra"]
+
+
+def test_a_bench_of_a_newer_release_is_shown(tmp_path):
+    page = markdown(*save(tmp_path, result=document(
+        latency("udp", 32, 1000, "novel"), bare_point("tcp", "novel", 32, "skipped"))))
+    assert table_under(page, "By size", "Bench “novel”") == [
+        ["udp", "1.00 µs (1.25×)"], ["tcp", "skipped"]]

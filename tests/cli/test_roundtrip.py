@@ -368,3 +368,8 @@ def test_a_ping_refuses_to_time_its_own_packets():
     with namespace() as inside:
         done = ping("127.0.0.1:7400", "--bind", "0.0.0.0:7400", prefix=inside, expect=2)
     assert "own address" in done.stderr
+
+
+def test_a_label_is_stored():
+    with echo() as address:
+        assert ping_json(address, "--samples", 1, "--label", "rack=4")["labels"] == {"rack": "4"}

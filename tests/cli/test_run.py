@@ -105,7 +105,7 @@ def test_the_null_transport_runs_only_when_asked_for():
 @pytest.mark.parametrize("words, cause", [
     (("--size", "banana"), "banana"), (("--size", "8"), "16B"), (("--size", "5m"), "4MiB"),
     (("--size", ","), "empty"), (("--bench", "ping"), "rtt"), (("--transport", "udq"), "udq"),
-    (("--transport", "../x.so"), "WIREBENCH_PLUGIN_PATH"), (("--rounds", "0"), "--rounds"),
+    (("--transport", "../x.so"), "cannot load a plugin"), (("--rounds", "0"), "--rounds"),
     (("--count", "5", "--duration", "1"), "not both"), (("--opt", "colour=red"), "colour"),
     (("--transport", "udp", "--opt", "ip=5"), "ip"), (("--opt", "ip"), "KEY=VALUE"),
     (("--rate", "10", "--bench", "send"), "--rate"), (("--wait", "nap"), "backoff"),

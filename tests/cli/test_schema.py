@@ -69,7 +69,7 @@ def test_run_output_fits(words):
 
 def test_sweep_output_fits():
     validate(wirebench_json("sweep", *BRIEFLY, "--transport", "uds_fs", "--size", 32,
-                            "--p99-under", "1ms", expect=(0, 1)))
+                            "--p99-under", "1ms", expect=(0, 1, 4)))
 
 
 def test_ab_output_fits():

@@ -1,32 +1,36 @@
 /* Control messages. The input is what arrives on a channel: jobs for a worker, and reports for the
  * point of the latest job. */
-#include "result/point.h"
-#include "runner/channel.h"
-#include "runner/job.h"
+#include "codec/channel.h"
+#include "controller/plan.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-static void take(const json_t *message, wb_point **point)
+static void take(wb_pool *pool, const wb_control *message, wb_measurement **point)
 {
-    wb_job job;
+    const wb_job *job = &message->job;
+    const wb_node_report *report = &message->report;
     wb_error error;
     char path[128];
-    if (wb_message_is(message, "start") && wb_job_read(message, &job, &error) == WB_OK) {
-        if (wb_job_scratch_path(message, "tmp", path, sizeof path) &&
+    if (message->type == WB_CONTROL_START &&
+        wb_plan_check_stored(&(wb_point){.id = "", .spec = job->spec}, &error) == WB_OK) {
+        if (wb_job_scratch_path(job, message->worker, "tmp", path, sizeof path) &&
             strchr(path + 4, '/') != NULL) {
             abort();
         }
-        wb_point_free(*point);
-        *point = wb_point_new(&job.spec);
-    } else if (*point != NULL && wb_point_is_open(*point)) {
-        wb_point_add_round(*point, &(wb_reports){message, json_object_get(message, "responder")});
-        if (wb_point_wants_floor(*point)) {
-            wb_point_add_floor(*point, &(wb_reports){json_object_get(message, "floor"), message});
+        wb_spec spec = job->spec;
+        spec.rounds = WB_MAX(spec.rounds, 1);
+        wb_measurement_free(*point);
+        *point = wb_measurement_new(&spec);
+    } else if (message->type == WB_CONTROL_REPORT && *point != NULL &&
+               wb_measurement_is_open(*point)) {
+        wb_measurement_add_round(*point, &(wb_reports){report, report->floor});
+        if (wb_measurement_wants_floor(*point) && report->floor != NULL) {
+            wb_measurement_add_floor(*point, &(wb_reports){report->floor, report});
         }
-        json_decref(wb_point_describe(*point));
+        wb_measurement_summarise(*point, pool);
     }
 }
 
@@ -37,14 +41,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
         abort();
     }
     wb_channel channel = {.in = fd, .out = -1};
-    wb_point *point = NULL;
+    wb_pool *pool = wb_pool_new();
+    wb_measurement *point = NULL;
     while (wb_channel_fill(&channel)) {
-        for (json_t *message; (message = wb_channel_next(&channel)) != NULL;) {
-            take(message, &point);
-            json_decref(message);
+        for (wb_control message; wb_channel_next(&channel, pool, &message);) {
+            take(pool, &message, &point);
         }
     }
-    wb_point_free(point);
+    wb_measurement_free(point);
+    wb_pool_free(pool);
     wb_channel_free(&channel);
     close(fd);
     return 0;

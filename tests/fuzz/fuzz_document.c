@@ -1,28 +1,25 @@
 /* Result documents. The input is an old one and a new one, with a form feed between them. */
+#include "codec/document.h"
+#include "judge/compare.h"
 #include "report/verdict_table.h"
-#include "result/compare.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-static void judge(const json_t *old_document, const json_t *new_document, bool absolute)
+static void judge(wb_pool *pool, const wb_document *old_document, const wb_document *new_document,
+                  bool absolute, FILE *out)
 {
-    json_t *verdicts;
+    wb_comparison *comparison;
     wb_error error;
     const wb_compare_rule rule = {WB_DEFAULT_THRESHOLD_PERCENT, absolute, 0};
-    if (wb_compare(old_document, new_document, rule, &verdicts, &error) != WB_OK) {
+    if (wb_compare(pool, old_document, new_document, rule, &comparison, &error) != WB_OK) {
         return;
     }
-    if (old_document == new_document && wb_verdict_of(verdicts) == WB_REGRESSED) {
+    if (old_document == new_document && comparison->verdict == WB_REGRESSED) {
         abort();
     }
-    char *table;
-    size_t length;
-    FILE *out = open_memstream(&table, &length);
-    wb_verdict_table_write(verdicts, out);
-    fclose(out);
-    free(table);
-    json_decref(verdicts);
+    wb_verdict_table_write(comparison, out);
+    wb_document_print(out, &(wb_document){.comparison = comparison});
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
@@ -30,19 +27,24 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
     const char *text = (const char *)bytes;
     const char *mark = memchr(text, '\f', length);
     const size_t first = mark != NULL ? (size_t)(mark - text) : length;
-    json_t *old_document = NULL;
-    json_t *new_document = NULL;
+    wb_pool *pool = wb_pool_new();
+    char *printed;
+    size_t printed_length;
+    FILE *out = open_memstream(&printed, &printed_length);
+    wb_document old_document;
+    wb_document new_document;
     wb_error error;
-    if (wb_document_parse(text, first, &old_document, &error) != WB_OK) {
-        return 0;
+    if (wb_document_parse_any(pool, text, first, &old_document, &error) == WB_OK) {
+        wb_document_print(out, &old_document);
+        judge(pool, &old_document, &old_document, false, out);
+        if (mark != NULL &&
+            wb_document_parse(pool, mark + 1, length - first - 1, &new_document, &error) == WB_OK) {
+            judge(pool, &old_document, &new_document, false, out);
+            judge(pool, &new_document, &old_document, true, out);
+        }
     }
-    judge(old_document, old_document, false);
-    if (mark != NULL &&
-        wb_document_parse(mark + 1, length - first - 1, &new_document, &error) == WB_OK) {
-        judge(old_document, new_document, false);
-        judge(new_document, old_document, true);
-    }
-    json_decref(new_document);
-    json_decref(old_document);
+    fclose(out);
+    free(printed);
+    wb_pool_free(pool);
     return 0;
 }

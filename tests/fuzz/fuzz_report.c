@@ -9,7 +9,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
 {
     wb_source sources[2];
     wb_error error;
-    if (wb_source_parse((const char *)bytes, length, "input", 1, &sources[0], &error) != WB_OK) {
+    wb_pool *pool = wb_pool_new();
+    if (wb_source_parse(pool, (const char *)bytes, length, "input", 1, &sources[0], &error) !=
+        WB_OK) {
+        wb_pool_free(pool);
         return 0;
     }
     sources[1] = sources[0];
@@ -19,9 +22,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
     }
     for (wb_report_format format = WB_REPORT_HTML; format <= WB_REPORT_BENCHER; format++) {
         const wb_report_request request = {format, sources, 1 + length % 2, 10};
-        wb_report_write(out, &request, &error);
+        wb_report_write(pool, out, &request, &error);
     }
     fclose(out);
-    wb_sources_release(sources, 1);
+    wb_pool_free(pool);
     return 0;
 }

@@ -1,7 +1,7 @@
 /* Prints the tag, count, percentiles, maximum, minimum and mean of each series in a histogram log.
  */
 #include "base/file.h"
-#include "result/latency.h"
+#include "model/latency.h"
 #include "stats/histlog.h"
 
 #include <inttypes.h>

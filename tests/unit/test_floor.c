@@ -23,18 +23,19 @@ typedef struct pair {
     uint8_t *message;
 } pair;
 
-static void open_ends(pair *self, wb_medium medium, wb_bench bench, size_t length, uint32_t batch)
+static void open_ends(pair *self, wb_medium medium, wb_pattern pattern, size_t length,
+                      uint32_t batch)
 {
-    const wb_spec spec = {.bench = bench, .payload_bytes = length, .batch = batch};
-    *self = (pair){
-        .floor = wb_floor_for(medium, &spec), .length = length, .message = wb_payload_new(length)};
+    const wb_spec spec = {.payload_bytes = length, .batch = batch};
+    *self = (pair){.floor = wb_floor_for(medium, pattern, &spec),
+                   .length = length,
+                   .message = wb_payload_new(length)};
     for (int role = 0; role < 2; role++) {
-        self->configs[role] =
-            (wb_config){.role = (wb_role)role,
-                        .pattern = bench == WB_BENCH_RTT ? WB_PATTERN_RTT : WB_PATTERN_STREAM,
-                        .batch = batch,
-                        .max_payload_bytes = length,
-                        .error = &error};
+        self->configs[role] = (wb_config){.role = (wb_role)role,
+                                          .pattern = pattern,
+                                          .batch = batch,
+                                          .max_payload_bytes = length,
+                                          .error = &error};
         assert_ok(self->floor.open(&self->configs[role], &self->ends[role], self->addresses[role]));
     }
 }
@@ -113,7 +114,7 @@ TEST(every_floor_delivers_messages_and_marks_whole_and_in_order)
     for (wb_medium medium = WB_MEDIUM_UDP; medium <= WB_MEDIUM_MEMORY; medium++) {
         for (size_t at = 0; at < WB_COUNT(lengths) * WB_COUNT(batches); at++) {
             pair ends;
-            open_ends(&ends, medium, WB_BENCH_STREAM, lengths[at / WB_COUNT(batches)],
+            open_ends(&ends, medium, WB_PATTERN_STREAM, lengths[at / WB_COUNT(batches)],
                       batches[at % WB_COUNT(batches)]);
             connect_ends(&ends);
             pass_messages_and_marks(&ends);
@@ -125,7 +126,7 @@ TEST(every_floor_delivers_messages_and_marks_whole_and_in_order)
 TEST(a_batch_of_unix_datagrams_is_held_until_the_flush)
 {
     pair ends;
-    open_ends(&ends, WB_MEDIUM_UNIX_DATAGRAM, WB_BENCH_STREAM, 64, 8);
+    open_ends(&ends, WB_MEDIUM_UNIX_DATAGRAM, WB_PATTERN_STREAM, 64, 8);
     connect_ends(&ends);
     assert_ok(offer(&ends, 0));
     assert_int_equal(ends.floor.receive(ends.ends[WB_RESPONDER], &(wb_message){0}, 0), WB_AGAIN);
@@ -147,7 +148,7 @@ TEST(a_full_floor_pushes_back_and_loses_nothing)
                  {WB_MEDIUM_UNIX_DATAGRAM, 8000, 61}};
     for (size_t at = 0; at < WB_COUNT(cases); at++) {
         pair ends;
-        open_ends(&ends, cases[at].medium, WB_BENCH_STREAM, cases[at].length, cases[at].batch);
+        open_ends(&ends, cases[at].medium, WB_PATTERN_STREAM, cases[at].length, cases[at].batch);
         connect_ends(&ends);
         uint64_t sent = 0;
         uint64_t received = 0;
@@ -171,7 +172,7 @@ TEST(round_trips_of_middling_size_move_from_slot_to_slot)
 {
     for (size_t at = 0; at < WB_AXIS_POINTS; at++) {
         pair ends;
-        open_ends(&ends, WB_MEDIUM_MEMORY, WB_BENCH_RTT, wb_axis[at], 1);
+        open_ends(&ends, WB_MEDIUM_MEMORY, WB_PATTERN_RTT, wb_axis[at], 1);
         connect_ends(&ends);
         assert_ok(offer(&ends, 0));
         const void *first = expect(&ends, 0);
@@ -193,7 +194,7 @@ static size_t mark_bytes_on_tcp(const char *ending)
     char address[WB_ADDRESS_MAX];
     snprintf(address, sizeof address, "%d 127.0.0.1%s", ntohs(own.sin_port), ending);
     pair ends;
-    open_ends(&ends, WB_MEDIUM_TCP, WB_BENCH_RTT, 1024, 1);
+    open_ends(&ends, WB_MEDIUM_TCP, WB_PATTERN_RTT, 1024, 1);
     assert_contains(ends.addresses[WB_INITIATOR], " pads");
     assert_ok(ends.floor.connect(ends.ends[WB_INITIATOR], address));
     assert_ok(offer(&ends, MARK));

@@ -107,15 +107,14 @@ TEST(readers_get_the_samples_back_from_exactly_what_the_bench_builds)
 
 TEST(other_fragment_and_datagram_sizes_read_back_too)
 {
-    static const wb_setting sizes[][2] = {{{"fragment", "64"}, {"datagram", "256"}},
-                                          {{"fragment", "1388"}, {"datagram", "1472"}},
-                                          {{"fragment", "1344"}, {"datagram", "14720"}},
-                                          {{"fragment", "65420"}, {"datagram", "65507"}}};
+    static const wb_option_text sizes[][2] = {{{"fragment", "64"}, {"datagram", "256"}},
+                                              {{"fragment", "1388"}, {"datagram", "1472"}},
+                                              {{"fragment", "1344"}, {"datagram", "14720"}},
+                                              {{"fragment", "65420"}, {"datagram", "65507"}}};
     for (size_t at = 0; at < WB_COUNT(sizes); at++) {
-        const wb_spec spec = {.payload_bytes = 300000,
-                              .readers = READERS,
-                              .option_count = 2,
-                              .options = {sizes[at][0], sizes[at][1]}};
+        wb_field options[] = {{sizes[at][0].key, .text = sizes[at][0].text},
+                              {sizes[at][1].key, .text = sizes[at][1].text}};
+        const wb_spec spec = {.payload_bytes = 300000, .readers = READERS, .options = {options, 2}};
         read_back(&spec, strtoul(sizes[at][1].text, NULL, 10));
     }
 }

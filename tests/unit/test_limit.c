@@ -3,7 +3,7 @@
 
 #include "base/numbers.h"
 #include "base/random.h"
-#include "result/rate_search.h"
+#include "judge/rate_search.h"
 
 #include <math.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #include "unit.h"
 
 #include "base/random.h"
-#include "result/paired.h"
+#include "judge/paired.h"
 #include "stats/sequential.h"
 
 enum { POINTS = 36 };
@@ -43,14 +43,15 @@ TEST(pairs_on_both_sides_of_the_threshold_stay_inconclusive)
     for (int at = 0; at < 100; at++) {
         wb_pairs_add(&pairs, 1000, at % 2 == 0 ? 1000 : 1300);
     }
-    json_t *verdicts = wb_verdicts_new("paired", 10);
-    const json_t *result = wb_pairs_describe(&pairs, rule, "a", verdicts);
-    assert_int_equal(wb_verdict_of(result), WB_INCONCLUSIVE);
-    assert_float_equal(wb_json_number(result, "ratio"), 1.15, 1e-6);
-    assert_float_equal(wb_json_number(result, "ratio_low"), 1, 1e-6);
-    assert_float_equal(wb_json_number(result, "ratio_high"), 1.3, 1e-6);
-    assert_contains(wb_json_text(result, "reason"), "after 100 pairs");
-    json_decref(verdicts);
+    wb_pool *pool = wb_pool_new();
+    const wb_point_verdict *result =
+        wb_pairs_describe(pool, wb_comparison_new(pool, "paired", 10), &pairs, rule, "a");
+    assert_int_equal(result->verdict, WB_INCONCLUSIVE);
+    assert_float_equal(result->ratio.value, 1.15, 1e-6);
+    assert_float_equal(result->ratio.low, 1, 1e-6);
+    assert_float_equal(result->ratio.high, 1.3, 1e-6);
+    assert_contains(result->reason, "after 100 pairs");
+    wb_pool_free(pool);
 }
 
 /* Between pairs the host swings by 70%; one round in ten is hit by something of its own. */

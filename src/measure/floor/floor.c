@@ -12,11 +12,11 @@
 
 static bool wants_one_slot(const wb_spec *spec)
 {
-    return spec->bench == WB_BENCH_RTT && spec->rate_hz == 0 &&
+    return spec->rate_hz == 0 &&
            (spec->payload_bytes <= ROTATE_ABOVE_BYTES || spec->payload_bytes >= ROTATE_BELOW_BYTES);
 }
 
-wb_transport wb_floor_for(wb_medium medium, const wb_spec *spec)
+wb_transport wb_floor_for(wb_medium medium, wb_pattern pattern, const wb_spec *spec)
 {
     const bool fits = spec->payload_bytes <= WB_MAX_DATAGRAM_BYTES;
     const bool segments = spec->batch > 1 && 2 * spec->payload_bytes <= WB_MAX_DATAGRAM_BYTES;
@@ -33,6 +33,7 @@ wb_transport wb_floor_for(wb_medium medium, const wb_spec *spec)
     case WB_MEDIUM_UNIX_STREAM:
         return wb_floor_unix_stream;
     default:
-        return wants_one_slot(spec) ? wb_floor_exchange : wb_floor_slots;
+        return pattern == WB_PATTERN_RTT && wants_one_slot(spec) ? wb_floor_exchange
+                                                                 : wb_floor_slots;
     }
 }

@@ -3,11 +3,11 @@
 #ifndef WB_MEASURE_FLOOR_FLOOR_H
 #define WB_MEASURE_FLOOR_FLOOR_H
 
-#include "measure/spec.h"
+#include "model/spec.h"
 
 /* The floor of that medium, for this point. Its `summary` says in words what it does. It takes no
  * options. Messages too large for a datagram get the floor of the matching stream socket. */
-wb_transport wb_floor_for(wb_medium medium, const wb_spec *spec);
+wb_transport wb_floor_for(wb_medium medium, wb_pattern pattern, const wb_spec *spec);
 
 /* The tables that it chooses from. */
 extern const wb_transport wb_floor_udp;

@@ -3,7 +3,7 @@
 #include "base/units.h"
 #include "base/wait.h"
 #include "measure/phase.h"
-#include "tools/cpu_wait.h"
+#include "measure/worker_context.h"
 #include "transport/rtps/node.h"
 
 #include <stdio.h>
@@ -49,7 +49,7 @@ static uint16_t discovery_port(const session *self, uint32_t index)
 
 /* ddsperf answers the pings of a participant that looks like one of its own, in a partition that
  * is named after it. */
-static void pose_as_ddsperf(session *self, const wb_rtps_prefix *prefix)
+static void set_ddsperf_names(session *self, const wb_rtps_prefix *prefix)
 {
     char host[65] = "";
     gethostname(host, sizeof host - 1);
@@ -70,7 +70,7 @@ static wb_status open_node(session *self)
                                 .error = self->error};
     WB_TRY(wb_rtps_new_prefix(&node.prefix, self->error));
     if (config->mode == WB_DDSPERF_PING) {
-        pose_as_ddsperf(self, &node.prefix);
+        set_ddsperf_names(self, &node.prefix);
         node.user_data = self->user_data;
         node.out = (wb_rtps_flow){reliable ? "DDSPerfRPingKS" : "DDSPerfUPingKS", NULL,
                                   self->length, true};
@@ -114,11 +114,11 @@ static wb_status find_partner(session *self)
             return wb_fail(self->error, WB_FAILED, "interrupted before anything matched");
         }
         if (wb_now_ns() >= deadline_ns) {
-            const bool alone = wb_rtps_participant_peer_count(self->node.participant) == 0;
+            const bool no_peer = wb_rtps_participant_peer_count(self->node.participant) == 0;
             return wb_fail(self->error, WB_FAILED,
                            "%s within %s, at %s or the next %d even ports; start `ddsperf -i %u "
                            "%s%s` with unicast discovery, as docs/rtps.md shows",
-                           alone ? "no participant answered" : "no participant had the topic",
+                           no_peer ? "no participant answered" : "no participant had the topic",
                            wb_format_ns((double)config->timeout_ns).text,
                            wb_address_format(&first).text, PARTICIPANTS - 1, config->domain,
                            config->settings.reliable ? "" : "-u ", partners[config->mode]);
@@ -128,7 +128,7 @@ static wb_status find_partner(session *self)
     return WB_OK;
 }
 
-static bool is_spent(const session *self, uint64_t count, int64_t elapsed_ns)
+static bool is_over(const session *self, uint64_t count, int64_t elapsed_ns)
 {
     return *self->config->stop || wb_phase_is_over(&self->phase, count, elapsed_ns);
 }
@@ -169,7 +169,7 @@ static wb_status publish(session *self)
 {
     wb_tally *tally = self->tally;
     const int64_t start_ns = wb_now_ns();
-    while (!is_spent(self, tally->sent, wb_now_ns() - start_ns)) {
+    while (!is_over(self, tally->sent, wb_now_ns() - start_ns)) {
         if (!wb_rtps_node_write(&self->node, self->octets, self->length)) {
             WB_TRY(await_acknowledgement(self));
         } else if (++tally->sent % WRITES_PER_POLL == 0) {
@@ -240,7 +240,7 @@ static wb_status subscribe(session *self)
     int64_t last_ns = wb_now_ns();
     for (int64_t now_ns = last_ns;
          reader->writer_count > 0 &&
-         !is_spent(self, tally->received, first_ns ? now_ns - first_ns : 0);
+         !is_over(self, tally->received, first_ns ? now_ns - first_ns : 0);
          now_ns = wb_now_ns()) {
         const wb_rtps_sample *sample = wb_rtps_reader_peek(reader);
         if (sample != NULL) {
@@ -387,43 +387,76 @@ static wb_status check_counts(const wb_tally *tally, wb_error *error)
     return tally->received > 0 ? WB_OK : wb_fail(error, WB_FAILED, "no sample arrived");
 }
 
-static wb_status summarise(const session *self, wb_status ran, wb_ddsperf_result *result)
+/* A point with its settings and counters, which the node adds to if it is open. */
+static wb_point describe(wb_pool *pool, const session *self, bool opened)
+{
+    const wb_ddsperf_config *config = self->config;
+    wb_worker_context context = {.pool = pool, .report.warnings.pool = pool};
+    wb_fields *found = &context.report.settings;
+    wb_fields_set_number(pool, found, "domain", config->domain);
+    wb_fields_set_text(pool, found, "reliability",
+                       config->settings.reliable ? "reliable" : "best_effort");
+    if (opened) {
+        const wb_describer describer = wb_worker_describer(&context);
+        wb_rtps_node_describe(&self->node, &describer);
+    }
+    wb_point point = {.id = "",
+                      .spec = wb_spec_blank(),
+                      .found = *found,
+                      .counters = context.report.counters,
+                      .warnings = context.report.warnings};
+    point.spec.batch = config->batch;
+    point.spec.warmup_ns = config->warmup_ns;
+    wb_spec_set(&point.spec, WB_SETTING_wait, (wb_value){.number = config->wait});
+    return point;
+}
+
+static wb_status summarise(wb_pool *pool, const session *self, wb_status ran,
+                           wb_tool_point *figures)
 {
     const wb_ddsperf_config *config = self->config;
     const wb_tally *tally = self->tally;
+    wb_point *point = &figures->point;
     const bool sub = config->mode == WB_DDSPERF_SUB;
+    const double sample_bytes =
+        sub ? (double)self->received_bytes / (double)WB_MAX(tally->received, 1)
+            : (double)config->sample_bytes;
+    wb_spec_set(&point->spec, WB_SETTING_payload_bytes, (wb_value){.number = sample_bytes});
+    figures->mode = wb_pool_text(pool, "%s", wb_format_choice(WB_DDSPERF_MODES, config->mode).text);
+    figures->unacknowledged = config->mode == WB_DDSPERF_PUB && !config->settings.reliable;
     const wb_status status = ran == WB_OK ? check_counts(tally, self->error) : ran;
-    result->status = status == WB_OK ? "ok" : ran == WB_OK ? "invalid" : "failed";
-    result->reason = status == WB_OK ? (wb_error){""} : *self->error;
-    result->unacknowledged = config->mode == WB_DDSPERF_PUB && !config->settings.reliable;
-    result->sample_bytes = sub ? (double)self->received_bytes / (double)WB_MAX(tally->received, 1)
-                               : (double)config->sample_bytes;
-    if (status == WB_OK && config->mode != WB_DDSPERF_PING && !result->unacknowledged &&
-        tally->elapsed_ns > 0) {
+    point->status = status == WB_OK ? WB_POINT_OK
+                    : ran == WB_OK  ? WB_POINT_INVALID
+                                    : WB_POINT_FAILED;
+    if (status != WB_OK) {
+        point->reason = wb_pool_text(pool, "%s", self->error->text);
+    } else if (config->mode == WB_DDSPERF_PING) {
+        point->latency = wb_latency_of(pool, tally->latency, 1, tally->received);
+    } else if (!figures->unacknowledged && tally->elapsed_ns > 0) {
         /* A subscriber's time starts when its first sample is already there. */
-        result->per_second = (double)(tally->received - sub) * 1e9 / (double)tally->elapsed_ns;
+        point->messages_per_sec = (double)(tally->received - sub) * 1e9 / (double)tally->elapsed_ns;
+        point->bytes_per_sec = point->messages_per_sec * sample_bytes;
     }
     return status;
 }
 
-wb_status wb_ddsperf_run(const wb_ddsperf_config *config, wb_ddsperf_result *result,
-                         const wb_describer *describer)
+wb_status wb_ddsperf_run(wb_pool *pool, const wb_ddsperf_config *config, wb_ddsperf_result *result,
+                         wb_error *error)
 {
-    wb_error error;
     session self = {.config = config,
                     .tally = &result->tally,
-                    .error = &error,
+                    .error = error,
                     .length = config->sample_bytes - WB_KEYED_SEQ_FIXED_BYTES};
     self.octets = wb_payload_new(WB_MAX(self.length, WB_HEADER_BYTES));
     wb_status status = wb_tally_start(self.tally, false) && self.octets != NULL
                            ? open_node(&self)
-                           : wb_fail_memory(&error);
-    if (status == WB_OK) {
-        status = warm_up_and_measure(&self, &result->cpu);
-        result->repairs = wb_rtps_participant_counters(self.node.participant).repairs;
-        wb_rtps_node_describe(&self.node, describer);
+                           : wb_fail_memory(error);
+    const bool opened = status == WB_OK;
+    status = opened ? warm_up_and_measure(&self, &result->cpu) : status;
+    result->figures = wb_tool_point_of(describe(pool, &self, opened), self.tally, result->cpu);
+    if (opened) {
         wb_rtps_node_close(&self.node);
     }
     free(self.octets);
-    return summarise(&self, status, result);
+    return summarise(pool, &self, status, &result->figures);
 }

@@ -3,7 +3,6 @@
 #include "base/memory.h"
 #include "base/units.h"
 #include "measure/phase.h"
-#include "tools/cpu_wait.h"
 #include "tools/roundtrip/poller.h"
 #include "transport/socket/stray_counter.h"
 
@@ -50,7 +49,7 @@ static bool was_answered(const pinger *self)
 }
 
 /* What errno means after a send or a receive. */
-static wb_status explain(pinger *self)
+static wb_status socket_status(pinger *self)
 {
     /* EMSGSIZE is a router's news of a smaller MTU. That ping is lost, and later ones fit. */
     if (wb_socket_would_block() || errno == EMSGSIZE) {
@@ -73,7 +72,7 @@ static wb_status send_ping(void *endpoint, const void *bytes, size_t length)
 {
     pinger *self = endpoint;
     if (WB_UNLIKELY(send(self->fd, bytes, length, MSG_DONTWAIT) < 0)) {
-        return explain(self);
+        return socket_status(self);
     }
     self->misses = 0;
     self->sent_ns = wb_payload_time_ns(bytes);
@@ -94,7 +93,7 @@ static wb_status check_clock(pinger *self)
         self->unheard = 0;
     }
     self->watch.stop =
-        wb_phase_is_cut(&self->phase, now_ns) && now_ns - self->sent_ns >= CLOSING_TIMEOUT_NS;
+        wb_phase_must_stop(&self->phase, now_ns) && now_ns - self->sent_ns >= CLOSING_TIMEOUT_NS;
     const int64_t silence_ns = now_ns - self->heard_ns;
     if (self->unheard < LOSSES_IN_SILENCE || now_ns - self->third_ns < self->config->timeout_ns ||
         silence_ns < (was_answered(self) ? LATER_SILENCE_NS : FIRST_SILENCE_NS)) {
@@ -119,7 +118,7 @@ static WB_TIMED_LOOP wb_status receive_reply(void *endpoint, wb_message *message
     /* Of a longer datagram, one byte more is enough to show that it is no echo. */
     const ssize_t length = recv(self->fd, self->reply, self->link.payload_bytes + 1, MSG_DONTWAIT);
     if (length < 0) {
-        const wb_status status = explain(self);
+        const wb_status status = socket_status(self);
         if (++self->misses % WB_POLLS_PER_LOOK == 0 && self->local_peer &&
             result->tally.received < result->tally.sent) {
             sched_yield();
@@ -170,7 +169,7 @@ static wb_status warm_up_and_measure(pinger *self)
 }
 
 /* A refusal proves that nothing was listening yet, so starting over hides no loss. */
-static wb_status measure_once_heard(pinger *self)
+static wb_status measure_with_retry(pinger *self)
 {
     const wb_ping_config *config = self->config;
     const int64_t start_ns = wb_now_ns();
@@ -186,7 +185,7 @@ static wb_status measure_once_heard(pinger *self)
         }
         wb_sleep_ns(START_RETRY_NS);
         const int64_t now_ns = wb_now_ns();
-        if (now_ns - start_ns >= START_TIMEOUT_NS || wb_phase_is_cut(&self->phase, now_ns)) {
+        if (now_ns - start_ns >= START_TIMEOUT_NS || wb_phase_must_stop(&self->phase, now_ns)) {
             return status;
         }
     }
@@ -240,7 +239,8 @@ static void read_socket(pinger *self)
     self->result->receive_buffer_bytes = wb_socket_buffer_bytes(self->fd, SO_RCVBUF);
 }
 
-wb_status wb_ping_run(const wb_ping_config *config, wb_ping_result *result, wb_error *error)
+wb_status wb_ping_run(wb_pool *pool, const wb_ping_config *config, wb_ping_result *result,
+                      wb_error *error)
 {
     pinger self = {.config = config,
                    .result = result,
@@ -261,12 +261,12 @@ wb_status wb_ping_run(const wb_ping_config *config, wb_ping_result *result, wb_e
     wb_status status = allocated ? open_socket(&self) : wb_fail_memory(error);
     if (status == WB_OK) {
         const wb_cpu_wait before = wb_cpu_wait_start();
-        status = measure_once_heard(&self);
+        status = measure_with_retry(&self);
         result->cpu = wb_cpu_wait_since(before);
         read_socket(&self);
     }
     if (allocated && (status == WB_OK || status == WB_FAILED)) {
-        wb_ping_summarise(config, result, status == WB_OK ? NULL : error);
+        wb_ping_summarise(pool, config, result, status == WB_OK ? NULL : error);
         status = WB_OK;
     }
     wb_stray_counter_close(&self.strays);

@@ -2,7 +2,6 @@
 
 #include "base/payload.h"
 #include "measure/arrivals.h"
-#include "tools/cpu_wait.h"
 #include "transport/pulse/channel.h"
 
 #include <pthread.h>
@@ -14,7 +13,7 @@
 /* The receiver gives up after this long without a Pulse. */
 #define SILENCE_NS (5 * WB_SECOND)
 
-enum { WARM_UP_BURST = 1000, MOST_CPUS = 8192 };
+enum { ENVELOPE_BYTES = 64, WARM_UP_BURST = 1000, MOST_CPUS = 8192 };
 
 typedef enum stage { STAGE_STARTING, STAGE_LISTENING, STAGE_SENT, STAGE_GIVEN_UP } stage;
 
@@ -24,6 +23,8 @@ typedef struct burst {
     uint64_t count;
     int64_t silence_ns;
     wb_smoke_result *result;
+    wb_histogram *latency;
+    wb_cpu_wait *cpu;
     uint8_t *envelope;
     wb_pulse_channel *ends[2]; /* by wb_role */
     _Atomic stage stage;       /* only tells a thread how to wait; the join orders the results */
@@ -32,22 +33,21 @@ typedef struct burst {
 } burst;
 
 /* The receiver's counts, kept on its own stack so that the threads share no written line. */
-typedef struct intake {
+typedef struct receiver_counts {
     wb_tally tally;
     int64_t first_read_ns;
     int64_t last_decode_ns;
     wb_arrivals arrivals;
-} intake;
+} receiver_counts;
 
-static inline void take(const burst *self, const wb_pulse_frame *frame, intake *seen)
+static inline void take(const burst *self, const wb_pulse_frame *frame, receiver_counts *seen)
 {
-    if (WB_UNLIKELY(frame->sequence >= self->count ||
-                    frame->envelope_bytes != WB_SMOKE_ENVELOPE_BYTES ||
-                    memcmp(frame->envelope, self->envelope, WB_SMOKE_ENVELOPE_BYTES) != 0)) {
+    if (WB_UNLIKELY(frame->sequence >= self->count || frame->envelope_bytes != ENVELOPE_BYTES ||
+                    memcmp(frame->envelope, self->envelope, ENVELOPE_BYTES) != 0)) {
         seen->tally.stray++;
     } else if (wb_arrivals_count(&seen->arrivals, &seen->tally, frame->sequence)) {
         seen->last_decode_ns = wb_now_ns();
-        wb_histogram_record(self->result->latency, seen->last_decode_ns - frame->sent_ns);
+        wb_histogram_record(self->latency, seen->last_decode_ns - frame->sent_ns);
     }
 }
 
@@ -67,7 +67,7 @@ static bool keep_waiting(const burst *self, int fd, int64_t heard_ns)
     return true;
 }
 
-static WB_TIMED_LOOP wb_status receive_all(burst *self, intake *seen)
+static WB_TIMED_LOOP wb_status receive_all(burst *self, receiver_counts *seen)
 {
     wb_pulse_channel *channel = self->ends[WB_RESPONDER];
     const int fd = wb_datagram_fd(wb_pulse_channel_carrier(channel));
@@ -90,16 +90,36 @@ static WB_TIMED_LOOP wb_status receive_all(burst *self, intake *seen)
     return WB_OK;
 }
 
+/* wb_cpu_wait excuses a wait for as long as the process's other threads ran. Here the other thread
+ * has a CPU of its own and spins, so that would excuse every wait. */
+static int64_t other_thread_ns(void)
+{
+    return wb_clock_ns(CLOCK_PROCESS_CPUTIME_ID) - wb_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+}
+
+static wb_cpu_wait start_wait(void)
+{
+    wb_cpu_wait start = wb_cpu_wait_start();
+    start.queued_ns += other_thread_ns();
+    return start;
+}
+
+static wb_cpu_wait wait_since(wb_cpu_wait start)
+{
+    start.queued_ns -= other_thread_ns();
+    return wb_cpu_wait_since(start);
+}
+
 static void *run_receiver(void *argument)
 {
     burst *self = argument;
-    intake seen = {0};
+    receiver_counts seen = {0};
     wb_status status = wb_placement_apply(self->topology, &self->config->placement, WB_RESPONDER,
                                           &self->receiver_error);
     if (status == WB_OK) {
-        const wb_cpu_wait before = wb_cpu_wait_start();
+        const wb_cpu_wait before = start_wait();
         status = receive_all(self, &seen);
-        self->result->cpu[WB_RESPONDER] = wb_cpu_wait_since(before);
+        self->cpu[WB_RESPONDER] = wait_since(before);
     }
     if (status != WB_OK) {
         atomic_store(&self->stage, STAGE_GIVEN_UP);
@@ -111,7 +131,7 @@ static void *run_receiver(void *argument)
     return NULL;
 }
 
-static bool goes_on(const burst *self)
+static bool keep_sending(const burst *self)
 {
     return *self->config->stop == 0 &&
            atomic_load_explicit(&self->stage, memory_order_relaxed) != STAGE_GIVEN_UP;
@@ -123,14 +143,14 @@ static WB_TIMED_LOOP wb_status send_all(burst *self)
     uint64_t sent = 0;
     wb_status status = WB_OK;
     const int64_t start_ns = wb_now_ns();
-    while (sent < self->count && status <= WB_AGAIN && goes_on(self)) {
-        status = wb_pulse_channel_send(channel, self->envelope, WB_SMOKE_ENVELOPE_BYTES);
+    while (sent < self->count && status <= WB_AGAIN && keep_sending(self)) {
+        status = wb_pulse_channel_send(channel, self->envelope, ENVELOPE_BYTES);
         sent += status == WB_OK;
     }
     if (status <= WB_AGAIN) {
         do {
             status = wb_pulse_channel_flush(channel);
-        } while (status == WB_AGAIN && goes_on(self));
+        } while (status == WB_AGAIN && keep_sending(self));
     }
     self->result->send_elapsed_ns = wb_now_ns() - start_ns;
     self->result->sent = sent;
@@ -146,13 +166,13 @@ static wb_status run_threads(burst *self, wb_error *error)
     if (errno != 0) {
         return wb_fail_errno(error, WB_FAILED, "cannot start the receiving thread");
     }
-    const wb_cpu_wait before = wb_cpu_wait_start();
+    const wb_cpu_wait before = start_wait();
     while (atomic_load(&self->stage) == STAGE_STARTING) {
         wb_sleep_ns(50 * WB_US);
     }
     const wb_status status = send_all(self);
     atomic_store(&self->stage, status == WB_OK ? STAGE_SENT : STAGE_GIVEN_UP);
-    self->result->cpu[WB_INITIATOR] = wb_cpu_wait_since(before);
+    self->cpu[WB_INITIATOR] = wait_since(before);
     pthread_join(receiver, NULL);
     if (self->receiver_status != WB_OK) {
         *error = self->receiver_error;
@@ -164,7 +184,7 @@ static wb_status run_threads(burst *self, wb_error *error)
 static wb_status open_ends(burst *self, wb_error *error)
 {
     const wb_smoke_config *config = self->config;
-    wb_datagram_config wanted = {.max_bytes = WB_SMOKE_ENVELOPE_BYTES,
+    wb_datagram_config wanted = {.max_bytes = ENVELOPE_BYTES,
                                  .buffer_bytes = config->buffer_bytes,
                                  .batch = config->batch,
                                  .offload = config->offload,
@@ -191,7 +211,7 @@ static void read_results(const burst *self, wb_smoke_result *result)
 {
     const wb_datagram *carrier = wb_pulse_channel_carrier(self->ends[WB_RESPONDER]);
     result->kernel_drops = wb_socket_drops(wb_datagram_fd(carrier));
-    result->granted_bytes = wb_socket_buffer_bytes(wb_datagram_fd(carrier), SO_RCVBUF);
+    result->receive_buffer_bytes = wb_socket_buffer_bytes(wb_datagram_fd(carrier), SO_RCVBUF);
     result->offload = wb_datagram_offload_name(carrier);
     result->rejected += wb_pulse_channel_rejected(self->ends[WB_INITIATOR]) +
                         wb_pulse_channel_rejected(self->ends[WB_RESPONDER]);
@@ -200,7 +220,7 @@ static void read_results(const burst *self, wb_smoke_result *result)
                              : 0;
     if (self->config->placement.overlaps) {
         /* They wait for each other. */
-        result->cpu[WB_INITIATOR].queued_ns = result->cpu[WB_RESPONDER].queued_ns = 0;
+        self->cpu[WB_INITIATOR].queued_ns = self->cpu[WB_RESPONDER].queued_ns = 0;
     }
 }
 
@@ -210,7 +230,7 @@ static wb_status run_burst(const burst *shared, uint64_t count, int64_t silence_
     burst self = *shared;
     self.count = count;
     self.silence_ns = silence_ns;
-    wb_histogram_clear(self.result->latency);
+    wb_histogram_clear(self.latency);
     wb_status status = open_ends(&self, error);
     if (status == WB_OK) {
         status = run_threads(&self, error);
@@ -231,17 +251,41 @@ static wb_status warm_up_and_measure(const burst *shared, wb_error *error)
     return run_burst(shared, config->count, SILENCE_NS, error);
 }
 
-wb_status wb_smoke_run(wb_smoke_config *config, const wb_placement_request *cpus,
-                       wb_smoke_result *result, wb_error *error)
+static void summarise(wb_pool *pool, const burst *self, wb_smoke_result *result)
 {
+    const wb_smoke_config *config = self->config;
+    static const size_t given[] = {WB_P50, WB_P99, WB_P999};
+    for (size_t at = 0; at < WB_COUNT(given); at++) {
+        const wb_percentile *percentile = &wb_percentiles[given[at]];
+        result->latency.percentile_ns[given[at]] =
+            (double)wb_histogram_percentile(self->latency, percentile->percent);
+        if (!wb_percentile_supported(result->received, percentile->percent)) {
+            wb_texts_add(pool, &result->latency.unsupported, percentile->key);
+        }
+    }
+    result->valid = result->received == config->count;
+    result->cpus = wb_pool_text(pool, "%s,%s", config->placement.cpus[WB_INITIATOR],
+                                config->placement.cpus[WB_RESPONDER]);
+    result->cpu_throttled_ns = self->cpu[WB_INITIATOR].throttled_ns;
+}
+
+wb_status wb_smoke_run(wb_pool *pool, wb_smoke_config *config, const wb_placement_request *cpus,
+                       wb_smoke_result *result, wb_cpu_wait cpu[2], wb_error *error)
+{
+    *result = (wb_smoke_result){.payload_bytes = ENVELOPE_BYTES,
+                                .requested_buffer_bytes = config->buffer_bytes,
+                                .batch = config->batch,
+                                .backpressure = config->backpressure,
+                                .warmup_ns = config->warmup_ns};
     wb_topology *topology;
     WB_TRY(wb_topology_load(&topology, error));
-    result->latency = wb_histogram_new();
     const burst shared = {.config = config,
                           .topology = topology,
                           .result = result,
-                          .envelope = wb_payload_new(WB_SMOKE_ENVELOPE_BYTES)};
-    wb_status status = shared.envelope != NULL && result->latency != NULL
+                          .latency = wb_histogram_new(),
+                          .cpu = cpu,
+                          .envelope = wb_payload_new(ENVELOPE_BYTES)};
+    wb_status status = shared.envelope != NULL && shared.latency != NULL
                            ? wb_placement_choose(topology, cpus, &config->placement, error)
                            : wb_fail_memory(error);
     if (status == WB_OK) {
@@ -250,8 +294,10 @@ wb_status wb_smoke_run(wb_smoke_config *config, const wb_placement_request *cpus
         sched_getaffinity(0, sizeof allowed, allowed);
         status = warm_up_and_measure(&shared, error);
         sched_setaffinity(0, sizeof allowed, allowed);
+        summarise(pool, &shared, result);
     }
     free(shared.envelope);
+    free(shared.latency);
     wb_topology_free(topology);
     return status;
 }

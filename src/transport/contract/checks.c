@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/payload.h"
 #include "transport/contract/graphs.h"
-#include "transport/contract/suite.h"
 
 enum { ECHOES = 20, BATCH = 16 };
 

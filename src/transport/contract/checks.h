@@ -4,6 +4,8 @@
 
 #include "transport/contract/member.h"
 
+enum { WB_MAX_CHECKS = 32 };
+
 typedef enum wb_check_layout {
     WB_LAYOUT_LOADER,     /* one process, which only loads the table */
     WB_LAYOUT_ONE_THREAD, /* one process with both ends */

@@ -5,6 +5,7 @@
 #ifndef WB_TRANSPORT_CONTRACT_SUITE_H
 #define WB_TRANSPORT_CONTRACT_SUITE_H
 
+#include "transport/contract/checks.h"
 #include "transport/options.h"
 
 #include <signal.h>
@@ -12,7 +13,7 @@
 typedef struct wb_contract_request {
     const char *transport; /* a name or a path, as wb_registry_load() takes it */
     const char *only;      /* the one check to run after `load`, or NULL for all */
-    const wb_setting *settings;
+    const wb_option_text *settings;
     size_t setting_count;
     int64_t timeout_ns;                       /* for each check */
     const volatile sig_atomic_t *interrupted; /* optional: set to give up */
@@ -20,8 +21,6 @@ typedef struct wb_contract_request {
 
 typedef enum wb_check_status { WB_CHECK_PASS, WB_CHECK_FAIL, WB_CHECK_SKIPPED } wb_check_status;
 #define WB_CHECK_STATUS_NAMES "pass|fail|skipped"
-
-enum { WB_MAX_CHECKS = 32 };
 
 typedef struct wb_check_result {
     const char *name;

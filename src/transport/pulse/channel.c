@@ -1,4 +1,5 @@
 #include "transport/pulse/channel.h"
+#include "base/random.h"
 
 #include "base/numbers.h"
 #include "base/units.h"
@@ -49,7 +50,8 @@ wb_status wb_pulse_channel_open(const wb_datagram_config *config, bool backpress
                                .sender.window = UINT64_MAX,
                                .sleeps_for_room = config->sleeps_for_room,
                                .error = config->error};
-    arc4random_buf(self->outgoing.pulse.origin, sizeof self->outgoing.pulse.origin);
+    const uint64_t origin[] = {wb_random_seed(), wb_random_seed()};
+    memcpy(self->outgoing.pulse.origin, origin, sizeof self->outgoing.pulse.origin);
     wb_datagram_config carrier = *config;
     carrier.min_bytes = 0;
     carrier.max_bytes += WB_PULSE_OVERHEAD_BYTES;

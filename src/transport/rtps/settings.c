@@ -80,7 +80,7 @@ wb_status wb_rtps_settings_read(const wb_option_value values[WB_RTPS_OPTIONS],
     return WB_OK;
 }
 
-wb_status wb_rtps_settings_resolve(const wb_setting *given, size_t count,
+wb_status wb_rtps_settings_resolve(const wb_option_text *given, size_t count,
                                    wb_rtps_settings *settings, wb_error *error)
 {
     const wb_transport table = {

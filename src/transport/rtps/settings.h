@@ -41,7 +41,7 @@ wb_status wb_rtps_settings_read(const wb_option_value values[WB_RTPS_OPTIONS],
                                 wb_rtps_settings *settings, wb_error *error);
 
 /* The same from `--opt` text. Keys that are no option of `rtps` are passed over. */
-wb_status wb_rtps_settings_resolve(const wb_setting *given, size_t count,
+wb_status wb_rtps_settings_resolve(const wb_option_text *given, size_t count,
                                    wb_rtps_settings *settings, wb_error *error);
 
 #endif

@@ -1,0 +1,52 @@
+/* An agent's hold on one worker process. */
+#ifndef WB_AGENT_CHILD_H
+#define WB_AGENT_CHILD_H
+
+#include "base/shared.h"
+#include "codec/channel.h"
+#include "host/placement.h"
+
+#include <limits.h>
+#include <sys/types.h>
+
+/* Where an agent's workers run. */
+typedef struct wb_site {
+    wb_topology *topology;
+    wb_placement placement;
+} wb_site;
+
+/* All zeros when there is no worker. */
+typedef struct wb_child {
+    pid_t pid;
+    wb_channel channel;
+    wb_shared watch; /* holds a wb_watch */
+    char scratch_dir[PATH_MAX];
+    uint64_t beats;
+    int idle_ticks;
+    int64_t kill_at_ns; /* 0 until it is told to end */
+    bool stopped;       /* by a signal */
+    bool reaped;
+    int wait_status;
+} wb_child;
+
+/* Starts a placed worker in a private folder, for that "start" message. */
+wb_status wb_child_start(wb_child *child, const wb_site *site, const wb_control *start,
+                         wb_error *error);
+
+/* Asks the worker to leave its loop. */
+void wb_child_finish(const wb_child *child);
+
+/* Closes its channel, and gives it at most `grace_ns` to close its endpoint and exit. */
+void wb_child_dismiss(wb_child *child, int64_t grace_ns);
+
+/* Notes what became of the worker, without waiting. Says whether it has ended. */
+bool wb_child_has_ended(wb_child *child);
+
+/* Call once a second. Says whether the worker has made no progress for too long. */
+bool wb_child_is_hung(wb_child *child);
+
+/* Kills a dismissed worker if it still runs, and removes its folder. Gives the "ended" message,
+ * which points into `crash`. */
+wb_control wb_child_remove(wb_child *child, wb_error *crash);
+
+#endif

@@ -1,0 +1,279 @@
+#include "controller/agent_pool.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <spawn.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define EXIT_GRACE_NS (2 * WB_SECOND)
+#define EXIT_POLL_NS (200 * WB_US)
+
+/* A launcher may ask for a password, or wait in a queue. */
+enum { LAUNCH_SECONDS = 120 };
+
+wb_status wb_agents_spawn(wb_agent_pool *self, const char *name, bool launched, char *const *words,
+                          wb_error *error)
+{
+    int input[2] = {-1, -1};
+    int output[2] = {-1, -1};
+    int fault = pipe2(input, O_CLOEXEC) == 0 && pipe2(output, O_CLOEXEC) == 0 ? 0 : errno;
+    pid_t pid = 0;
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, input[0], STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, output[1], STDOUT_FILENO);
+    fault = fault != 0 ? fault : posix_spawnp(&pid, words[0], &actions, NULL, words, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    close(input[0]);
+    close(output[1]);
+    if (fault != 0) {
+        close(input[1]);
+        close(output[0]);
+        const bool short_of_something = fault == EAGAIN || fault == ENOMEM || fault == EMFILE;
+        return wb_fail(error, short_of_something ? WB_FAILED : WB_BAD_INPUT, "cannot start %s: %s",
+                       words[0], strerror(fault));
+    }
+    self->agents[self->agent_count++] = (wb_agent){.name = name,
+                                                   .pid = pid,
+                                                   .launched = launched,
+                                                   .channel = {.in = output[0], .out = input[1]}};
+    return WB_OK;
+}
+
+static void lose(wb_agent_pool *self, wb_agent *agent, const char *how)
+{
+    agent->lost = true;
+    if (!self->broken) {
+        self->broken = true;
+        wb_error_set(&self->cause, "%s%s %s",
+                     agent->launched ? "the link to the far host is lost: " : "", agent->name, how);
+    }
+}
+
+void wb_agents_send(wb_agent_pool *self, wb_agent *agent, const wb_control *message)
+{
+    if (!agent->lost && !wb_channel_send(&agent->channel, message)) {
+        lose(self, agent, "has ended or was killed");
+    }
+}
+
+void wb_agents_tell(wb_agent_pool *self, const wb_worker *worker, wb_control message)
+{
+    message.worker = worker->number;
+    wb_agents_send(self, worker->agent, &message);
+}
+
+wb_worker *wb_agents_start_worker(wb_agent_pool *self, wb_agent *agent, const char *name,
+                                  const wb_job *job)
+{
+    wb_worker *worker = &self->workers[self->worker_count++];
+    char path[PATH_MAX];
+    const bool is_here =
+        !agent->launched &&
+        wb_job_scratch_path(job, agent->started, agent->placed->temporary, path, sizeof path);
+    *worker = (wb_worker){.name = name,
+                          .agent = agent,
+                          .number = agent->started++,
+                          .scratch_dir = is_here ? wb_pool_text(self->pool, "%s", path) : NULL};
+    agent->working++;
+    agent->silent_ticks = 0;
+    wb_agents_tell(self, worker, (wb_control){.type = WB_CONTROL_START, .job = *job});
+    return worker;
+}
+
+static void deliver(wb_agent_pool *self, wb_agent *agent, const wb_control *message)
+{
+    const wb_control **place = message->type == WB_CONTROL_HELLO    ? &agent->hello
+                               : message->type == WB_CONTROL_PLACED ? &agent->placed
+                               : message->type == WB_CONTROL_ERROR  ? &agent->refusal
+                                                                    : NULL;
+    place = agent->placed == NULL ? place : NULL;
+    for (size_t at = 0; at < self->worker_count; at++) {
+        wb_worker *worker = &self->workers[at];
+        if (worker->agent == agent && worker->number == message->worker) {
+            place = &worker->mailbox[message->type];
+            agent->working -= message->type == WB_CONTROL_ENDED && *place == NULL;
+        }
+    }
+    if (place != NULL && message->type != WB_CONTROL_BEAT) {
+        *place = memcpy(wb_pool_alloc(self->pool, 1, sizeof *message), message, sizeof *message);
+    }
+}
+
+static void hear(wb_agent_pool *self, wb_agent *agent)
+{
+    const bool open = wb_channel_fill(&agent->channel);
+    wb_control message;
+    while (wb_channel_next(&agent->channel, self->pool, &message)) {
+        agent->silent_ticks = 0;
+        deliver(self, agent, &message);
+    }
+    if (!open) {
+        lose(self, agent, "has ended or was killed");
+    }
+}
+
+/* Limits count in ticks, so that they do not run while the machine is suspended. */
+static void tick(wb_agent_pool *self)
+{
+    for (wb_agent *agent = self->agents; agent < self->agents + self->agent_count; agent++) {
+        if (agent->hello != NULL) {
+            wb_agents_send(self, agent, &(wb_control){.type = WB_CONTROL_BEAT});
+        }
+        const bool owes_answer =
+            agent->working > 0 || agent->hello == NULL || (agent->placed == NULL && self->placing);
+        const int limit =
+            agent->launched && agent->placed == NULL ? LAUNCH_SECONDS : WB_SILENCE_SECONDS;
+        if (owes_answer && ++agent->silent_ticks > limit) {
+            lose(self, agent, "has stopped answering");
+        }
+    }
+}
+
+static void listen_once(wb_agent_pool *self)
+{
+    struct pollfd inputs[WB_MAX_AGENTS];
+    for (size_t at = 0; at < self->agent_count; at++) {
+        const wb_agent *agent = &self->agents[at];
+        inputs[at] = (struct pollfd){agent->lost ? -1 : agent->channel.in, POLLIN, 0};
+    }
+    const int64_t left_ns = self->tick_at - wb_now_ns();
+    poll(inputs, self->agent_count, left_ns > 0 ? (int)(left_ns / WB_MS) + 1 : 0);
+    for (size_t at = 0; at < self->agent_count; at++) {
+        if (inputs[at].revents != 0) {
+            hear(self, &self->agents[at]);
+        }
+    }
+    if (wb_now_ns() >= self->tick_at) {
+        tick(self);
+        self->tick_at = wb_now_ns() + WB_SECOND;
+    }
+}
+
+static wb_status check_broken(wb_agent_pool *self, wb_error *error)
+{
+    /* The same signal may have ended a launcher, so it comes before a lost agent. */
+    if (self->interrupted != NULL && *self->interrupted != 0) {
+        self->broken = true;
+        wb_error_set(&self->cause, "interrupted");
+    }
+    return self->broken ? wb_fail(error, WB_FAILED, "%s", self->cause.text) : WB_OK;
+}
+
+static wb_status check_error(const wb_control *fault, wb_error *error)
+{
+    if (fault == NULL) {
+        return WB_OK;
+    }
+    const bool has_meaning = fault->status == WB_BAD_INPUT || fault->status == WB_UNSUPPORTED;
+    return wb_fail(error, has_meaning ? fault->status : WB_FAILED, "%s", fault->text);
+}
+
+wb_status wb_agents_await_all(wb_agent_pool *self, wb_control_type type, wb_error *error)
+{
+    self->placing = type == WB_CONTROL_PLACED;
+    for (wb_agent *agent = self->agents; agent < self->agents + self->agent_count; agent++) {
+        while ((self->placing ? agent->placed : agent->hello) == NULL) {
+            WB_TRY(check_broken(self, error));
+            WB_TRY(check_error(agent->refusal, error));
+            listen_once(self);
+        }
+    }
+    return WB_OK;
+}
+
+static wb_status check_worker(const wb_worker *worker, wb_error *error)
+{
+    WB_TRY(check_error(worker->mailbox[WB_CONTROL_ERROR], error));
+    return worker->mailbox[WB_CONTROL_ENDED] != NULL
+               ? wb_fail(error, WB_FAILED, "%s exited before its time", worker->name)
+               : WB_OK;
+}
+
+wb_status wb_agents_await(wb_agent_pool *self, const wb_worker *worker, wb_control_type type,
+                          wb_error *error)
+{
+    while (worker->mailbox[type] == NULL) {
+        WB_TRY(check_broken(self, error));
+        WB_TRY(check_worker(worker, error));
+        for (size_t at = 0; at < self->worker_count; at++) {
+            WB_TRY(check_worker(&self->workers[at], error));
+        }
+        listen_once(self);
+    }
+    return WB_OK;
+}
+
+static wb_status judge_end(const wb_worker *worker, wb_status status, wb_error *error)
+{
+    const wb_control *ended = worker->mailbox[WB_CONTROL_ENDED];
+    if (ended->crash[0] != '\0' && (status == WB_OK || worker->mailbox[WB_CONTROL_ERROR] == NULL)) {
+        return wb_fail(error, WB_FAILED, "%s %s", worker->name, ended->crash);
+    }
+    if (status == WB_OK && ended->killed) {
+        return wb_fail(error, WB_FAILED, "%s hung while closing", worker->name);
+    }
+    return status;
+}
+
+wb_status wb_agents_stop_workers(wb_agent_pool *self, wb_status status, wb_error *error)
+{
+    for (size_t at = self->worker_count; at-- > 0;) {
+        const wb_worker *worker = &self->workers[at];
+        if (worker->mailbox[WB_CONTROL_ENDED] == NULL) {
+            wb_agents_tell(self, worker,
+                           (wb_control){.type = WB_CONTROL_STOP, .abort = status != WB_OK});
+        }
+        while (worker->mailbox[WB_CONTROL_ENDED] == NULL && check_broken(self, error) == WB_OK) {
+            listen_once(self);
+        }
+        if (worker->mailbox[WB_CONTROL_ENDED] != NULL) {
+            status = judge_end(worker, status, error);
+        } else if (worker->scratch_dir != NULL) {
+            /* Its agent may not be there to do it. */
+            wb_texts_add(self->lasting_pool, &self->leftovers, worker->scratch_dir);
+        }
+        worker->agent->started = 0;
+    }
+    self->worker_count = 0;
+    WB_TRY(check_broken(self, error));
+    return status;
+}
+
+static void reap(const wb_agent *agent, int64_t deadline)
+{
+    while (waitpid(agent->pid, NULL, WNOHANG) == 0) {
+        if (wb_now_ns() > deadline) {
+            kill(agent->pid, SIGKILL);
+            waitpid(agent->pid, NULL, 0);
+            return;
+        }
+        wb_sleep_ns(EXIT_POLL_NS);
+    }
+}
+
+void wb_agents_close(wb_agent_pool *self)
+{
+    for (wb_agent *agent = self->agents; agent < self->agents + self->agent_count; agent++) {
+        close(agent->channel.out);
+        close(agent->channel.in);
+        wb_channel_free(&agent->channel);
+        if (agent->lost) {
+            kill(agent->pid, SIGTERM);
+            kill(agent->pid, SIGCONT);
+        }
+    }
+    const int64_t deadline = wb_now_ns() + EXIT_GRACE_NS;
+    for (size_t at = 0; at < self->agent_count; at++) {
+        reap(&self->agents[at], deadline);
+    }
+    for (size_t at = 0; at < self->leftovers.count; at++) {
+        wb_remove_tree(self->leftovers.items[at]);
+    }
+}

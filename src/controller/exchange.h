@@ -1,0 +1,43 @@
+/* The controller's steps through one job: from starting its workers to their reports. */
+#ifndef WB_CONTROLLER_EXCHANGE_H
+#define WB_CONTROLLER_EXCHANGE_H
+
+#include "controller/agent_pool.h"
+
+/* One process of a round. */
+typedef struct wb_round_node {
+    const char *name; /* in messages */
+    wb_agent *agent;
+    wb_job job;
+
+    wb_worker *worker;        /* during the exchange */
+    const wb_control *opened; /* these two are NULL until they have come */
+    const wb_node_report *report;
+} wb_round_node;
+
+/* Two nodes that exchange addresses, by their places. */
+typedef struct wb_flow {
+    size_t from;
+    size_t to;
+} wb_flow;
+
+/* The nodes start and open in their order, and end in the reverse: so services come first, and a
+ * responder before its initiator. */
+typedef struct wb_exchange {
+    wb_round_node *nodes;
+    size_t node_count;
+    const wb_flow *flows;
+    size_t flow_count;
+    bool joined; /* all ends were ready */
+} wb_exchange;
+
+/* Gives the jobs a fresh run id and has fresh workers do them. On return they are gone, unless the
+ * agents are broken. What they said is in `pool`. */
+wb_status wb_exchange_measure(wb_agent_pool *agents, wb_pool *pool, wb_exchange *exchange,
+                              wb_error *error);
+
+/* Has a worker of that agent load a transport, by its name or path. */
+wb_status wb_exchange_describe(wb_agent_pool *agents, wb_agent *agent, wb_role role,
+                               const char *source, wb_transport_info *info, wb_error *error);
+
+#endif

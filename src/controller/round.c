@@ -1,0 +1,212 @@
+/* One round of a point, as wb_session_measure(): the transport, then its floor. */
+#include "controller/applicability.h"
+#include "controller/exchange.h"
+#include "controller/session_internal.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { MOST_NODES = 4 }; /* two ends, and a service on each of their hosts */
+
+typedef struct pair_round {
+    wb_round_node nodes[MOST_NODES];
+    wb_flow flow;
+    wb_exchange exchange;
+} pair_round;
+
+static uint64_t share_of(uint64_t messages, uint64_t rounds, size_t round)
+{
+    return WB_MAX(messages / rounds + (round % rounds < messages % rounds), 1);
+}
+
+static wb_budget budget_of(const wb_spec *spec, size_t round)
+{
+    const uint64_t rounds = WB_MAX(spec->rounds, 1);
+    wb_budget budget = {.warmup_ns = spec->warmup_ns};
+    if (spec->count > 0) {
+        budget.count = share_of(spec->count, rounds, round);
+    } else if (spec->rate_hz == 0) {
+        budget.duration_ns = spec->duration_ns / (int64_t)rounds;
+    } else {
+        /* Equal times would each be rounded to whole messages, which at a low rate loses many. */
+        const double period_ns = 1e9 / spec->rate_hz;
+        const uint64_t messages = (uint64_t)llround((double)spec->duration_ns / period_ns);
+        budget.duration_ns = llround((double)share_of(messages, rounds, round) * period_ns);
+    }
+    return budget;
+}
+
+static void note_placement(const wb_session *session, wb_measurement *measurement, bool single)
+{
+    wb_point *point = &measurement->point;
+    wb_spec_copy(&point->spec, &session->config.where, WB_PLACES);
+    const wb_host_placement *here = wb_session_host(session, WB_INITIATOR)->placement;
+    const wb_host_placement *there = wb_session_host(session, WB_RESPONDER)->placement;
+    point->spec.cpus = here->cpus.items[WB_INITIATOR];
+    if (!single) {
+        point->spec.cpus = wb_pool_text(measurement->pool, "%s,%s", point->spec.cpus,
+                                        there->cpus.items[WB_RESPONDER]);
+        point->spec.cpu_relation = wb_session_spans_hosts(session) ? "network" : here->relation;
+    }
+    measurement->shares_cpu = !single && wb_session_ends_overlap(session);
+    for (wb_role role = 0; point->spec.wait != WB_WAIT_BLOCK && role <= WB_RESPONDER; role++) {
+        wb_warnings_add_all(&point->warnings, &wb_session_host(session, role)->spinning_warnings);
+    }
+}
+
+static wb_job plan_job(const wb_session *session, const wb_measurement *measurement, bool single)
+{
+    const wb_session_config *config = &session->config;
+    wb_job job = wb_job_of(&measurement->point.spec);
+    job.budget = budget_of(&job.spec, measurement->point.round_count);
+    job.budget.floorless = !wb_measurement_wants_floor(measurement);
+    job.single_process = single;
+    job.one_clock = !wb_session_spans_hosts(session);
+    if (config->local_address != NULL && config->peer_address != NULL) {
+        job.initiator_address = config->local_address;
+        job.responder_address = single ? config->local_address : config->peer_address;
+    }
+    return job;
+}
+
+static wb_round_node *add_node(wb_session *session, pair_round *round, const char *name,
+                               const wb_job *job, wb_role role, const wb_transport_info *transport)
+{
+    wb_round_node *node = &round->nodes[round->exchange.node_count++];
+    *node = (wb_round_node){.name = name, .agent = wb_session_agent(session, role), .job = *job};
+    node->job.responder = role == WB_RESPONDER;
+    node->job.plugin = transport != NULL && transport->named_by_path ? transport->path : "";
+    return node;
+}
+
+/* `ends` holds NULL for a floor. */
+static wb_status run(wb_session *session, wb_pool *pool, const wb_job *job, wb_ends ends,
+                     pair_round *round, wb_error *error)
+{
+    *round = (pair_round){.exchange = {.nodes = round->nodes, .flows = &round->flow}};
+    const wb_transport_info *const transports[] = {ends.initiator, ends.responder};
+    for (int role = WB_RESPONDER; !job->floor && role >= WB_INITIATOR; role--) {
+        if (transports[role]->has_service && (round->exchange.node_count == 0 || !job->one_clock)) {
+            add_node(session, round, "the service", job, (wb_role)role, transports[role])
+                ->job.service = true;
+        }
+    }
+    const size_t services = round->exchange.node_count;
+    if (!job->single_process) {
+        add_node(session, round, "the responder", job, WB_RESPONDER, ends.responder);
+        round->flow = (wb_flow){.from = services + 1, .to = services};
+        round->exchange.flow_count = 1;
+    }
+    add_node(session, round, "the initiator", job, WB_INITIATOR, ends.initiator)
+        ->job.awaits_service = services > 0;
+    return wb_exchange_measure(&session->agents, pool, &round->exchange, error);
+}
+
+static wb_reports reports_of(const pair_round *round)
+{
+    const bool two = round->exchange.flow_count > 0;
+    return (wb_reports){round->nodes[round->exchange.node_count - 1].report,
+                        two ? round->nodes[round->flow.to].report : NULL};
+}
+
+/* A floor's trouble never costs the point its figure. */
+static wb_status measure_floor(wb_session *session, wb_pool *pool, wb_measurement *measurement,
+                               wb_job job, const pair_round *transport, wb_error *error)
+{
+    if (job.single_process) {
+        const wb_node_report *floor = reports_of(transport).initiator->floor;
+        if (floor != NULL) {
+            wb_measurement_add_floor(measurement, &(wb_reports){.initiator = floor});
+        }
+        return WB_OK;
+    }
+    const wb_control *opened = transport->nodes[transport->flow.to].opened;
+    job.floor = true;
+    job.medium = opened->medium;
+    wb_spec_unset(&job.spec, WB_SETTING_window);
+    wb_job_follow_address(&job, opened->address);
+    pair_round round;
+    const wb_status status = run(session, pool, &job, (wb_ends){0}, &round, error);
+    if (status == WB_OK) {
+        const wb_reports floor = reports_of(&round);
+        wb_measurement_add_floor(measurement, &floor);
+    } else if (!session->agents.broken) {
+        wb_measurement_forgo_floor(measurement, error->text, status != WB_UNSUPPORTED);
+    }
+    return WB_OK;
+}
+
+/* After a round that went wrong between two hosts: if not even a bare datagram gets across, the
+ * link is down, and every further point would only wait for its time to run out. */
+static wb_status check_link(wb_session *session, wb_pool *pool, wb_job probe, wb_error *error)
+{
+    probe.spec = wb_spec_blank();
+    probe.spec.transport = "udp";
+    probe.spec.bench = "rtt";
+    probe.spec.payload_bytes = WB_MIN_PAYLOAD_BYTES;
+    probe.spec.wait = WB_WAIT_BLOCK;
+    probe.budget = (wb_budget){.count = 1};
+    probe.floor = true;
+    probe.medium = WB_MEDIUM_UDP;
+    pair_round round;
+    wb_status status = run(session, pool, &probe, (wb_ends){0}, &round, error);
+    if (status == WB_OK && reports_of(&round).initiator->trouble[0] != '\0') {
+        status = wb_fail(error, WB_FAILED, "%s", reports_of(&round).initiator->trouble);
+    }
+    if (status == WB_OK || status == WB_BAD_INPUT) {
+        return status;
+    }
+    if (!session->agents.broken) {
+        wb_error_prefix(error, "the link between %s and %s is lost, or does not carry UDP",
+                        probe.initiator_address, probe.responder_address);
+    }
+    return WB_FAILED;
+}
+
+static wb_status measure(wb_session *session, wb_pool *pool, wb_measurement *measurement,
+                         wb_error *error)
+{
+    wb_point *point = &measurement->point;
+    wb_ends ends;
+    WB_TRY(wb_ends_look_up(session, &point->spec, &ends, error));
+    const bool single = !wb_ends_are_two(ends, measurement->bench);
+    point->plugin = ends.initiator->path;
+    note_placement(session, measurement, single);
+    const wb_job job = plan_job(session, measurement, single);
+    pair_round round;
+    wb_status status = run(session, pool, &job, ends, &round, error);
+    const wb_reports reports = reports_of(&round);
+    if (status == WB_OK) {
+        wb_measurement_add_round(measurement, &reports);
+        for (const wb_round_node *node = round.nodes; node->job.service; node++) {
+            wb_measurement_add_service(measurement, node->report);
+        }
+    }
+    if (status == WB_OK && wb_measurement_wants_floor(measurement)) {
+        status = measure_floor(session, pool, measurement, job, &round, error);
+    }
+    if (session->agents.broken) {
+        return wb_fail(error, WB_FAILED, "%s", session->agents.cause.text);
+    }
+    if (status == WB_BAD_INPUT) {
+        wb_error_prefix(error, "%s", point->id);
+        return status;
+    }
+    point->unjoined = status == WB_FAILED && !single && !round.exchange.joined;
+    if (status != WB_OK) {
+        wb_measurement_close(measurement,
+                             status == WB_UNSUPPORTED ? WB_POINT_SKIPPED : WB_POINT_FAILED,
+                             error->text);
+    }
+    const bool suspect =
+        status == WB_FAILED || (reports.initiator != NULL && reports.initiator->trouble[0] != '\0');
+    return suspect && !single && !job.one_clock ? check_link(session, pool, job, error) : WB_OK;
+}
+
+wb_status wb_session_measure(wb_session *session, wb_measurement *measurement, wb_error *error)
+{
+    wb_pool *pool = wb_pool_new();
+    const wb_status status = measure(session, pool, measurement, error);
+    wb_pool_free(pool);
+    return status;
+}

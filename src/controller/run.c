@@ -1,0 +1,46 @@
+#include "controller/run.h"
+
+static size_t rounds_left(const wb_measurement *measurement)
+{
+    const wb_point *point = &measurement->point;
+    return wb_measurement_is_open(measurement) && point->round_count < point->spec.rounds
+               ? point->spec.rounds - point->round_count
+               : 0;
+}
+
+wb_status wb_run_plan(wb_plan *plan, wb_progress *progress, wb_error *error)
+{
+    for (size_t round = 0, done = 0;; round++) {
+        size_t total = done;
+        for (size_t at = 0; at < plan->count; at++) {
+            total += rounds_left(plan->items[at]);
+        }
+        if (total == done) {
+            return WB_OK;
+        }
+        for (size_t at = 0; at < plan->count; at++) {
+            wb_measurement *next = plan->items[at];
+            if (rounds_left(next) > 0 && next->point.round_count <= round) {
+                progress(done++, total, next->point.id);
+                WB_TRY(wb_session_measure(plan->session, next, error));
+            }
+        }
+    }
+}
+
+void wb_run_describe(const wb_plan *plan, bool interrupted, wb_document *document)
+{
+    document->host = wb_session_host(plan->session, WB_INITIATOR)->host;
+    if (wb_session_spans_hosts(plan->session)) {
+        document->peer_host = wb_session_host(plan->session, WB_RESPONDER)->host;
+        document->peer_build = wb_session_host(plan->session, WB_RESPONDER)->build;
+    }
+    document->interrupted = interrupted;
+    for (size_t at = 0; at < plan->count; at++) {
+        const wb_measurement *each = plan->items[at];
+        if (!interrupted || !wb_measurement_is_open(each) || each->point.round_count > 0) {
+            *WB_APPEND(plan->pool, document->points, document->point_count) =
+                wb_measurement_summarise(each, plan->pool);
+        }
+    }
+}

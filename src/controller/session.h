@@ -1,0 +1,53 @@
+/* The controller's side of a run: one agent for each host, and the rounds that they measure. */
+#ifndef WB_CONTROLLER_SESSION_H
+#define WB_CONTROLLER_SESSION_H
+
+#include "controller/measurement.h"
+#include "model/control.h"
+
+#include <signal.h>
+
+typedef struct wb_session wb_session;
+
+/* All that it points to outlives the session. Lists of words end with NULL. */
+typedef struct wb_session_config {
+    char *const *program;      /* words that start a wirebench here; NULL for this program */
+    char *const *launch;       /* words that run a command on the far host; NULL for one host */
+    const char *peer_program;  /* wirebench on the far host; NULL for this program's path */
+    const char *local_address; /* IP addresses of the two ends, or NULL for loopback */
+    const char *peer_address;
+    wb_spec where;                            /* its settings with WB_PLACES count */
+    const volatile sig_atomic_t *interrupted; /* optional: set to give up the round in hand */
+} wb_session_config;
+
+/* Starts the agents, checks that they speak our protocol, and places them. WB_BAD_INPUT when a
+ * command is no wirebench, or the placement cannot be had. The session lives in `pool`, and so do
+ * the facts that it gives. */
+wb_status wb_session_open(wb_pool *pool, const wb_session_config *config, wb_session **session,
+                          wb_error *error);
+
+/* Ends the agents and their workers, and removes their files. Takes NULL. */
+void wb_session_close(wb_session *session);
+
+/* The "placed" message of the host of that role. */
+const wb_control *wb_session_host(const wb_session *session, wb_role role);
+
+bool wb_session_spans_hosts(const wb_session *session);
+
+/* Whether the two ends of a pair share a CPU. */
+bool wb_session_ends_overlap(const wb_session *session);
+
+/* The lowest level of the control protocol among its agents. */
+uint32_t wb_session_level(const wb_session *session);
+
+/* What the host of that role knows of a transport. One that cannot be loaded is not `available`.
+ * `name` may be a plugin's path, and from then on the plugin's own name stands for that file. */
+wb_status wb_session_transport(wb_session *session, wb_role role, const char *name,
+                               const wb_transport_info **info, wb_error *error);
+
+/* Measures one more round of an open point, in fresh processes. A round that goes wrong closes the
+ * point and is still WB_OK. Any other status ends the run: an agent is lost, the run was
+ * interrupted, or (WB_BAD_INPUT) the user's settings cannot be had. */
+wb_status wb_session_measure(wb_session *session, wb_measurement *measurement, wb_error *error);
+
+#endif

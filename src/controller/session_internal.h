@@ -1,0 +1,26 @@
+/* The inside of a wb_session, shared by the code that opens it and the code that measures. */
+#ifndef WB_CONTROLLER_SESSION_INTERNAL_H
+#define WB_CONTROLLER_SESSION_INTERNAL_H
+
+#include "controller/agent_pool.h"
+#include "controller/session.h"
+
+/* The transports that a host was asked about. */
+typedef struct wb_known_transports {
+    wb_transport_info **items;
+    size_t count;
+} wb_known_transports;
+
+struct wb_session {
+    wb_pool *pool;
+    wb_session_config config;
+    wb_agent_pool agents;
+    wb_known_transports transports[2]; /* here, and on the far host */
+};
+
+static inline wb_agent *wb_session_agent(wb_session *session, wb_role role)
+{
+    return &session->agents.agents[WB_MIN(role, session->agents.agent_count - 1)];
+}
+
+#endif

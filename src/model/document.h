@@ -1,0 +1,69 @@
+/* The result document. docs/results.md defines its fields. All of it lives in one pool. */
+#ifndef WB_MODEL_DOCUMENT_H
+#define WB_MODEL_DOCUMENT_H
+
+#include "model/point.h"
+#include "model/verdict.h"
+
+enum { WB_SCHEMA = 1, WB_MAX_POINTS = 10000 };
+
+/* What a sweep found for one transport, bench and size. A rate that is unknown is 0. */
+typedef struct wb_curve {
+    const char *id;
+    double saturation_hz;
+    struct wb_latency_limit *limit; /* NULL without one, and then the rest is empty */
+    const char *verdict;            /* "held", "missed" or "inconclusive"; "" in an old file */
+    const char *reason;
+    const char *limited_by; /* "transport" or "host" */
+    double highest_hz;
+    double highest_low_hz;
+    double highest_high_hz;
+    uint64_t samples_needed;
+    wb_fields other;
+} wb_curve;
+
+typedef struct wb_latency_limit {
+    const char *percentile; /* its key, as "p99_ns" */
+    int64_t under_ns;
+    wb_fields other;
+} wb_latency_limit;
+
+typedef struct wb_document {
+    uint32_t schema; /* 0 for a file that holds only a comparison */
+    bool lone_point; /* its one point is the whole file, with these keys among its own */
+    wb_texts command;
+    const char *date;
+    wb_fields labels;
+    wb_fields host;
+    wb_fields build;
+    wb_fields peer_host; /* empty on one host */
+    wb_fields peer_build;
+    bool interrupted;
+    wb_warnings warnings;
+    wb_point *points;
+    size_t point_count;
+    wb_curve *sweeps;
+    size_t sweep_count;
+    wb_comparison *comparison; /* or NULL */
+    wb_fields other;
+} wb_document;
+
+/* Adds what `--label` was given: KEY=VALUE. WB_BAD_INPUT names the cause. */
+wb_status wb_label_parse(wb_pool *pool, const char *text, wb_fields *labels, wb_error *error);
+
+/* The points in the order of their ids, for wb_points_find(). */
+typedef struct wb_points_by_id {
+    const wb_point **points;
+    size_t count;
+} wb_points_by_id;
+
+wb_points_by_id wb_points_sort(wb_pool *pool, const wb_document *document);
+
+/* NULL when there is none. */
+const wb_point *wb_points_find(wb_points_by_id sorted, const char *id);
+
+/* Whatever passes has points that each have a unique id and a known status and, when that is ok, a
+ * figure above 0 and no loss. WB_BAD_INPUT names the cause. */
+wb_status wb_document_check(wb_pool *pool, const wb_document *document, wb_error *error);
+
+#endif

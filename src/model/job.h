@@ -1,0 +1,86 @@
+/* What one node is to do in one round, and what it reports. */
+#ifndef WB_MODEL_JOB_H
+#define WB_MODEL_JOB_H
+
+#include "base/warnings.h"
+#include "host/cpu_wait.h"
+#include "model/spec.h"
+
+/* When a timed part ends: after `count` messages or, when that is 0, after `duration_ns`. */
+typedef struct wb_budget {
+    uint64_t count;
+    int64_t duration_ns;
+    int64_t warmup_ns; /* of untimed traffic before it, beyond the usual moment */
+    bool floorless;    /* a bench that alternates with its floor gives that no turn */
+} wb_budget;
+
+typedef struct wb_job {
+    const char *describe; /* a transport's name or path: only load that, and say what it is */
+    wb_spec spec;
+    wb_budget budget;
+    bool responder;
+    bool single_process; /* this worker holds both ends, and measures the floor too */
+    bool service;        /* this worker keeps the daemon that the transport needs */
+    bool awaits_service; /* a single process: it starts only at "open" */
+    bool floor;          /* measure the floor of `medium`, not the transport */
+    wb_medium medium;
+    bool one_clock; /* both ends are on one host */
+    const char *run_id;
+    const char *plugin;            /* the file of this node's transport, if the user named one */
+    const char *initiator_address; /* IP addresses; "" for loopback */
+    const char *responder_address;
+} wb_job;
+
+static inline wb_job wb_job_of(const wb_spec *spec)
+{
+    return (wb_job){.describe = "",
+                    .spec = *spec,
+                    .run_id = "",
+                    .plugin = "",
+                    .initiator_address = "",
+                    .responder_address = ""};
+}
+
+static inline wb_role wb_job_role(const wb_job *job)
+{
+    return job->responder ? WB_RESPONDER : WB_INITIATOR;
+}
+
+/* Puts the job on IPv6 loopback if a transport gave such an address, so that its floor follows. */
+void wb_job_follow_address(wb_job *job, const char *address);
+
+/* Where this host keeps such folders. */
+const char *wb_job_temporary(void);
+
+/* The private folder of that worker, below its agent's `temporary`. False when the job's run id is
+ * no plain name, or the path is too long. */
+bool wb_job_scratch_path(const wb_job *job, uint32_t worker, const char *temporary, char *path,
+                         size_t size);
+
+/* The fields that a wb_tally has too mean the same there. */
+typedef struct wb_node_report {
+    uint64_t sent;
+    uint64_t received;
+    uint64_t corrupt;
+    int64_t elapsed_ns;
+    int64_t cpu_ns;
+    int64_t cpu_span_ns;
+    int64_t pacing_ns;
+    uint32_t timed_batch;
+    double first_half_ns; /* the typical time of a message there; 0 when unknown */
+    double second_half_ns;
+    const char *latency; /* encoded histograms; "" when empty */
+    const char *lateness;
+    const char *trouble;
+
+    const char *timed; /* in words */
+    wb_fields settings;
+    wb_fields counters;
+    wb_warnings warnings;
+    uint64_t peak_rss_bytes;
+    wb_cpu_wait cpu_wait; /* over the whole job, warm-up included */
+
+    struct wb_node_report *floor; /* from a single process; else NULL */
+} wb_node_report;
+
+#endif

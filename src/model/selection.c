@@ -1,0 +1,94 @@
+#include "model/selection.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+wb_status wb_list_split(const char *text, wb_item_taker *take, void *context, wb_error *error)
+{
+    char *items = strdup(text);
+    wb_status status = wb_fail(error, WB_BAD_INPUT, "the list is empty");
+    for (char *rest = items; rest != NULL;) {
+        const char *item = strsep(&rest, ",");
+        if (item[strspn(item, " \t\r\n")] != '\0' &&
+            (status = take(item, context, error)) != WB_OK) {
+            break;
+        }
+    }
+    free(items);
+    return status;
+}
+
+wb_status wb_list_check_room(size_t count, wb_error *error)
+{
+    return count < WB_MAX_SELECTED
+               ? WB_OK
+               : wb_fail(error, WB_BAD_INPUT, "that is over the limit of %d", WB_MAX_SELECTED);
+}
+
+bool wb_values_have(const wb_values *values, wb_setting_id id, wb_value value)
+{
+    for (size_t at = 0; at < values->count; at++) {
+        if (wb_values_equal(id, values->items[at], value)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+typedef struct parser {
+    wb_pool *pool;
+    wb_setting_id id;
+    wb_values *values;
+} parser;
+
+static wb_status take_value(const char *item, void *context, wb_error *error)
+{
+    const parser *self = context;
+    wb_value value;
+    WB_TRY(wb_setting_parse(self->pool, self->id, item, &value, error));
+    if (!wb_values_have(self->values, self->id, value)) {
+        WB_TRY(wb_list_check_room(self->values->count, error));
+        self->values->items[self->values->count++] = value;
+    }
+    return WB_OK;
+}
+
+wb_status wb_values_parse(wb_pool *pool, wb_setting_id id, const char *text, wb_values *values,
+                          wb_error *error)
+{
+    parser self = {pool, id, values};
+    const unsigned traits = wb_settings[id].traits;
+    if ((traits & WB_SELECTS) == 0) {
+        /* What reads as one value is one, so that 1,024 is a number. */
+        const wb_status status = take_value(text, &self, error);
+        if (status == WB_OK || (traits & WB_LIST) == 0) {
+            return status;
+        }
+    }
+    return wb_list_split(text, take_value, &self, error);
+}
+
+wb_spec wb_selection_first(const wb_selection *selection)
+{
+    wb_spec spec = wb_spec_blank();
+    for (wb_setting_id id = 0; id < WB_SETTINGS; id++) {
+        if (wb_selection_has(selection, id)) {
+            wb_spec_set(&spec, id, selection->values[id].items[0]);
+        }
+    }
+    return spec;
+}
+
+bool wb_selection_picks(const wb_selection *selection, const wb_spec *spec)
+{
+    for (wb_setting_id id = 0; id < WB_SETTINGS; id++) {
+        const wb_values *values = &selection->values[id];
+        if ((wb_settings[id].traits & WB_SELECTS) != 0 && values->count > 0 &&
+            wb_spec_has(spec, id) && !wb_values_have(values, id, wb_spec_get(spec, id)) &&
+            !(id == WB_SETTING_transport &&
+              wb_values_have(values, id, (wb_value){.text = "all"}))) {
+            return false;
+        }
+    }
+    return true;
+}
