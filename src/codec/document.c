@@ -92,6 +92,19 @@ static const wb_key curve_keys[] = {{CURVE(id), WB_KEY_TEXT},
 static const wb_layout curve_layout = {WB_LAYOUT(curve_keys, wb_curve),
                                        .other = offsetof(wb_curve, other)};
 
+#define NODE(member) WB_KEY(#member, wb_node_usage, member)
+
+static const wb_key node_keys[] = {{NODE(graph), WB_KEY_TEXT},
+                                   {NODE(transport), WB_KEY_TEXT},
+                                   {NODE(node), WB_KEY_TEXT},
+                                   {NODE(host), WB_KEY_TEXT},
+                                   {NODE(service), WB_KEY_FLAG},
+                                   {NODE(cpu_percent), WB_KEY_FIGURE, .stated = wb_always},
+                                   {NODE(peak_rss_bytes), WB_KEY_COUNT, .stated = wb_always},
+                                   {NODE(reason), WB_KEY_TEXT}};
+static const wb_layout node_layout = {WB_LAYOUT(node_keys, wb_node_usage),
+                                      .other = offsetof(wb_node_usage, other)};
+
 static bool is_sweep(const void *document)
 {
     return ((const wb_document *)document)->sweeps != NULL;
@@ -112,6 +125,8 @@ static const wb_key document_keys[] = {
     {DOCUMENT(warnings), WB_KEY_WARNINGS},
     {WB_KEY("results", wb_document, points), WB_KEY_LIST, .layout = &wb_point_layout,
      .stated = wb_always, .most = WB_MAX_POINTS, .noun = "points"},
+    {DOCUMENT(nodes), WB_KEY_LIST, .layout = &node_layout, .most = WB_MAX_NODE_USAGES,
+     .noun = "nodes"},
     {DOCUMENT(sweeps), WB_KEY_LIST, .layout = &curve_layout, .stated = is_sweep},
     {DOCUMENT(comparison), WB_KEY_OBJECT, .layout = &comparison_layout}};
 static const wb_layout document_layout = {WB_LAYOUT(document_keys, wb_document),

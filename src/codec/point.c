@@ -142,11 +142,44 @@ static bool has_lateness(const void *point)
     return ((const wb_point *)point)->lateness_max_ns > 0;
 }
 
+static bool is_topic(const void *point)
+{
+    return wb_point_is_topic(point);
+}
+
+#define SUBSCRIBER(member) WB_KEY(#member, wb_subscriber, member)
+
+static const wb_key subscriber_keys[] = {
+    {SUBSCRIBER(node), WB_KEY_TEXT},
+    {SUBSCRIBER(received), WB_KEY_COUNT, .stated = wb_always},
+    {SUBSCRIBER(lost), WB_KEY_COUNT, .stated = wb_always},
+    {SUBSCRIBER(missed_deadline), WB_KEY_COUNT, .stated = wb_always},
+    {SUBSCRIBER(p50_ns), WB_KEY_REAL, .stated = wb_always},
+    {SUBSCRIBER(p99_ns), WB_KEY_REAL, .stated = wb_always},
+    {SUBSCRIBER(max_ns), WB_KEY_REAL, .stated = wb_always},
+    {SUBSCRIBER(match_ns), WB_KEY_REAL, .stated = wb_always},
+    {SUBSCRIBER(longest_gap_ns), WB_KEY_FIGURE, .stated = wb_always}};
+static const wb_layout subscriber_layout = {WB_LAYOUT(subscriber_keys, wb_subscriber),
+                                            .other = offsetof(wb_subscriber, other)};
+
+#define EVENT(member) WB_KEY(#member, wb_event, member)
+
+static const wb_key event_keys[] = {{EVENT(at_ns), WB_KEY_COUNT, .stated = wb_always},
+                                    {EVENT(restart), WB_KEY_TEXT},
+                                    {EVENT(cut), WB_KEY_TEXT},
+                                    {EVENT(for_ns), WB_KEY_COUNT},
+                                    {EVENT(recovery_ns), WB_KEY_REAL, .stated = wb_always},
+                                    {EVENT(worst_recovery_ns), WB_KEY_REAL, .stated = wb_always},
+                                    {EVENT(unrecovered_rounds), WB_KEY_COUNT, .stated = wb_always}};
+static const wb_layout event_layout = {WB_LAYOUT(event_keys, wb_event),
+                                       .other = offsetof(wb_event, other)};
+
 #define ROUND(key, member) WB_KEY(key, wb_round, member)
 
 static const wb_key round_keys[] = {
     {ROUND("sent", sent), WB_KEY_COUNT},
     {ROUND("received", received), WB_KEY_COUNT},
+    {ROUND("missed_deadline", missed_deadline), WB_KEY_COUNT},
     {ROUND("elapsed_ns", elapsed_ns), WB_KEY_COUNT},
     {ROUND("p50_ns", own.p50_ns), WB_KEY_FIGURE},
     {ROUND("p99_ns", own.p99_ns), WB_KEY_FIGURE},
@@ -174,6 +207,12 @@ static const wb_key point_keys[] = {
     {SAME(sent), WB_KEY_COUNT, .stated = was_run},
     {SAME(received), WB_KEY_COUNT, .stated = was_run},
     {SAME(lost), WB_KEY_COUNT, .stated = was_run},
+    {SAME(from), WB_KEY_TEXTS},
+    {SAME(subscribers), WB_KEY_LIST, .layout = &subscriber_layout},
+    {SAME(published), WB_KEY_COUNT, .stated = is_topic},
+    {SAME(unsent), WB_KEY_COUNT, .stated = is_topic},
+    {SAME(missed_deadline), WB_KEY_COUNT, .stated = is_topic},
+    {SAME(events), WB_KEY_LIST, .layout = &event_layout, .stated = is_topic},
     {POINT("n", latency.n), WB_KEY_COUNT},
     {POINT("min_ns", latency.min_ns), WB_KEY_FIGURE, .stated = has_samples},
     {POINT("p50_ns", latency.percentile_ns[WB_P50]), WB_KEY_FIGURE},

@@ -68,6 +68,9 @@ static wb_status check_point(const wb_point *point, size_t index, wb_error *erro
         return wb_fail(error, WB_BAD_INPUT,
                        "%s has no \"status\" of ok, skipped, invalid or failed", point->id);
     }
+    if (wb_point_is_topic(point) && (point->received == 0 || (ns > 1e-6 && ns < 1e18))) {
+        return WB_OK;
+    }
     if (wb_point_is_ok(point) && !(ns > 1e-6 && ns < 1e18)) {
         return wb_fail(error, WB_BAD_INPUT,
                        "%s is ok, but has no usable p50_ns or messages_per_sec", point->id);

@@ -5,7 +5,7 @@
 #include "model/point.h"
 #include "model/verdict.h"
 
-enum { WB_SCHEMA = 1, WB_MAX_POINTS = 10000 };
+enum { WB_SCHEMA = 1, WB_MAX_POINTS = 10000, WB_MAX_NODE_USAGES = 200000 };
 
 /* What a sweep found for one transport, bench and size. A rate that is unknown is 0. */
 typedef struct wb_curve {
@@ -28,6 +28,19 @@ typedef struct wb_latency_limit {
     wb_fields other;
 } wb_latency_limit;
 
+/* What one node or service of a graph used, under one transport. */
+typedef struct wb_node_usage {
+    const char *graph; /* wb_spec_graph_id() of its points */
+    const char *transport;
+    const char *node;
+    const char *host;
+    bool service;
+    double cpu_percent;
+    uint64_t peak_rss_bytes;
+    const char *reason; /* how it failed in some round, or "" */
+    wb_fields other;
+} wb_node_usage;
+
 typedef struct wb_document {
     uint32_t schema; /* 0 for a file that holds only a comparison */
     bool lone_point; /* its one point is the whole file, with these keys among its own */
@@ -42,6 +55,8 @@ typedef struct wb_document {
     wb_warnings warnings;
     wb_point *points;
     size_t point_count;
+    wb_node_usage *nodes;
+    size_t node_count;
     wb_curve *sweeps;
     size_t sweep_count;
     wb_comparison *comparison; /* or NULL */

@@ -29,11 +29,38 @@ typedef struct wb_figures {
 typedef struct wb_round {
     uint64_t sent;
     uint64_t received;
+    uint64_t missed_deadline;
     int64_t elapsed_ns;
     wb_figures own;
     wb_figures floor;
     wb_fields other;
 } wb_round;
+
+/* What one subscriber of a topic got, in all rounds. */
+typedef struct wb_subscriber {
+    const char *node;
+    uint64_t received;
+    uint64_t lost;
+    uint64_t missed_deadline;
+    double p50_ns;
+    double p99_ns;
+    double max_ns;
+    double match_ns;
+    double longest_gap_ns;
+    wb_fields other;
+} wb_subscriber;
+
+/* An event of a scenario, as one topic felt it. */
+typedef struct wb_event {
+    int64_t at_ns;
+    const char *restart; /* the node, or "" */
+    const char *cut;     /* the host, or "" */
+    int64_t for_ns;
+    double recovery_ns; /* the median of the rounds; 0 when it did not recover in most */
+    double worst_recovery_ns;
+    uint64_t unrecovered_rounds;
+    wb_fields other;
+} wb_event;
 
 typedef struct wb_point {
     const char *id;
@@ -48,6 +75,16 @@ typedef struct wb_point {
     uint64_t lost;
     wb_fields counters;
     wb_warnings warnings;
+
+    /* Only a topic has these. Its `sent`, `received` and `lost` count deliveries. */
+    wb_texts from; /* its publishers */
+    uint64_t published;
+    uint64_t unsent;
+    uint64_t missed_deadline;
+    wb_subscriber *subscribers;
+    size_t subscriber_count;
+    wb_event *events;
+    size_t event_count;
 
     const char *timed; /* in words */
     double interval_confidence;
@@ -110,6 +147,13 @@ static inline bool wb_point_is_ok(const wb_point *point)
 static inline bool wb_point_went_wrong(const wb_point *point)
 {
     return point != NULL && point->status >= WB_POINT_INVALID;
+}
+
+/* Whether it is of `fanout` or a scenario. There loss is a figure and leaves the point ok, even
+ * when nothing arrived and it has no latency. */
+static inline bool wb_point_is_topic(const wb_point *point)
+{
+    return point->subscriber_count > 0;
 }
 
 static inline wb_label wb_point_status_name(const wb_point *point)

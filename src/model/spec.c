@@ -63,13 +63,24 @@ void wb_spec_copy(wb_spec *spec, const wb_spec *other, unsigned trait)
     }
 }
 
+wb_id wb_spec_graph_id(const wb_spec *spec)
+{
+    wb_spec whole = *spec;
+    whole.topic = "";
+    return wb_spec_id(&whole);
+}
+
 wb_id wb_spec_id(const wb_spec *spec)
 {
     wb_pool *pool = wb_pool_new();
-    const char *text = wb_pool_text(pool, "%s_%s/%s", spec->transport, spec->bench,
-                                    wb_format_size(spec->payload_bytes).text);
+    const bool scenario = wb_spec_is_scenario(spec);
+    const wb_label size = wb_format_size(spec->payload_bytes);
+    const char *subject = scenario ? spec->topic : size.text;
+    const char *text = wb_pool_text(pool, "%s_%s%s%s", spec->transport, spec->bench,
+                                    subject[0] != '\0' ? "/" : "", subject);
     for (wb_setting_id at = 0; at < WB_SETTINGS; at++) {
-        if ((wb_settings[at].traits & WB_IN_ID) != 0 && wb_spec_has(spec, at)) {
+        if ((wb_settings[at].traits & WB_IN_ID) != 0 && wb_spec_has(spec, at) &&
+            !(scenario && at == WB_SETTING_rate_hz)) {
             text = wb_pool_text(pool, "%s/%s=%s", text, wb_setting_name(at),
                                 wb_setting_format(pool, at, wb_spec_get(spec, at)));
         }

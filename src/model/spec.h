@@ -10,6 +10,8 @@
 #include "transport/options.h"
 #include "transport/registry.h"
 
+#include <wirebench/pubsub.h>
+
 /* Before the key of an option that is meant for `peer_transport`. */
 #define WB_PEER_OPTION_PREFIX "peer."
 #define WB_WINDOW_OFF UINT32_MAX
@@ -20,7 +22,7 @@ enum {
     WB_MAX_READERS = 1024,
     WB_MAX_WINDOW = 1 << 24,
     WB_MAX_ROUNDS = 1000,
-    WB_ID_MAX = 256
+    WB_ID_MAX = 512
 };
 
 typedef enum wb_setting_id {
@@ -121,6 +123,16 @@ typedef struct wb_id {
 } wb_id;
 
 wb_id wb_spec_id(const wb_spec *spec);
+
+/* What the points that are measured together share: a scenario's id without its topic, as
+ * "shm_scenario/wait=block". For any other point it is the id. */
+wb_id wb_spec_graph_id(const wb_spec *spec);
+
+/* Whether it is a topic of a scenario, whose size and rate come from a file. */
+static inline bool wb_spec_is_scenario(const wb_spec *spec)
+{
+    return spec->graph[0] != '\0';
+}
 
 /* What makes this point different work from another of its transport, bench and size: the settings
  * with WB_CONDITION that it has, but for the bits in `except`, by name, and then its options. */
