@@ -1,6 +1,6 @@
 #include "protocol/rtps/outbox.h"
 
-#include "protocol/rtps/encode.h"
+#include "protocol/rtps/headers.h"
 
 enum {
     /* Where the DATA_FRAG starts in the head of a fragment's datagram, and two of its fields. */
