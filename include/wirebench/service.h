@@ -19,7 +19,9 @@ extern "C" {
 enum wb_service_flag {
     /* A host can have only one. If one answers already, it is used and left alone. One that the
      * harness starts lives until the last run that uses it has finished its round. */
-    WB_ONE_PER_HOST = 1 << 0
+    WB_ONE_PER_HOST = 1 << 0,
+    /* With WB_ONE_PER_HOST: its configuration suits only this round, so runs take turns. */
+    WB_NOT_SHARED = 1 << 1
 };
 
 /* It arrives zeroed but for its size. What it points to must last as long as the process. */

@@ -24,14 +24,15 @@
 #define STOP_NS (5 * WB_SECOND)
 
 /* Its arguments are the users' lock, the daemon's lock file, the number of words in the command,
- * those words, and the leftovers. The daemon is killed rather than asked to end, since RouDi would
- * pass the signal on to the process ids of clients that are gone. */
+ * those words, and the leftovers. A word on its input says that the lock is held for it. The daemon
+ * is killed rather than asked to end, since RouDi would pass the signal on to the process ids of
+ * clients that are gone. */
 static const char keeper_script[] =
     "trap '' PIPE; users=$1 lock=$2 count=$3 command= at=0; shift 3\n"
     "while [ $((at += 1)) -le $count ]; do command=\"$command \\\"\\${$at}\\\"\"; done\n"
     "eval \"exec $command\" >&2 & daemon=$!\n"
-    "echo $daemon; exec >/dev/null 2>&1; shift $count; read -r nothing\n"
-    "[ -z \"$users\" ] || { exec 9<\"$users\"; flock 9; }\n"
+    "echo $daemon; exec >/dev/null 2>&1; shift $count; read -r alone\n"
+    "[ -z \"$users\" ] || [ -n \"$alone\" ] || { exec 9<\"$users\"; flock 9; }\n"
     "kill -KILL $daemon; wait\n"
     "exec ${lock:+flock -n \"$lock\"} rm -f -- \"$@\" ${lock:+\"$lock\"}\n";
 
@@ -175,13 +176,20 @@ static wb_status start_own(wb_daemon *daemon, int64_t timeout_ns)
     return await_clients_taken(daemon, timeout_ns);
 }
 
-static wb_status lock(const char *folder, int how, int64_t timeout_ns, int *fd, wb_error *error)
+static wb_status lock(const wb_daemon *daemon, const char *folder, int how, int64_t timeout_ns,
+                      int *fd)
 {
+    wb_error *error = daemon->config->error;
     const int64_t deadline_ns = wb_now_ns() + timeout_ns;
     *fd = open(folder, O_RDONLY | O_CLOEXEC);
     while (*fd < 0 || flock(*fd, how | LOCK_NB) != 0) {
-        if (errno != EWOULDBLOCK || wb_now_ns() > deadline_ns) {
+        if (errno != EWOULDBLOCK) {
             return wb_fail_errno(error, WB_FAILED, "cannot lock %s", folder);
+        }
+        if (wb_now_ns() > deadline_ns) {
+            return wb_fail(error, WB_FAILED,
+                           "another run is using %s, and a host can have only one",
+                           daemon->service.name);
         }
         wb_sleep_ns(POLL_NS);
     }
@@ -190,10 +198,10 @@ static wb_status lock(const char *folder, int how, int64_t timeout_ns, int *fd, 
 
 static wb_status start_unless_running(wb_daemon *daemon, int64_t timeout_ns)
 {
-    wb_error *error = daemon->config->error;
-    WB_TRY(lock(USERS_LOCK, LOCK_SH, timeout_ns, &daemon->users_lock, error));
+    const int how = (daemon->service.flags & WB_NOT_SHARED) != 0 ? LOCK_EX : LOCK_SH;
+    WB_TRY(lock(daemon, USERS_LOCK, how, timeout_ns, &daemon->users_lock));
     int starter;
-    wb_status status = lock(START_LOCK, LOCK_EX, timeout_ns, &starter, error);
+    wb_status status = lock(daemon, START_LOCK, LOCK_EX, timeout_ns, &starter);
     if (status == WB_OK) {
         status = daemon->service.probe(daemon->config, daemon->service.address);
         daemon->borrowed = status == WB_OK;
@@ -264,14 +272,16 @@ bool wb_daemon_read_usage(const wb_daemon *daemon, wb_daemon_usage *usage)
 void wb_daemon_stop(wb_daemon *daemon)
 {
     const bool last = daemon->users_lock < 0 || flock(daemon->users_lock, LOCK_EX | LOCK_NB) == 0;
-    close_file(&daemon->users_lock);
+    if (last && daemon->lifeline >= 0) {
+        send(daemon->lifeline, "alone\n", strlen("alone\n"), MSG_NOSIGNAL);
+    }
     close_file(&daemon->lifeline);
     close_file(&daemon->status_file);
-    /* Another run may yet take the lock before the keeper does, so the wait has a limit. */
     const int64_t deadline_ns = wb_now_ns() + (last ? STOP_NS : 0);
     while (daemon->keeper != 0 && waitpid(daemon->keeper, NULL, WNOHANG) == 0 &&
            wb_now_ns() < deadline_ns) {
         wb_sleep_ns(POLL_NS);
     }
+    close_file(&daemon->users_lock);
     daemon->keeper = daemon->pid = 0;
 }

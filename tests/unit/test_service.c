@@ -143,6 +143,21 @@ TEST(the_one_of_a_host_lives_until_its_last_user_stops)
     await_no_socket();
 }
 
+TEST(runs_take_turns_at_one_that_is_not_shared)
+{
+    wanted.flags = WB_ONE_PER_HOST | WB_NOT_SHARED;
+    wb_daemon first, second;
+    assert_ok(start(&first, SERVE, PATIENCE_NS));
+    wanted.flags = WB_ONE_PER_HOST;
+    assert_int_equal(start(&second, SERVE, WB_MS), WB_FAILED);
+    assert_contains(error.text, "another run is using broker");
+    wb_daemon_stop(&first);
+    assert_ok(start(&second, SERVE, PATIENCE_NS));
+    assert_false(second.borrowed);
+    wb_daemon_stop(&second);
+    await_no_socket();
+}
+
 #define IN_A_FOLDER(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -154,6 +169,7 @@ int main(void)
         IN_A_FOLDER(its_death_is_noticed),
         IN_A_FOLDER(it_goes_when_its_starter_is_killed),
         IN_A_FOLDER(the_one_of_a_host_lives_until_its_last_user_stops),
+        IN_A_FOLDER(runs_take_turns_at_one_that_is_not_shared),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
