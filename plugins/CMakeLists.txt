@@ -5,7 +5,8 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 
-add_library(plugin_common STATIC common/dds.c common/plugin.c common/roudi.c common/sweeper.c)
+add_library(plugin_common STATIC common/dds.c common/graph.c common/plugin.c common/roudi.c
+            common/sweeper.c)
 target_include_directories(plugin_common PUBLIC ${PROJECT_SOURCE_DIR}/include .)
 
 function(add_plugin name)
@@ -23,7 +24,8 @@ endfunction()
 
 pkg_check_modules(ZEROMQ QUIET IMPORTED_TARGET libzmq)
 if(ZEROMQ_FOUND)
-  add_plugin(zeromq SOURCES zeromq/zeromq.c LIBRARIES PkgConfig::ZEROMQ)
+  add_plugin(zeromq SOURCES zeromq/node.c zeromq/socket.c zeromq/zeromq.c
+             LIBRARIES PkgConfig::ZEROMQ)
 else()
   skip_plugin(zeromq libzmq3-dev)
 endif()
@@ -32,8 +34,8 @@ file(GLOB iceoryx_folders /usr/include/iceoryx/v2.* /usr/local/include/iceoryx/v
 find_path(ICEORYX_HEADERS iceoryx_binding_c/runtime.h HINTS ${iceoryx_folders})
 find_library(ICEORYX_LIBRARY iceoryx_binding_c)
 if(ICEORYX_HEADERS AND ICEORYX_LIBRARY)
-  add_plugin(iceoryx SOURCES iceoryx/iceoryx.c HEADERS ${ICEORYX_HEADERS}
-             LIBRARIES ${ICEORYX_LIBRARY})
+  add_plugin(iceoryx SOURCES iceoryx/iceoryx.c iceoryx/node.c iceoryx/ports.c
+             HEADERS ${ICEORYX_HEADERS} LIBRARIES ${ICEORYX_LIBRARY})
   # The header that has the version is C++.
   file(STRINGS ${ICEORYX_HEADERS}/iceoryx_versions.hpp line REGEX "define ICEORYX_LATEST_RELEASE")
   string(REGEX MATCH "[0-9]+\\.[0-9.]+" iceoryx_version "${line}")
@@ -48,7 +50,8 @@ if(CYCLONEDDS_FOUND AND IDLC)
   # -t leaves out type information, which the other stacks neither send nor need.
   add_custom_command(OUTPUT keyed_seq.c keyed_seq.h DEPENDS common/keyed_seq.idl
                      COMMAND ${IDLC} -t ${CMAKE_CURRENT_SOURCE_DIR}/common/keyed_seq.idl)
-  add_plugin(cyclonedds SOURCES cyclonedds/cyclonedds.c cyclonedds/domain.c keyed_seq.c
+  add_plugin(cyclonedds SOURCES cyclonedds/cyclonedds.c cyclonedds/domain.c cyclonedds/node.c
+             cyclonedds/ports.c keyed_seq.c
              HEADERS ${CMAKE_CURRENT_BINARY_DIR} ${iceoryx_folders} LIBRARIES PkgConfig::CYCLONEDDS)
   set_target_properties(plugin_cyclonedds PROPERTIES C_EXTENSIONS ON) # its headers use `asm`
 else()
@@ -66,7 +69,8 @@ if(CMAKE_CXX_COMPILER AND FASTDDS_HEADERS AND FASTDDS_LIBRARY)
   enable_language(CXX)
   set(CMAKE_CXX_STANDARD 17)
   set(CMAKE_CXX_EXTENSIONS OFF)
-  add_plugin(fastdds SOURCES fastdds/fastdds.cpp fastdds/qos.cpp HEADERS ${FASTDDS_HEADERS}
+  add_plugin(fastdds SOURCES fastdds/fastdds.cpp fastdds/node.cpp fastdds/participant.cpp
+             fastdds/qos.cpp HEADERS ${FASTDDS_HEADERS}
              LIBRARIES ${FASTDDS_LIBRARY} Threads::Threads)
   if(NOT CMAKE_CXX_COMPILER_ID STREQUAL CMAKE_C_COMPILER_ID)
     # One compiler cannot link the other's LTO objects.

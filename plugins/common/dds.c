@@ -4,6 +4,7 @@
 #include <endian.h>
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -13,7 +14,8 @@ enum {
     OPTION_DEPTH,
     OPTION_PATH,
     OPTION_BUFFER,
-    OPTION_DATAGRAM
+    OPTION_DATAGRAM,
+    OPTION_LEASE
 };
 enum { MAX_WINDOW = 4096 };
 
@@ -28,11 +30,13 @@ const wb_option link_options[LINK_OPTIONS] = {
     [OPTION_BUFFER] = {"buffer", WB_OPTION_SIZE, "4MiB", NULL,
                        "socket buffer to ask for; net.core.rmem_max caps it"},
     [OPTION_DATAGRAM] = {"datagram", WB_OPTION_SIZE, "65500B", NULL,
-                         "the largest UDP datagram; 1472 avoids IP fragments on Ethernet"}};
+                         "the largest UDP datagram; 1472 avoids IP fragments on Ethernet"},
+    [OPTION_LEASE] = {"lease", WB_OPTION_NUMBER, "0", NULL,
+                      "seconds of silence until a participant counts as dead; 0 is the library's"}};
 
-static wb_status read_options(link_plan *plan)
+wb_status link_read_options(link_plan *plan, const wb_config *config, const wb_node_config *graph)
 {
-    const wb_config *config = plan->config;
+    *plan = (link_plan){.config = config, .graph = graph, .reserved = {-1, -1}};
     const double depth = config->options[OPTION_DEPTH].number;
     const double buffer_bytes = config->options[OPTION_BUFFER].number;
     if (depth < 1 || depth > MAX_WINDOW || depth != (int32_t)depth) {
@@ -46,10 +50,14 @@ static wb_status read_options(link_plan *plan)
     if (datagram_bytes < 1400 || datagram_bytes > 65500) {
         return plugin_fail(config, WB_BAD_INPUT, "datagram is from 1400B to 65500B");
     }
+    const double lease = config->options[OPTION_LEASE].number;
+    if (lease != 0 && (lease < 0.1 || lease > 3600)) {
+        return plugin_fail(config, WB_BAD_INPUT, "lease is from 0.1 to 3600 seconds, or 0");
+    }
+    plan->lease_ns = (int64_t)(lease * PLUGIN_SECOND);
     plan->datagram_bytes = (int)datagram_bytes;
     plan->reliable = config->options[OPTION_RELIABILITY].number == 0;
-    plan->keeps_all = config->options[OPTION_HISTORY].number == 0;
-    plan->depth = (int32_t)depth;
+    plan->depth = config->options[OPTION_HISTORY].number == 0 ? 0 : (int32_t)depth;
     plan->over_shm = config->options[OPTION_PATH].number != 0;
     plan->buffer_bytes = (int)buffer_bytes;
     if (plan->over_shm && config->local_host != NULL) {
@@ -71,14 +79,41 @@ static wb_status reserve_port(const wb_config *config, int *fd, uint16_t *port)
     return WB_OK;
 }
 
-wb_status link_open(link_plan *plan, const wb_config *config, char address[WB_ADDRESS_MAX])
+static link_topic pair_topic(const link_plan *plan, bool pings)
 {
-    *plan = (link_plan){.config = config, .reserved = {-1, -1}};
+    link_topic topic = {.payload_bytes = plan->config->max_payload_bytes,
+                        .reliable = plan->reliable,
+                        .depth = plan->depth};
+    snprintf(topic.name, sizeof topic.name, "wirebench_%s_%s", plan->config->run_id,
+             pings ? "ping" : "pong");
+    return topic;
+}
+
+link_topic link_graph_topic(const link_plan *plan, uint32_t topic)
+{
+    const wb_topic *asked = plan->graph->topics[topic];
+    const int32_t depth = asked->qos.depth < INT32_MAX ? (int32_t)asked->qos.depth : INT32_MAX;
+    link_topic made = {.payload_bytes = asked->payload_bytes,
+                       .reliable = plan->reliable && asked->qos.reliability == WB_RELIABLE,
+                       .depth = plan->depth != 0 ? plan->depth : depth};
+    snprintf(made.name, sizeof made.name, "wirebench_%s_%u", plan->config->run_id, topic);
+    return made;
+}
+
+void link_given_qos(const link_plan *plan, uint32_t topic, wb_qos *qos)
+{
+    const link_topic given = link_graph_topic(plan, topic);
+    *qos = (wb_qos){given.reliable ? WB_RELIABLE : WB_BEST_EFFORT, (uint32_t)given.depth};
+}
+
+wb_status link_open(link_plan *plan, const wb_config *config, const wb_node_config *graph,
+                    char address[WB_ADDRESS_MAX])
+{
+    wb_status status = link_read_options(plan, config, graph);
     const char *host = config->local_host != NULL ? config->local_host : "127.0.0.1";
     if (inet_pton(AF_INET, host, &(struct in_addr){0}) != 1) {
         return plugin_fail(config, WB_UNSUPPORTED, "it runs over IPv4 only, and %s is not", host);
     }
-    wb_status status = read_options(plan);
     if (status == WB_OK) {
         status = reserve_port(config, &plan->reserved[0], &plan->own.port);
     }
@@ -93,11 +128,8 @@ wb_status link_open(link_plan *plan, const wb_config *config, char address[WB_AD
     getsockopt(plan->reserved[1], SOL_SOCKET, SO_RCVBUF, &plan->granted_bytes,
                &(socklen_t){sizeof(int)});
 
-    const bool pings = config->role == WB_INITIATOR;
-    snprintf(plan->write_topic, LINK_NAME_MAX, "wirebench_%s_%s", config->run_id,
-             pings ? "ping" : "pong");
-    snprintf(plan->read_topic, LINK_NAME_MAX, "wirebench_%s_%s", config->run_id,
-             pings ? "pong" : "ping");
+    plan->written = pair_topic(plan, config->role == WB_INITIATOR);
+    plan->read = pair_topic(plan, config->role != WB_INITIATOR);
     snprintf(plan->own.host, sizeof plan->own.host, "%s", host);
     snprintf(address, WB_ADDRESS_MAX, "%s:%u", host, plan->own.port);
     return WB_OK;
@@ -105,10 +137,14 @@ wb_status link_open(link_plan *plan, const wb_config *config, char address[WB_AD
 
 wb_status link_connect(link_plan *plan, const char *address)
 {
-    link_close(plan);
-    if (sscanf(address, "%15[0-9.]:%hu", plan->peer.host, &plan->peer.port) != 2) {
+    if (plan->reserved[0] < 0 || plan->peer_count == WB_MAX_NODES) {
+        return WB_OK;
+    }
+    link_address *peer = &plan->peers[plan->peer_count];
+    if (sscanf(address, "%15[0-9.]:%hu", peer->host, &peer->port) != 2) {
         return plugin_fail(plan->config, WB_FAILED, "%s is no IPv4 address and port", address);
     }
+    plan->peer_count++;
     return WB_OK;
 }
 
@@ -122,16 +158,15 @@ void link_close(link_plan *plan)
     }
 }
 
-uint32_t link_window(const link_plan *plan, bool unthrottled)
+uint32_t link_window(const link_plan *plan, const link_topic *topic, bool unthrottled)
 {
-    const uint32_t most = plan->keeps_all ? MAX_WINDOW : (uint32_t)plan->depth;
-    const uint32_t held = plugin_messages_in(plan->config, 32 * PLUGIN_MIB, 1, most);
+    const uint32_t most = topic->depth == 0 ? MAX_WINDOW : (uint32_t)topic->depth;
+    const uint32_t held = plugin_messages_in(topic->payload_bytes, 32 * PLUGIN_MIB, 1, most);
     if (!unthrottled) {
         return held;
     }
     /* The kernel charges a datagram up to twice its size, plus its bookkeeping. */
-    const size_t fitting =
-        (size_t)plan->granted_bytes / (2 * plan->config->max_payload_bytes + 2048);
+    const size_t fitting = (size_t)plan->granted_bytes / (2 * topic->payload_bytes + 2048);
     return fitting < 1 ? 1 : fitting < held ? (uint32_t)fitting : held;
 }
 
@@ -149,18 +184,46 @@ bool link_unwrap(const void *sample, size_t length, wb_message *message)
     return count <= length - LINK_HEADER_BYTES;
 }
 
-void link_describe(const link_plan *plan, bool reliable, int32_t depth, uint32_t window,
-                   const wb_describer *describer)
+void link_note_ignored(link_plan *plan, const char *setting)
+{
+    const size_t used = strlen(plan->ignored);
+    snprintf(plan->ignored + used, sizeof plan->ignored - used, "%s%s", used > 0 ? ", " : "",
+             setting);
+}
+
+void link_note_variable(link_plan *plan, const char *name)
+{
+    const char *value = getenv(name);
+    if (value != NULL && value[0] != '\0') {
+        link_note_ignored(plan, name);
+    }
+}
+
+void link_describe(const link_plan *plan, const wb_describer *describer)
+{
+    describer->text(describer->context, "path", plan->over_shm ? "shm" : "udp");
+    if (!plan->over_shm) {
+        describer->number(describer->context, "receive_buffer_bytes", plan->granted_bytes);
+        describer->number(describer->context, "datagram_bytes", plan->datagram_bytes);
+    }
+    if (plan->lease_ns != 0) {
+        describer->number(describer->context, "lease_ns", plan->lease_ns);
+    }
+    if (plan->ignored[0] != '\0') {
+        char warning[WB_ERROR_MAX];
+        snprintf(warning, sizeof warning,
+                 "%s had no effect: the plugin configures the library itself, from --opt",
+                 plan->ignored);
+        describer->text(describer->context, "warning_ignored", warning);
+    }
+}
+
+void link_describe_qos(bool reliable, int32_t depth, uint32_t window, const wb_describer *describer)
 {
     describer->text(describer->context, "reliability", reliable ? "reliable" : "best_effort");
     describer->text(describer->context, "history", depth == 0 ? "keep_all" : "keep_last");
     if (depth != 0) {
         describer->number(describer->context, "depth", depth);
     }
-    describer->text(describer->context, "path", plan->over_shm ? "shm" : "udp");
     describer->number(describer->context, "window_messages", window);
-    if (!plan->over_shm) {
-        describer->number(describer->context, "receive_buffer_bytes", plan->granted_bytes);
-        describer->number(describer->context, "datagram_bytes", plan->datagram_bytes);
-    }
 }

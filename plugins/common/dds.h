@@ -1,12 +1,13 @@
 /* What the DDS plugins share: options, ports, topic names and the sample on the wire.
  *
- * A participant must be told its peer when it is made, and its own ports too, since the standard
- * ones would be shared with other runs. So open() only reserves two free ports, and connect()
- * makes the participant on them. An address is the IP:PORT of discovery. */
+ * A participant must be told its peers when it is made, and its own ports too, since the standard
+ * ones would be shared with other runs. So open() only reserves two free ports, and the
+ * participant is made on them by a pair's connect() or a node's first ready(). An address is the
+ * IP:PORT of discovery. */
 #ifndef WB_PLUGINS_COMMON_DDS_H
 #define WB_PLUGINS_COMMON_DDS_H
 
-#include "common/plugin.h"
+#include "common/graph.h"
 
 #include <netinet/in.h>
 #include <stdbool.h>
@@ -19,7 +20,7 @@ extern "C" {
 #define LINK_NO_SEND_REASON                                                                        \
     "with both ends on one CPU, the reader's thread would run inside the timed write"
 
-enum { LINK_OPTIONS = 6, LINK_NAME_MAX = 128 };
+enum { LINK_OPTIONS = 7, LINK_NAME_MAX = 128 };
 /* The encapsulation, then seq, keyval and the length of the baggage. */
 enum { LINK_HEADER_BYTES = 16 };
 
@@ -30,39 +31,65 @@ typedef struct link_address {
     uint16_t port;
 } link_address;
 
+/* What a writer or a reader is made from. */
+typedef struct link_topic {
+    char name[LINK_NAME_MAX];
+    size_t payload_bytes;
+    bool reliable;
+    int32_t depth; /* 0 keeps all */
+} link_topic;
+
 typedef struct link_plan {
     const wb_config *config;
+    const wb_node_config *graph; /* NULL for a pair */
     bool reliable;
-    bool keeps_all;
-    int32_t depth; /* unless it keeps all */
+    int32_t depth; /* 0 keeps all */
     bool over_shm;
     int datagram_bytes;
+    int64_t lease_ns;  /* 0 leaves the library's own */
     int buffer_bytes;  /* to ask for */
     int granted_bytes; /* what a socket then gets to receive in, as the kernel counts */
     link_address own;
     uint16_t data_port;
-    link_address peer;
+    link_address peers[WB_MAX_NODES];
+    uint32_t peer_count;
     int reserved[2];
-    char write_topic[LINK_NAME_MAX];
-    char read_topic[LINK_NAME_MAX];
+    link_topic written; /* these two are a pair's */
+    link_topic read;
+    char ignored[WB_ERROR_MAX / 2]; /* the library's own configuration that the user has set */
 } link_plan;
 
+/* Reads the options, and opens nothing. `graph` is NULL for a pair. */
+wb_status link_read_options(link_plan *plan, const wb_config *config, const wb_node_config *graph);
 /* Reads the options, reserves the ports and writes the address. A failure leaves nothing open. */
-wb_status link_open(link_plan *plan, const wb_config *config, char address[WB_ADDRESS_MAX]);
-/* Reads the peer's address, and frees the ports for the participant. */
+wb_status link_open(link_plan *plan, const wb_config *config, const wb_node_config *graph,
+                    char address[WB_ADDRESS_MAX]);
+/* Notes a peer's address, unless the participant is made: a restarted node finds that by itself. */
 wb_status link_connect(link_plan *plan, const char *address);
+/* Frees the ports, for the participant or for good. */
 void link_close(link_plan *plan);
+
+/* A topic of the graph. `reliability=best_effort` and `history=keep_last` overrule its own QoS. */
+link_topic link_graph_topic(const link_plan *plan, uint32_t topic);
+void link_given_qos(const link_plan *plan, uint32_t topic, wb_qos *qos);
 
 /* Messages in flight that neither a history nor memory is too small for. With `unthrottled`, for a
  * writer that sends as fast as it is called, they also fit the reader's socket. */
-uint32_t link_window(const link_plan *plan, bool unthrottled);
+uint32_t link_window(const link_plan *plan, const link_topic *topic, bool unthrottled);
+
+/* Has link_describe() warn that this setting of the library's has no effect. */
+void link_note_ignored(link_plan *plan, const char *setting);
+/* The same for an environment variable, if it is set. */
+void link_note_variable(link_plan *plan, const char *name);
 
 /* Finds the message in a serialised sample. False when that is no whole KeyedSeq. */
 bool link_unwrap(const void *sample, size_t length, wb_message *message);
 
-/* The QoS as the library reports it (a depth of 0 keeps all), with the path and the buffer. */
-void link_describe(const link_plan *plan, bool reliable, int32_t depth, uint32_t window,
-                   const wb_describer *describer);
+/* The path, the buffer and what was ignored. */
+void link_describe(const link_plan *plan, const wb_describer *describer);
+/* A pair's QoS, as the library reports it. A depth of 0 keeps all. */
+void link_describe_qos(bool reliable, int32_t depth, uint32_t window,
+                       const wb_describer *describer);
 
 #ifdef __cplusplus
 }

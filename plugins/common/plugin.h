@@ -2,6 +2,7 @@
 #ifndef WB_PLUGINS_COMMON_PLUGIN_H
 #define WB_PLUGINS_COMMON_PLUGIN_H
 
+#include <time.h>
 #include <wirebench/transport.h>
 
 #ifdef __cplusplus
@@ -10,7 +11,7 @@ extern "C" {
 
 #define PLUGIN_MIB ((size_t)1024 * 1024)
 #define PLUGIN_SECOND INT64_C(1000000000)
-#define PLUGIN_MAX_PAYLOAD_BYTES (4 * PLUGIN_MIB)
+#define PLUGIN_MAX_PAYLOAD_BYTES (64 * PLUGIN_MIB)
 #define PLUGIN_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
 /* Leaves the cause in the config's error and gives `status`. A macro, so that analysers see which
@@ -19,12 +20,18 @@ extern "C" {
 __attribute__((cold, format(printf, 2, 3))) void plugin_explain(const wb_config *config,
                                                                 const char *format, ...);
 
-/* How many of the largest messages fit `bytes`, but from `least` to `most`. */
-uint32_t plugin_messages_in(const wb_config *config, size_t bytes, uint32_t least, uint32_t most);
+static inline struct timespec plugin_timespec(int64_t ns)
+{
+    const struct timespec span = {ns / PLUGIN_SECOND, ns % PLUGIN_SECOND};
+    return span;
+}
+
+/* How many messages fit `bytes`, but from `least` to `most`. */
+uint32_t plugin_messages_in(size_t payload_bytes, size_t bytes, uint32_t least, uint32_t most);
 
 /* For a library that allocates each message. By default malloc gives large blocks back to the
  * kernel, so the pages of one message after another would fault inside the timed loop. */
-void plugin_keep_freed_memory(void);
+void plugin_keep_freed_memory(const wb_config *config);
 
 #ifdef __cplusplus
 }

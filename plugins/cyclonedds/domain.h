@@ -5,12 +5,22 @@
 #include "common/dds.h"
 
 #include <dds/dds.h>
+#include <wirebench/service.h>
 
-/* Domain 0 on the plan's ports, with one peer and no multicast; CYCLONEDDS_URI has no say. A
- * negative result is Cyclone's error. */
-dds_entity_t cyclone_create_domain(const link_plan *plan);
+/* link_open(), and what Cyclone DDS needs of the host. A failure leaves nothing open. */
+wb_status cyclone_prepare(link_plan *plan, const wb_config *config, const wb_node_config *graph,
+                          char address[WB_ADDRESS_MAX]);
 
-/* For a topic, a writer or a reader. The caller deletes it. */
-dds_qos_t *cyclone_create_qos(const link_plan *plan);
+/* RouDi, for path=shm. */
+wb_status cyclone_service(const wb_config *config, const wb_node_config *graph,
+                          wb_service *service);
+
+/* Domain 0 on the plan's ports, with its peers and no multicast; CYCLONEDDS_URI has no say.
+ * Deleting the domain deletes all that was made in it. */
+wb_status cyclone_join(link_plan *plan, dds_entity_t *domain, dds_entity_t *participant);
+
+wb_status cyclone_fail(const link_plan *plan, const char *action, dds_return_t code);
+
+void cyclone_describe_domain(const link_plan *plan, const wb_describer *describer);
 
 #endif

@@ -22,9 +22,9 @@ class keyed_seq_type final : public eprosima::fastdds::dds::TopicDataType
     using payload = eprosima::fastrtps::rtps::SerializedPayload_t;
 
 public:
-    explicit keyed_seq_type(size_t max_bytes)
+    keyed_seq_type(const char *name, size_t max_bytes)
     {
-        setName(LINK_TYPE_NAME);
+        setName(name);
         m_typeSize = serialised_bytes(max_bytes);
         m_isGetKeyDefined = true;
         auto_fill_type_information(false);

@@ -6,6 +6,7 @@
 #include <fastrtps/xmlparser/XMLProfileManager.h>
 
 #include <cstdlib>
+#include <unistd.h>
 
 namespace
 {
@@ -34,22 +35,26 @@ rtps::Locator_t shm_locator(const link_plan &plan, const guid &participant)
     return made;
 }
 
-template <typename Qos> Qos endpoint_qos(const link_plan &plan, const guid &participant)
+/* `kept` bounds a history that keeps all. */
+template <typename Qos>
+Qos endpoint_qos(const link_plan &plan, const link_topic &topic, uint32_t kept,
+                 const guid &participant)
 {
     Qos qos;
     qos.reliability().kind =
-        plan.reliable ? fast::RELIABLE_RELIABILITY_QOS : fast::BEST_EFFORT_RELIABILITY_QOS;
+        topic.reliable ? fast::RELIABLE_RELIABILITY_QOS : fast::BEST_EFFORT_RELIABILITY_QOS;
     qos.durability().kind = fast::VOLATILE_DURABILITY_QOS;
-    qos.history().kind = plan.keeps_all ? fast::KEEP_ALL_HISTORY_QOS : fast::KEEP_LAST_HISTORY_QOS;
-    qos.history().depth = plan.depth;
-    /* Room for two windows, so that the writer does not wait for the acknowledgement of one that
-     * was read, and all of it allocated before the first sample. */
-    const auto samples =
-        plan.keeps_all ? static_cast<int32_t>(2 * link_window(&plan, true) + 2) : plan.depth;
-    qos.resource_limits().max_instances = 1;
-    qos.resource_limits().max_samples = samples;
-    qos.resource_limits().max_samples_per_instance = samples;
-    qos.resource_limits().allocated_samples = samples;
+    qos.history().kind =
+        topic.depth == 0 ? fast::KEEP_ALL_HISTORY_QOS : fast::KEEP_LAST_HISTORY_QOS;
+    qos.history().depth = std::max(topic.depth, 1);
+    const int32_t samples = topic.depth == 0 ? static_cast<int32_t>(kept) : topic.depth;
+    auto &limits = qos.resource_limits();
+    limits.max_instances = 1;
+    limits.max_samples = samples;
+    limits.max_samples_per_instance = samples;
+    /* A pair allocates all before the first sample, and a node as many as Fast DDS does unasked. */
+    limits.allocated_samples =
+        plan.graph == nullptr ? samples : std::min(samples, limits.allocated_samples);
     qos.endpoint().history_memory_policy = rtps::PREALLOCATED_MEMORY_MODE;
     qos.data_sharing().off();
     if (plan.over_shm) {
@@ -59,25 +64,59 @@ template <typename Qos> Qos endpoint_qos(const link_plan &plan, const guid &part
     return qos;
 }
 
+/* Room for two windows, so that the writer does not wait for the acknowledgement of one that was
+ * read. */
+uint32_t pair_history(const link_plan &plan, const link_topic &topic)
+{
+    return 2 * link_window(&plan, &topic, true) + 2;
+}
+
+/* The segment holds what this participant has sent and its readers have not yet fetched. */
+uint32_t segment_bytes(const link_plan &plan)
+{
+    const auto two_windows = [&plan](const link_topic &topic) {
+        return size_t{2} * fast_window(plan, topic) * (topic.payload_bytes + 1024);
+    };
+    size_t bytes = PLUGIN_MIB + (plan.graph == nullptr ? two_windows(plan.written) : 0);
+    for (uint32_t at = 0; plan.graph != nullptr && at < plan.graph->topic_count; at++) {
+        if (wb_topic_has_publisher(plan.graph->topics[at], plan.graph->node) != 0) {
+            bytes += two_windows(link_graph_topic(&plan, at));
+        }
+    }
+    return static_cast<uint32_t>(std::min(bytes, 1024 * PLUGIN_MIB));
+}
+
 } // namespace
 
-void fast_isolate()
+void fast_isolate(link_plan &plan)
 {
-    unsetenv("ROS_DISCOVERY_SERVER");
-    unsetenv("FASTDDS_ENVIRONMENT_FILE");
-    unsetenv("FASTDDS_STATISTICS");
-    unsetenv("FASTRTPS_DEFAULT_PROFILES_FILE");
+    for (const char *name : {"FASTRTPS_DEFAULT_PROFILES_FILE", "ROS_DISCOVERY_SERVER",
+                             "FASTDDS_ENVIRONMENT_FILE", "FASTDDS_STATISTICS"}) {
+        link_note_variable(&plan, name);
+        unsetenv(name);
+    }
+    const char *profiles = "DEFAULT_FASTRTPS_PROFILES.xml";
+    if (access(profiles, F_OK) == 0) {
+        link_note_ignored(&plan, profiles);
+    }
     setenv("SKIP_DEFAULT_XML_FILE", "1", 1);
     eprosima::fastrtps::LibrarySettingsAttributes settings;
     settings.intraprocess_delivery = eprosima::fastrtps::INTRAPROCESS_OFF;
     eprosima::fastrtps::xmlparser::XMLProfileManager::library_settings(settings);
 }
 
-uint32_t fast_window(const link_plan &plan)
+uint32_t fast_window(const link_plan &plan, const link_topic &topic)
 {
     /* Fast DDS sends each sample at once, and repairs only after the next heartbeat. */
-    const uint32_t window = link_window(&plan, true);
+    const uint32_t window = link_window(&plan, &topic, true);
     return plan.over_shm ? std::min(window, shm_queue_messages / 4) : window;
+}
+
+int32_t fast_take_at_once(const link_plan &plan, const link_topic &topic)
+{
+    /* A sample that was taken ahead could no longer give way to a newer one. */
+    const bool newest_only = plan.graph != nullptr && topic.depth != 0;
+    return newest_only ? 1 : std::min(32, static_cast<int32_t>(fast_window(plan, topic)));
 }
 
 fast::DomainParticipantQos fast_participant_qos(const link_plan &plan)
@@ -94,41 +133,57 @@ fast::DomainParticipantQos fast_participant_qos(const link_plan &plan)
     auto &wire = qos.wire_protocol();
     wire.builtin.metatrafficUnicastLocatorList.push_back(
         locator(LOCATOR_KIND_UDPv4, plan.own.host, plan.own.port));
-    wire.builtin.initialPeersList.push_back(
-        locator(LOCATOR_KIND_UDPv4, plan.peer.host, plan.peer.port));
-    /* Whichever end starts last is heard at once. More would only fall into the timed part. */
-    wire.builtin.discovery_config.initial_announcements.count = 2;
-    wire.builtin.discovery_config.initial_announcements.period = Duration_t(0, 2 * ms);
+    for (uint32_t at = 0; at < plan.peer_count; at++) {
+        wire.builtin.initialPeersList.push_back(
+            locator(LOCATOR_KIND_UDPv4, plan.peers[at].host, plan.peers[at].port));
+    }
+    /* Whichever end of a pair starts last is heard at once. More would only fall into the timed
+     * part. A node keeps the default, since its time to match is a figure. */
+    if (plan.graph == nullptr) {
+        wire.builtin.discovery_config.initial_announcements.count = 2;
+        wire.builtin.discovery_config.initial_announcements.period = Duration_t(0, 2 * ms);
+    }
+    if (plan.lease_ns != 0) {
+        wire.builtin.discovery_config.leaseDuration = fast_duration(plan.lease_ns);
+        wire.builtin.discovery_config.leaseDuration_announcementperiod =
+            fast_duration(std::min(plan.lease_ns / 5, 3 * PLUGIN_SECOND));
+    }
     wire.default_unicast_locator_list.push_back(
         locator(LOCATOR_KIND_UDPv4, plan.own.host, plan.data_port));
     if (!plan.over_shm) {
         return qos;
     }
     auto shm = std::make_shared<eprosima::fastdds::rtps::SharedMemTransportDescriptor>();
-    shm->segment_size(static_cast<uint32_t>(
-        2 * fast_window(plan) * (plan.config->max_payload_bytes + 1024) + PLUGIN_MIB));
+    shm->segment_size(segment_bytes(plan));
     shm->port_queue_capacity(shm_queue_messages);
     qos.transport().user_transports.push_back(shm);
     return qos;
 }
 
-fast::DataWriterQos fast_writer_qos(const link_plan &plan, const guid &participant)
+fast::DataWriterQos fast_writer_qos(const link_plan &plan, const link_topic &topic,
+                                    const guid &participant)
 {
-    auto qos = endpoint_qos<fast::DataWriterQos>(plan, participant);
+    /* No harness keeps a node within a window, so its history does. */
+    const bool of_pair = plan.graph == nullptr;
+    auto qos = endpoint_qos<fast::DataWriterQos>(
+        plan, topic, of_pair ? pair_history(plan, topic) : fast_window(plan, topic), participant);
     qos.publish_mode().kind = fast::SYNCHRONOUS_PUBLISH_MODE;
-    qos.reliability().max_blocking_time = Duration_t(0, 100 * ms);
+    /* A node's one thread has other topics to serve. */
+    qos.reliability().max_blocking_time = Duration_t(0, of_pair ? 100 * ms : 0);
     /* The default of 3 s would make that the price of every lost datagram. */
-    qos.reliable_writer_qos().times.heartbeatPeriod = Duration_t(0, 10 * ms);
+    qos.reliable_writer_qos().times.heartbeatPeriod = Duration_t(0, fast_heartbeat_ns);
     qos.reliable_writer_qos().times.nackResponseDelay = Duration_t(0, 0);
     return qos;
 }
 
-fast::DataReaderQos fast_reader_qos(const link_plan &plan, const guid &participant)
+fast::DataReaderQos fast_reader_qos(const link_plan &plan, const link_topic &topic,
+                                    const guid &participant)
 {
-    auto qos = endpoint_qos<fast::DataReaderQos>(plan, participant);
+    const uint32_t kept =
+        plan.graph == nullptr ? pair_history(plan, topic) : link_window(&plan, &topic, false) + 1;
+    auto qos = endpoint_qos<fast::DataReaderQos>(plan, topic, kept, participant);
     qos.reliable_reader_qos().times.heartbeatResponseDelay = Duration_t(0, 0);
     /* A sample on loan has left the history, but still has its payload. */
-    qos.resource_limits().extra_samples +=
-        std::min(fast_take_at_once, static_cast<int32_t>(fast_window(plan)));
+    qos.resource_limits().extra_samples += fast_take_at_once(plan, topic);
     return qos;
 }

@@ -11,17 +11,25 @@
 namespace fast = eprosima::fastdds::dds;
 using guid = eprosima::fastrtps::rtps::GUID_t;
 
-constexpr int32_t fast_take_at_once = 32;
+constexpr uint32_t fast_heartbeat_ns = 10 * 1000 * 1000;
 
-/* Keeps the environment and profile files from having a say, and turns intra-process delivery off.
- * Call it before anything else of Fast DDS. */
-void fast_isolate();
+inline eprosima::fastrtps::Duration_t fast_duration(int64_t ns)
+{
+    return {static_cast<int32_t>(ns / PLUGIN_SECOND), static_cast<uint32_t>(ns % PLUGIN_SECOND)};
+}
 
-uint32_t fast_window(const link_plan &plan);
+/* Keeps the environment and profile files from having a say, notes in the plan those that would
+ * have had, and turns intra-process delivery off. Call it before anything else of Fast DDS. */
+void fast_isolate(link_plan &plan);
 
-/* On the plan's ports, with one peer, no multicast, and shared memory only if the plan asks. */
+uint32_t fast_window(const link_plan &plan, const link_topic &topic);
+int32_t fast_take_at_once(const link_plan &plan, const link_topic &topic);
+
+/* On the plan's ports, with its peers, no multicast, and shared memory only if the plan asks. */
 fast::DomainParticipantQos fast_participant_qos(const link_plan &plan);
-fast::DataWriterQos fast_writer_qos(const link_plan &plan, const guid &participant);
-fast::DataReaderQos fast_reader_qos(const link_plan &plan, const guid &participant);
+fast::DataWriterQos fast_writer_qos(const link_plan &plan, const link_topic &topic,
+                                    const guid &participant);
+fast::DataReaderQos fast_reader_qos(const link_plan &plan, const link_topic &topic,
+                                    const guid &participant);
 
 #endif

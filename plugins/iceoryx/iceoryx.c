@@ -1,76 +1,31 @@
 /* `iceoryx`: a publisher and a subscriber at each end, with loaned samples. */
-#include "common/plugin.h"
 #include "common/roudi.h"
-
-#include <iceoryx_binding_c/chunk.h>
-#include <iceoryx_binding_c/log.h>
-#include <iceoryx_binding_c/publisher.h>
-#include <iceoryx_binding_c/runtime.h>
-#include <iceoryx_binding_c/subscriber.h>
-#include <iceoryx_binding_c/wait_set.h>
+#include "iceoryx/node.h"
+#include "iceoryx/ports.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { QUEUE_CAPACITY = 256 /* the most that iceoryx takes */ };
-
-/* The C binding has no call for a payload's size, and a header of our own would push 4 MiB out of
- * RouDi's largest default pool. So this mirrors version 1 of iceoryx's documented chunk header. */
-typedef struct chunk_header {
-    uint32_t chunk_bytes;
-    uint8_t version;
-    uint8_t reserved;
-    uint16_t user_header_id;
-    uint64_t origin;
-    uint64_t sequence;
-    uint32_t user_header_bytes;
-    uint32_t payload_bytes;
-} chunk_header;
-
-static const chunk_header *header_of(const void *payload)
-{
-    return (const chunk_header *)iox_chunk_header_from_user_payload_const(payload);
-}
-
 typedef struct endpoint {
     const wb_config *config;
-    iox_pub_t publisher;
-    iox_sub_t subscriber;
+    iceoryx_publisher publisher;
+    iceoryx_subscriber subscriber;
     iox_ws_t wait_set; /* only when blocking: being attached makes every publish dearer */
-    void *claimed;
-    const void *taken;
-    iox_pub_storage_t publisher_storage;
-    iox_sub_storage_t subscriber_storage;
     iox_ws_storage_t wait_set_storage;
 } endpoint;
 
-static const char *event_of(wb_role writer)
+static wb_status iceoryx_service(const wb_config *config, const wb_node_config *graph,
+                                 wb_service *service)
 {
-    return writer == WB_INITIATOR ? "ping" : "pong";
-}
-
-/* A process has one runtime, whatever the number of its endpoints. */
-static wb_status start_runtime(const wb_config *config)
-{
-    static bool started;
-    if (started) {
-        return WB_OK;
-    }
-    char name[100];
-    snprintf(name, sizeof name, "wirebench_%s_%s", config->run_id, event_of(config->role));
-    const wb_status status = roudi_attend(config, name);
-    if (status == WB_OK) {
-        iox_set_loglevel(Iceoryx_LogLevel_Error);
-        iox_runtime_init(name);
-        started = true;
-    }
-    return status;
+    return graph != NULL ? iceoryx_describe_roudi(graph, service)
+                         : roudi_describe_for_pair(config, 0, service);
 }
 
 static wb_status iceoryx_open(const wb_config *config, void **opened, char address[WB_ADDRESS_MAX])
 {
-    const wb_status status = start_runtime(config);
+    const char *event = config->role == WB_INITIATOR ? "ping" : "pong";
+    const wb_status status = iceoryx_start_runtime(config, NULL, event);
     if (status != WB_OK) {
         return status;
     }
@@ -79,11 +34,8 @@ static wb_status iceoryx_open(const wb_config *config, void **opened, char addre
         return plugin_fail(config, WB_FAILED, "out of memory");
     }
     self->config = config;
-    iox_pub_options_t options;
-    iox_pub_options_init(&options);
-    self->publisher = iox_pub_init(&self->publisher_storage, "wirebench", config->run_id,
-                                   event_of(config->role), &options);
-    snprintf(address, WB_ADDRESS_MAX, "%s", event_of(config->role));
+    iceoryx_publisher_open(&self->publisher, config, event);
+    snprintf(address, WB_ADDRESS_MAX, "%s", event);
     *opened = self;
     return WB_OK;
 }
@@ -91,49 +43,28 @@ static wb_status iceoryx_open(const wb_config *config, void **opened, char addre
 static wb_status iceoryx_connect(void *opened, const char *address)
 {
     endpoint *self = opened;
-    iox_sub_options_t options;
-    iox_sub_options_init(&options);
-    options.queueCapacity = QUEUE_CAPACITY;
-    self->subscriber = iox_sub_init(&self->subscriber_storage, "wirebench", self->config->run_id,
-                                    address, &options);
-    if (self->config->wait != WB_WAIT_BLOCK) {
-        return WB_OK;
+    if (self->config->wait == WB_WAIT_BLOCK) {
+        self->wait_set = iox_ws_init(&self->wait_set_storage);
     }
-    self->wait_set = iox_ws_init(&self->wait_set_storage);
-    if (iox_ws_attach_subscriber_state(self->wait_set, self->subscriber, SubscriberState_HAS_DATA,
-                                       0, NULL) != WaitSetResult_SUCCESS) {
-        return plugin_fail(self->config, WB_FAILED, "cannot attach the subscriber to a wait set");
-    }
-    return WB_OK;
+    return iceoryx_subscriber_open(&self->subscriber, self->config, address, ICEORYX_MAX_QUEUE,
+                                   self->wait_set, 0);
 }
 
 static wb_status iceoryx_ready(void *opened)
 {
     const endpoint *self = opened;
-    return iox_pub_has_subscribers(self->publisher) ? WB_OK : WB_AGAIN;
+    return iox_pub_has_subscribers(self->publisher.port) ? WB_OK : WB_AGAIN;
 }
 
 static wb_status iceoryx_claim(void *opened, size_t length, void **bytes)
 {
-    endpoint *self = opened;
-    const enum iox_AllocationResult result =
-        iox_pub_loan_chunk(self->publisher, &self->claimed, (uint32_t)length);
-    if (result == AllocationResult_SUCCESS) {
-        *bytes = self->claimed;
-        return WB_OK;
-    }
-    if (result == AllocationResult_RUNNING_OUT_OF_CHUNKS) {
-        return WB_AGAIN;
-    }
-    return plugin_fail(self->config, WB_FAILED,
-                       "cannot loan %zu bytes (iox_AllocationResult %d); check RouDi's pools",
-                       length, (int)result);
+    return iceoryx_loan(&((endpoint *)opened)->publisher, length, bytes);
 }
 
 static wb_status iceoryx_commit(void *opened)
 {
     const endpoint *self = opened;
-    iox_pub_publish_chunk(self->publisher, self->claimed);
+    iox_pub_publish_chunk(self->publisher.port, self->publisher.claimed);
     return WB_OK;
 }
 
@@ -151,29 +82,20 @@ static wb_status iceoryx_send(void *opened, const void *bytes, size_t length)
 static wb_status iceoryx_receive(void *opened, wb_message *message, int64_t timeout_ns)
 {
     endpoint *self = opened;
-    enum iox_ChunkReceiveResult result = iox_sub_take_chunk(self->subscriber, &self->taken);
-    if (result == ChunkReceiveResult_NO_CHUNK_AVAILABLE && timeout_ns > 0) {
-        const struct timespec timeout = {timeout_ns / PLUGIN_SECOND, timeout_ns % PLUGIN_SECOND};
-        iox_notification_info_t notification;
-        uint64_t missed;
-        iox_ws_timed_wait(self->wait_set, timeout, &notification, 1, &missed);
-        result = iox_sub_take_chunk(self->subscriber, &self->taken);
+    const wb_status status = iceoryx_take(&self->subscriber, message);
+    if (status != WB_AGAIN || timeout_ns == 0) {
+        return status;
     }
-    if (result == ChunkReceiveResult_SUCCESS) {
-        *message = (wb_message){self->taken, header_of(self->taken)->payload_bytes};
-        return WB_OK;
-    }
-    if (result == ChunkReceiveResult_NO_CHUNK_AVAILABLE) {
-        return WB_AGAIN;
-    }
-    return plugin_fail(self->config, WB_FAILED, "cannot take a sample (iox_ChunkReceiveResult %d)",
-                       (int)result);
+    iox_notification_info_t notification;
+    uint64_t missed;
+    iox_ws_timed_wait(self->wait_set, plugin_timespec(timeout_ns), &notification, 1, &missed);
+    return iceoryx_take(&self->subscriber, message);
 }
 
 static void iceoryx_release(void *opened)
 {
     const endpoint *self = opened;
-    iox_sub_release_chunk(self->subscriber, self->taken);
+    iox_sub_release_chunk(self->subscriber.port, self->subscriber.taken);
 }
 
 /* A full queue drops its oldest sample. The other policy has the publisher spin, without end if
@@ -188,7 +110,7 @@ static void iceoryx_describe(void *opened, const wb_describer *describer)
 {
     const endpoint *self = opened;
     describer->text(describer->context, "library_version", ICEORYX_VERSION);
-    describer->number(describer->context, "queue_messages", QUEUE_CAPACITY);
+    describer->number(describer->context, "queue_messages", ICEORYX_MAX_QUEUE);
     describer->number(describer->context, "window_messages", roudi_window(self->config));
 }
 
@@ -198,10 +120,10 @@ static void iceoryx_close(void *opened)
     if (self->wait_set != NULL) {
         iox_ws_deinit(self->wait_set);
     }
-    if (self->subscriber != NULL) {
-        iox_sub_deinit(self->subscriber);
+    if (self->subscriber.port != NULL) {
+        iox_sub_deinit(self->subscriber.port);
     }
-    iox_pub_deinit(self->publisher);
+    iox_pub_deinit(self->publisher.port);
     free(self);
 }
 
@@ -214,7 +136,6 @@ const wb_transport wirebench_transport = {
     .flags = WB_CAN_BLOCK,
     .medium = WB_MEDIUM_MEMORY,
     .max_payload_bytes = PLUGIN_MAX_PAYLOAD_BYTES,
-    .limit_name = "4 MiB of the largest pool",
     .open = iceoryx_open,
     .connect = iceoryx_connect,
     .ready = iceoryx_ready,
@@ -226,4 +147,6 @@ const wb_transport wirebench_transport = {
     .traits = iceoryx_traits,
     .describe = iceoryx_describe,
     .close = iceoryx_close,
+    .pubsub = &iceoryx_pubsub,
+    .service = iceoryx_service,
 };

@@ -1,6 +1,7 @@
 """The vendor plugins and the example, against the real libraries."""
 
 import contextlib
+import json
 import resource
 import shutil
 import signal
@@ -13,6 +14,8 @@ from support import (AXIS, BUILD, SANITISED, SOURCE, TEST_PLUGINS, WIREBENCH, na
 VENDORS = ["cyclonedds", "fastdds", "iceoryx", "zeromq"]
 BRIEF = ("--rounds", 1, "--count", 20)
 CYCLONE_SHM = ("--opt", "path=shm", "--opt", "history=keep_last")
+# The checks that kill a node wait for its lease, which is otherwise 10 or 20 s.
+SHORT_LEASE = ("--opt", "lease=3")
 
 
 @pytest.fixture(scope="module")
@@ -46,10 +49,14 @@ def assert_becomes(contents, expected):
 
 
 @pytest.mark.parametrize("words", [
-    *([name] for name in VENDORS),
+    ["cyclonedds", *SHORT_LEASE],
+    ["fastdds", *SHORT_LEASE],
+    ["iceoryx"],
+    ["zeromq"],
     ["zeromq", "--opt", "path=tcp"],
-    ["cyclonedds", *CYCLONE_SHM],
-    ["fastdds", "--opt", "path=shm"],
+    ["cyclonedds", *CYCLONE_SHM, *SHORT_LEASE],
+    ["fastdds", "--opt", "path=shm", *SHORT_LEASE],
+    ["cyclonedds", "fastdds", "--opt", "reliability=best_effort", "--only", "fan_out"],
     ["cyclonedds", "fastdds", "--opt", "reliability=best_effort", "--only", "order"],
     ["cyclonedds", "fastdds", "--opt", "history=keep_last", "--only", "stall"],
     ["cyclonedds", "fastdds", "--opt", "buffer=208k", "--only", "sizes"],
@@ -134,6 +141,25 @@ def test_samples_take_the_path_asked_for_and_nothing_is_multicast(host, name, wo
 def test_the_vendors_own_configuration_has_no_say(inside):
     wirebench("check", "cyclonedds", "fastdds", "--only", "reuse", prefix=inside,
               env={"CYCLONEDDS_URI": "<Broken", "ROS_DISCOVERY_SERVER": "127.0.0.1:9"})
+
+
+@pytest.mark.parametrize("name, variable", [
+    ("cyclonedds", "CYCLONEDDS_URI"), ("fastdds", "FASTRTPS_DEFAULT_PROFILES_FILE")])
+def test_configuration_that_has_no_say_is_named_in_the_result(inside, name, variable):
+    def result(value):
+        return json.dumps(wirebench_json("run", "--transport", name, "--bench", "rtt", "--size",
+                                         128, *BRIEF, prefix=inside, env={variable: value}))
+
+    assert f"{variable} had no effect" in result("mine.xml")
+    assert "had no effect" not in result("")
+
+
+@pytest.mark.parametrize("name", ["cyclonedds", "fastdds"])
+def test_an_option_that_overrules_a_topics_qos_is_owned_up_to(inside, name):
+    for option in ("reliability=best_effort", "history=keep_last"):
+        done = wirebench("check", name, "--only", "reliable", "--opt", option, prefix=inside,
+                         expect=4)
+        assert "it may lose" in done.stdout
 
 
 @pytest.mark.parametrize("words, trace", [

@@ -56,7 +56,10 @@ static wb_status run_topic_claim(wb_member *self)
 
 static wb_status run_stream(wb_member *self)
 {
-    return deliver(self, 301, WINDOW);
+    /* The publishers share a subscriber's depth, which an option may have set. */
+    const uint32_t depth = wb_member_given_qos(self, 0).depth;
+    const uint32_t share = depth / self->topics[0].publisher_count;
+    return deliver(self, 301, depth == 0 ? WINDOW : wb_clamp(share, 1, WINDOW + 1) - 1);
 }
 
 static bool holds_up(wb_qos qos)
