@@ -136,6 +136,7 @@ const wb_transport wirebench_transport = {
     .flags = WB_CAN_BLOCK,
     .medium = WB_MEDIUM_MEMORY,
     .max_payload_bytes = PLUGIN_MAX_PAYLOAD_BYTES,
+    .limit_name = "64 MiB of the largest pool",
     .open = iceoryx_open,
     .connect = iceoryx_connect,
     .ready = iceoryx_ready,
