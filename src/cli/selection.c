@@ -50,7 +50,7 @@ static wb_status read_setting(wb_selection *selection, wb_setting_id id, const c
     if (id == WB_SETTING_bench) {
         WB_TRY(wb_list_split(text, check_bench, NULL, error));
     }
-    if ((setting->traits & WB_SELECTS) == 0 && values->count > 0) {
+    if ((setting->traits & (WB_SELECTS | WB_REPEATS)) == 0 && values->count > 0) {
         if (text != NULL) {
             wb_cli_warn("ignored", "--%s is given twice, and only the last counts", setting->flag);
         }

@@ -1,6 +1,7 @@
 /* The settings table, and its values as users type them. */
 #include "base/payload.h"
 #include "base/wait.h"
+#include "model/link.h"
 #include "model/spec.h"
 
 #include <ctype.h>
@@ -98,7 +99,8 @@ wb_status wb_setting_parse(wb_pool *pool, wb_setting_id id, const char *text, wb
     case WB_KIND_RATE:
         return wb_parse_rate(text, &value->number, error);
     default:
-        return WB_OK;
+        return setting->standardise != NULL ? setting->standardise(pool, text, &value->text, error)
+                                            : WB_OK;
     }
 }
 

@@ -138,6 +138,15 @@ static wb_status check_setting(const wb_spec *spec, wb_setting_id id, wb_error *
         return wb_fail(error, WB_BAD_INPUT, "its \"%s\" is not the name of a %s", setting->key,
                        id == WB_SETTING_bench ? "bench" : "transport");
     }
+    if (setting->standardise != NULL) {
+        wb_pool *pool = wb_pool_new();
+        const wb_status status = setting->standardise(pool, value.text, &(const char *){0}, error);
+        wb_pool_free(pool);
+        if (status != WB_OK) {
+            wb_error_prefix(error, "its \"%s\"", setting->key);
+        }
+        return status;
+    }
     /* A size that is too large here is skipped, like one that is too large for a transport. */
     const double most = setting->kind == WB_KIND_SIZE       ? 0x1p40
                         : setting->kind == WB_KIND_DURATION ? 30 * 86400e9

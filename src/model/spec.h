@@ -64,7 +64,8 @@ enum wb_setting_trait {
     WB_IN_ID = 1 << 3,     /* part of the id whenever it is set, and not only when it varies */
     WB_BY_BENCH = 1 << 4,  /* only for the benches that name it */
     WB_CONDITION = 1 << 5, /* two points that differ in it did different work */
-    WB_PLACES = 1 << 6     /* says where the whole run's ends are */
+    WB_PLACES = 1 << 6,    /* says where the whole run's ends are */
+    WB_REPEATS = 1 << 7    /* its flag takes one value, and gives a point each time it is given */
 };
 
 typedef struct wb_setting {
@@ -80,6 +81,9 @@ typedef struct wb_setting {
     const char *flag;     /* NULL when only wirebench sets it */
     const char *value_name;
     const char *help;
+    /* Optional, for a text: checks it and gives its standard spelling. */
+    wb_status (*standardise)(wb_pool *pool, const char *text, const char **standard,
+                             wb_error *error);
     size_t offset; /* in wb_spec */
     size_t size;
 } wb_setting;
