@@ -304,6 +304,9 @@ wb_status wb_check_run(const wb_check *check, wb_end *end, wb_end *other)
     if (skip_reason != NULL) {
         return wb_fail(end->config.error, WB_UNSUPPORTED, "%s", skip_reason);
     }
+    if (end->keeps_service && check->graph == NULL) {
+        return wb_end_keep_service(end, NULL);
+    }
     switch (check->layout) {
     case WB_LAYOUT_LOADER:
         return WB_OK;

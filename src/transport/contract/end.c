@@ -5,6 +5,7 @@
 #include "base/random.h"
 #include "base/units.h"
 #include "base/wait.h"
+#include "transport/service.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -48,6 +49,21 @@ static wb_status drive(wb_end *end)
 static wb_status poll_ready(wb_end *end)
 {
     return end->transport->ready != NULL ? CALL(end, ready, end->endpoint) : WB_OK;
+}
+
+wb_status wb_end_keep_service(wb_end *end, const wb_node_config *graph)
+{
+    wb_daemon daemon;
+    WB_TRY(wb_daemon_start(&daemon, end->transport, &end->config, graph, end->timeout_ns));
+    memcpy(end->notes->address, daemon.service.address, WB_ADDRESS_MAX);
+    atomic_store(&end->notes->opened, true);
+    wb_status status = WB_OK;
+    while (status == WB_OK && !atomic_load(&end->notes->dismissed)) {
+        wb_sleep_ns(2 * WB_MS);
+        status = wb_daemon_check(&daemon);
+    }
+    wb_daemon_stop(&daemon);
+    return status;
 }
 
 wb_status wb_end_allocate(wb_end *end)

@@ -26,8 +26,10 @@ typedef struct wb_end_notes {
     wb_status status;
     wb_error error;
     bool has_pubsub;
+    bool has_service;
+    atomic_bool dismissed; /* set by the suite, for the process that keeps the service */
 
-    /* Of a node. */
+    /* Of a node; `opened` is the service's too. */
     atomic_bool opened; /* `address` is final */
     atomic_bool gone;   /* set by the suite, once the process has ended */
     atomic_bool calls_successor;
@@ -43,8 +45,9 @@ typedef struct wb_end {
     const wb_end_notes *peers; /* the other end's; for a node, those of all processes */
     uint64_t seed;             /* of the messages' contents; differs between pairs */
     int64_t timeout_ns;
-    bool claims;     /* sends with claim() and commit() */
-    bool overwrites; /* overwrites its buffer as soon as send() returns */
+    bool claims;        /* sends with claim() and commit() */
+    bool overwrites;    /* overwrites its buffer as soon as send() returns */
+    bool keeps_service; /* and is no end */
     bool joined;
     void *endpoint;
     uint8_t *outgoing;
@@ -61,6 +64,9 @@ static inline wb_status wb_unless_again(wb_status status)
 
 /* Always sleeps, so that the suite also works where the ends share a CPU. */
 void wb_end_pause(uint32_t misses);
+
+/* Runs the transport's daemon, if it needs one, until the suite dismisses it. */
+wb_status wb_end_keep_service(wb_end *end, const wb_node_config *graph);
 
 /* Makes `outgoing` and `expected`, which wb_end_open() does too. */
 wb_status wb_end_allocate(wb_end *end);

@@ -383,7 +383,7 @@ static void await_call(wb_member *self)
 
 wb_status wb_member_run(const wb_check_graph *graph, wb_end *end)
 {
-    const uint32_t process = (uint32_t)(end->notes - end->peers);
+    const uint32_t process = end->keeps_service ? 0 : (uint32_t)(end->notes - end->peers);
     wb_member self = {.end = end,
                       .table = end->transport->pubsub,
                       .graph = graph,
@@ -391,6 +391,9 @@ wb_status wb_member_run(const wb_check_graph *graph, wb_end *end)
                       .node = WB_MIN(process, graph->node_count - 1),
                       .is_successor = process == graph->node_count};
     lay_out(&self);
+    if (end->keeps_service) {
+        return wb_end_keep_service(end, &self.config);
+    }
     if (self.is_successor) {
         await_call(&self);
     }

@@ -18,17 +18,19 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MAX_ENDS = WB_CHECK_NODES };
+enum { MAX_ENDS = WB_CHECK_NODES, SERVICE = MAX_ENDS };
 
 /* One check in hand. Ends 0 and 1 are the first pair, by wb_role; 2 and 3 are the second.
- * In a graph they are the nodes, and then the successor of the last. */
+ * In a graph they are the nodes, and then the successor of the last. The process that keeps the
+ * service comes after all of them. */
 typedef struct check_run {
     const wb_contract_request *request;
     const wb_check *check;
     char folder[PATH_MAX];
     wb_end_notes *notes;
-    pid_t processes[MAX_ENDS]; /* 0 once reaped */
-    size_t process_count;
+    pid_t processes[MAX_ENDS + 1]; /* 0 once reaped */
+    size_t process_count;          /* of ends */
+    const char *service_address;
 } check_run;
 
 static wb_status check_settings(const wb_contract_request *request, const wb_transport *transport,
@@ -61,6 +63,7 @@ static wb_status run_end(const check_run *self, size_t index)
 
     const wb_check *check = self->check;
     const size_t group = check->graph != NULL ? 0 : index / 2;
+    self->notes[index].has_service = transport.service != NULL;
     self->notes[index].has_pubsub = transport.pubsub != NULL;
     if (check->graph != NULL && transport.pubsub == NULL) {
         return wb_fail(error, WB_UNSUPPORTED, "it has no pubsub table");
@@ -80,7 +83,7 @@ static wb_status run_end(const check_run *self, size_t index)
 
     wb_end end = {.transport = &transport,
                   .config = {.struct_size = sizeof(wb_config),
-                             .role = (wb_role)(index % 2),
+                             .role = index == SERVICE ? WB_RESPONDER : (wb_role)(index % 2),
                              .pattern = check->pattern,
                              .wait = check->blocks ? WB_WAIT_BLOCK : WB_WAIT_BACKOFF,
                              .batch = WB_MAX(check->batch, 1),
@@ -89,9 +92,11 @@ static wb_status run_end(const check_run *self, size_t index)
                              .run_id = run_id,
                              .scratch_dir = scratch_dir,
                              .options = options.values,
-                             .error = error},
+                             .error = error,
+                             .service_address = self->service_address},
+                  .keeps_service = index == SERVICE,
                   .notes = &self->notes[index],
-                  .peers = &self->notes[check->graph != NULL ? 0 : index ^ 1],
+                  .peers = &self->notes[check->graph != NULL || index == SERVICE ? 0 : index ^ 1],
                   .seed = group + 1,
                   .timeout_ns = self->request->timeout_ns};
     wb_end other = end;
@@ -123,6 +128,9 @@ static _Noreturn void end_main(const check_run *self, size_t index, pid_t parent
 static const char *name_of(const check_run *self, size_t index)
 {
     static const char *const nodes[MAX_ENDS] = {"node 0", "node 1", "node 2", "node 3"};
+    if (index == SERVICE) {
+        return "the process that keeps the service";
+    }
     if (self->check->graph != NULL) {
         return index < self->check->graph->node_count ? nodes[index] : "the restarted node";
     }
@@ -189,6 +197,20 @@ static bool is_interrupted(const wb_contract_request *request)
     return request->interrupted != NULL && *request->interrupted != 0;
 }
 
+static wb_status check_service(check_run *self, wb_error *reason)
+{
+    const wb_end_notes *notes = &self->notes[SERVICE];
+    int how;
+    if (notes->finished) {
+        return wb_fail(reason, notes->status, "%.*s", WB_ERROR_MAX - 1, notes->error.text);
+    }
+    if (self->processes[SERVICE] != 0 && waitpid(self->processes[SERVICE], &how, WNOHANG) > 0) {
+        self->processes[SERVICE] = 0;
+        return explain_death(self, SERVICE, how, reason);
+    }
+    return WB_OK;
+}
+
 /* Until every end has passed, or the first has not. */
 static wb_status await_ends(check_run *self, wb_error *reason)
 {
@@ -209,12 +231,59 @@ static wb_status await_ends(check_run *self, wb_error *reason)
                 return wb_fail(reason, notes->status, "%.*s", WB_ERROR_MAX - 1, notes->error.text);
             }
         }
+        WB_TRY(check_service(self, reason));
         if (running > 0 &&
             (wb_now_ns() - start_ns > allowed_ns(self) || is_interrupted(self->request))) {
             return explain_overrun(self, reason);
         }
     }
     return WB_OK;
+}
+
+static wb_status start_process(check_run *self, size_t index, wb_error *reason)
+{
+    const pid_t parent = getpid();
+    fflush(NULL);
+    const pid_t child = fork();
+    if (child < 0) {
+        return wb_fail_errno(reason, WB_FAILED, "cannot start a process");
+    }
+    if (child == 0) {
+        end_main(self, index, parent);
+    }
+    self->processes[index] = child;
+    return WB_OK;
+}
+
+/* The daemon has the timeout to get ready in, and as much again to explain why it did not. */
+static wb_status start_service(check_run *self, wb_error *reason)
+{
+    WB_TRY(start_process(self, SERVICE, reason));
+    const int64_t deadline_ns = wb_now_ns() + 2 * self->request->timeout_ns;
+    for (; !self->notes[SERVICE].opened; wb_sleep_ns(WB_MS)) {
+        WB_TRY(check_service(self, reason));
+        if (wb_now_ns() > deadline_ns || is_interrupted(self->request)) {
+            return wb_fail(reason, WB_FAILED, "service() or its probe() did not return");
+        }
+    }
+    const char *address = self->notes[SERVICE].address;
+    self->service_address = address[0] != '\0' ? address : NULL;
+    return WB_OK;
+}
+
+static void stop_service(const check_run *self)
+{
+    if (self->processes[SERVICE] == 0) {
+        return;
+    }
+    wb_end_notes *notes = &self->notes[SERVICE];
+    atomic_store(&notes->dismissed, true);
+    const int64_t deadline_ns = wb_now_ns() + self->request->timeout_ns;
+    while (notes->opened && !notes->finished && wb_now_ns() < deadline_ns) {
+        wb_sleep_ns(WB_MS);
+    }
+    kill(self->processes[SERVICE], SIGKILL);
+    waitpid(self->processes[SERVICE], NULL, 0);
 }
 
 static wb_status start_ends(check_run *self, wb_error *reason)
@@ -226,17 +295,8 @@ static wb_status start_ends(check_run *self, wb_error *reason)
     const wb_check_graph *graph = self->check->graph;
     const size_t count =
         graph != NULL ? graph->node_count + graph->restarts : ends_of[self->check->layout];
-    const pid_t parent = getpid();
-    fflush(NULL);
-    while (self->process_count < count) {
-        const pid_t child = fork();
-        if (child < 0) {
-            return wb_fail_errno(reason, WB_FAILED, "cannot start a process");
-        }
-        if (child == 0) {
-            end_main(self, self->process_count, parent);
-        }
-        self->processes[self->process_count++] = child;
+    for (; self->process_count < count; self->process_count++) {
+        WB_TRY(start_process(self, self->process_count, reason));
     }
     return WB_OK;
 }
@@ -255,8 +315,14 @@ static wb_status stop_ends(const check_run *self, wb_status status, wb_error *re
     return status;
 }
 
-static wb_status run_check(const wb_contract_request *request, const wb_check *check,
-                           bool *has_pubsub, wb_error *reason)
+/* What the check `load` found in the table. */
+typedef struct extras {
+    bool pubsub;
+    bool service;
+} extras;
+
+static wb_status run_check(const wb_contract_request *request, const wb_check *check, extras *known,
+                           wb_error *reason)
 {
     check_run self = {.request = request, .check = check};
     const char *temporary = getenv("TMPDIR");
@@ -265,17 +331,24 @@ static wb_status run_check(const wb_contract_request *request, const wb_check *c
     if (mkdtemp(self.folder) == NULL) {
         return wb_fail_errno(reason, WB_FAILED, "cannot make %s", self.folder);
     }
-    const size_t shared_bytes = MAX_ENDS * sizeof *self.notes;
+    const size_t shared_bytes = (MAX_ENDS + 1) * sizeof *self.notes;
     self.notes =
         mmap(NULL, shared_bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    wb_status status =
-        self.notes != MAP_FAILED ? start_ends(&self, reason) : wb_fail_memory(reason);
+    wb_status status = self.notes != MAP_FAILED ? WB_OK : wb_fail_memory(reason);
+    if (status == WB_OK && known->service) {
+        status = start_service(&self, reason);
+    }
+    if (status == WB_OK) {
+        status = start_ends(&self, reason);
+    }
     if (status == WB_OK) {
         status = await_ends(&self, reason);
     }
     status = stop_ends(&self, status, reason);
     if (self.notes != MAP_FAILED) {
-        *has_pubsub |= self.notes[0].has_pubsub;
+        stop_service(&self);
+        known->pubsub |= self.notes[0].has_pubsub;
+        known->service |= self.notes[0].has_service;
         munmap(self.notes, shared_bytes);
     }
     wb_remove_tree(self.folder);
@@ -301,16 +374,16 @@ wb_status wb_contract_run(const wb_contract_request *request, wb_contract_result
     *results = (wb_contract_results){0};
     WB_TRY(check_choice(request->only, error));
     const wb_check *blocker = NULL;
-    bool has_pubsub = false;
+    extras known = {0};
     for (size_t at = 0; at < wb_check_count; at++) {
         const wb_check *check = &wb_checks[at];
         const bool wanted = request->only != NULL ? strcasecmp(request->only, check->name) == 0
-                                                  : check->graph == NULL || has_pubsub;
+                                                  : check->graph == NULL || known.pubsub;
         if (!wanted && check->layout != WB_LAYOUT_LOADER) {
             continue;
         }
         wb_error reason = {""};
-        const wb_status status = blocker == NULL ? run_check(request, check, &has_pubsub, &reason)
+        const wb_status status = blocker == NULL ? run_check(request, check, &known, &reason)
                                                  : wb_fail(&reason, WB_UNSUPPORTED,
                                                            "the check '%s' failed", blocker->name);
         if (is_interrupted(request)) {
