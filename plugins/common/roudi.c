@@ -3,32 +3,15 @@
 #include "common/sweeper.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <grp.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
-
-/* Locks are taken on folders, so that there is no lock file to leave behind. Every user of RouDi
- * shares the first; whoever is starting one holds the second. */
-#define USERS_LOCK "/dev/shm"
-#define START_LOCK "/tmp"
-
-/* RouDi is killed rather than asked to end, since it would pass the signal on to the process ids
- * of clients that are gone. Its own lock shows that the files are no other RouDi's. */
-static const char keeper[] =
-    "trap '' PIPE; exec 9<" USERS_LOCK "\n"
-    "iox-roudi --log-level error --config-file \"$1\" 9<&- & roudi=$!\n"
-    "exec >/dev/null 2>&1; flock 9\n"
-    "kill -KILL $roudi; wait\n"
-    "flock -n /tmp/iox-unique-roudi.lock rm -f /tmp/roudi /tmp/roudi.lock \\\n"
-    "    /dev/shm/iceoryx_mgmt \"/dev/shm/$(id -gn)\" /tmp/iox-unique-roudi.lock\n";
 
 /* How Debian and upstream build iceoryx 2. RouDi keeps six of the 512 publishers for itself. */
 enum {
@@ -230,80 +213,15 @@ wb_status roudi_describe_for_graph(const wb_node_config *graph, roudi_pool *need
     return describe(graph->common, needs, merge(needs, count), WB_NOT_SHARED, service);
 }
 
-static wb_status lock(const wb_config *config, const char *folder, int how, int *fd)
+wb_status roudi_attend(const wb_config *config, const char *runtime)
 {
-    *fd = open(folder, O_RDONLY | O_CLOEXEC);
-    if (*fd < 0 || flock(*fd, how) != 0) {
-        return plugin_fail(config, WB_FAILED, "cannot lock %s: %s", folder, strerror(errno));
-    }
-    return WB_OK;
-}
-
-/* RouDi either says that it is ready or ends, and then its last line is the cause. */
-static wb_status await_start(const wb_config *config, FILE *output)
-{
-    char line[WB_ERROR_MAX / 2] = "it said nothing";
-    while (fgets(line, sizeof line, output) != NULL) {
-        if (strstr(line, "RouDi is ready") != NULL) {
-            return WB_OK;
-        }
-    }
-    line[strcspn(line, "\n")] = '\0';
-    return plugin_fail(config, WB_FAILED,
-                       "iox-roudi did not start (%s); it needs the package iceoryx, and 180 MiB "
-                       "free in /dev/shm",
-                       line);
-}
-
-static wb_status start(const wb_config *config, const wb_node_config *graph)
-{
-    wb_service service = {0};
-    wb_status status = wirebench_transport.service(config, graph, &service);
-    const char *path = service.argv[4];
-    if (status != WB_OK) {
-        return status;
-    }
-    int ends[2];
-    FILE *output = pipe2(ends, O_CLOEXEC) == 0 ? fdopen(ends[0], "r") : NULL;
-    if (output == NULL) {
-        return plugin_fail(config, WB_FAILED, "cannot make a pipe: %s", strerror(errno));
-    }
-    status = sweeper_spawn(config, keeper, path, ends[1]);
-    close(ends[1]);
-    if (status == WB_OK) {
-        status = await_start(config, output);
-    }
-    fclose(output);
-    return status;
-}
-
-static wb_status start_unless_running(const wb_config *config, const wb_node_config *graph)
-{
+    /* iceoryx itself would wait for a minute, and then abort. */
     const wb_status status = probe(config, ROUDI_SOCKET);
-    return status == WB_AGAIN ? start(config, graph) : status;
-}
-
-wb_status roudi_attend(const wb_config *config, const wb_node_config *graph, const char *runtime)
-{
-    wb_status status = WB_OK;
-    if (config->struct_size <= offsetof(wb_config, service_address) ||
-        config->service_address == NULL) {
-        /* Never closed: iceoryx's runtime talks to RouDi until the process ends. */
-        int users;
-        int starter = -1;
-        status = lock(config, USERS_LOCK, LOCK_SH, &users);
-        if (status == WB_OK) {
-            status = lock(config, START_LOCK, LOCK_EX, &starter);
-        }
-        if (status == WB_OK) {
-            status = start_unless_running(config, graph);
-        }
-        close(starter);
-    }
-    if (status != WB_OK) {
-        return status;
+    if (status == WB_AGAIN) {
+        return plugin_fail(config, WB_FAILED,
+                           "no iox-roudi is running; start one, or use a wirebench that does");
     }
     char patterns[WB_ADDRESS_MAX];
     snprintf(patterns, sizeof patterns, "/tmp/%s /tmp/%s.lock", runtime, runtime);
-    return sweeper_remove_later(config, patterns);
+    return status == WB_OK ? sweeper_remove_later(config, patterns) : status;
 }

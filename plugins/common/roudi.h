@@ -21,10 +21,9 @@ wb_status roudi_describe_for_pair(const wb_config *config, size_t header_bytes,
 wb_status roudi_describe_for_graph(const wb_node_config *graph, roudi_pool *needs,
                                    wb_service *service);
 
-/* Makes sure that a RouDi runs until this process ends, and that the files of the iceoryx runtime
- * whose name matches the shell pattern `runtime` go then. A RouDi that runs already is used and
- * left alone. One that is started here ends with the last process that called this, of any run. */
-wb_status roudi_attend(const wb_config *config, const wb_node_config *graph, const char *runtime);
+/* Sees that a RouDi runs, and that the files of the iceoryx runtime whose name matches the shell
+ * pattern `runtime` go when this process ends. */
+wb_status roudi_attend(const wb_config *config, const char *runtime);
 
 /* How many of the largest messages may be in flight: well within our pools, and RouDi's default
  * ones. */

@@ -6,8 +6,10 @@
 #include <string.h>
 #include <unistd.h>
 
-wb_status sweeper_spawn(const wb_config *config, const char *script, const char *argument,
-                        int output)
+/* Its standard input ends when this process does. */
+static const char script[] = "read -r nothing; exec rm -f -- $1";
+
+wb_status sweeper_remove_later(const wb_config *config, const char *patterns)
 {
     int lifeline[2];
     if (pipe2(lifeline, O_CLOEXEC) != 0) {
@@ -16,11 +18,7 @@ wb_status sweeper_spawn(const wb_config *config, const char *script, const char 
     posix_spawn_file_actions_t files;
     posix_spawn_file_actions_init(&files);
     posix_spawn_file_actions_adddup2(&files, lifeline[0], STDIN_FILENO);
-    if (output >= 0) {
-        posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
-    } else {
-        posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-    }
+    posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
     posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
     posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
     /* Its own session keeps it clear of Ctrl-C, and of a kill of the worker's group. */
@@ -28,7 +26,7 @@ wb_status sweeper_spawn(const wb_config *config, const char *script, const char 
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
 
-    char *const words[] = {"sh", "-c", (char *)script, "wirebench-sweeper", (char *)argument, NULL};
+    char *const words[] = {"sh", "-c", (char *)script, "wirebench-sweeper", (char *)patterns, NULL};
     pid_t shell;
     const int failure = posix_spawn(&shell, "/bin/sh", &files, &attributes, words, environ);
     posix_spawnattr_destroy(&attributes);
@@ -40,9 +38,4 @@ wb_status sweeper_spawn(const wb_config *config, const char *script, const char 
     }
     /* lifeline[1] stays open for as long as this process lives. */
     return WB_OK;
-}
-
-wb_status sweeper_remove_later(const wb_config *config, const char *patterns)
-{
-    return sweeper_spawn(config, "read -r nothing; exec rm -f -- $1", patterns, -1);
 }

@@ -10,11 +10,6 @@
 extern "C" {
 #endif
 
-/* Runs `script` in a session of its own, with `argument` as $1 and no open file of ours but its
- * standard input, which ends when this process does. `output` is a file to write to, or -1. */
-wb_status sweeper_spawn(const wb_config *config, const char *script, const char *argument,
-                        int output);
-
 /* Once this process has ended, removes the files that match `patterns`: shell patterns, with
  * blanks between them and none inside. */
 wb_status sweeper_remove_later(const wb_config *config, const char *patterns);

@@ -67,7 +67,7 @@ static wb_status prepare_shm(const link_plan *plan)
     const wb_status status = check_shm(plan);
     char runtime[64];
     snprintf(runtime, sizeof runtime, "iceoryx_rt_%d_*", getpid());
-    return status == WB_OK ? roudi_attend(plan->config, plan->graph, runtime) : status;
+    return status == WB_OK ? roudi_attend(plan->config, runtime) : status;
 }
 
 /* Cyclone ends its receive threads with a datagram to itself, and waits for ever if that is lost.

@@ -25,7 +25,7 @@ static wb_status iceoryx_service(const wb_config *config, const wb_node_config *
 static wb_status iceoryx_open(const wb_config *config, void **opened, char address[WB_ADDRESS_MAX])
 {
     const char *event = config->role == WB_INITIATOR ? "ping" : "pong";
-    const wb_status status = iceoryx_start_runtime(config, NULL, event);
+    const wb_status status = iceoryx_start_runtime(config, event);
     if (status != WB_OK) {
         return status;
     }

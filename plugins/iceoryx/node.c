@@ -164,7 +164,7 @@ static void node_close(void *opened)
 static wb_status node_open(const wb_node_config *graph, void **opened,
                            char address[WB_NODE_ADDRESS_MAX])
 {
-    wb_status status = iceoryx_start_runtime(graph->common, graph, "node");
+    wb_status status = iceoryx_start_runtime(graph->common, "node");
     if (status != WB_OK) {
         return status;
     }

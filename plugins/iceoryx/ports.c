@@ -27,8 +27,7 @@ static const chunk_header *header_of(const void *payload)
     return (const chunk_header *)iox_chunk_header_from_user_payload_const(payload);
 }
 
-wb_status iceoryx_start_runtime(const wb_config *config, const wb_node_config *graph,
-                                const char *label)
+wb_status iceoryx_start_runtime(const wb_config *config, const char *label)
 {
     static bool started;
     if (started) {
@@ -37,7 +36,7 @@ wb_status iceoryx_start_runtime(const wb_config *config, const wb_node_config *g
     /* With the process id, a restarted node does not meet the files of the one before. */
     char name[100];
     snprintf(name, sizeof name, "wirebench_%d_%s_%s", getpid(), config->run_id, label);
-    const wb_status status = roudi_attend(config, graph, name);
+    const wb_status status = roudi_attend(config, name);
     if (status == WB_OK) {
         iox_set_loglevel(Iceoryx_LogLevel_Error);
         iox_runtime_init(name);

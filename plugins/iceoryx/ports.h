@@ -25,8 +25,7 @@ typedef struct iceoryx_subscriber {
 } iceoryx_subscriber;
 
 /* A process has one runtime, whatever the number of its endpoints. `label` ends its name. */
-wb_status iceoryx_start_runtime(const wb_config *config, const wb_node_config *graph,
-                                const char *label);
+wb_status iceoryx_start_runtime(const wb_config *config, const char *label);
 
 void iceoryx_publisher_open(iceoryx_publisher *self, const wb_config *config, const char *event);
 wb_status iceoryx_loan(iceoryx_publisher *self, size_t length, void **bytes);

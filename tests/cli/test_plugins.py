@@ -1,7 +1,6 @@
 """The vendor plugins and the example, against the real libraries."""
 
 import contextlib
-import json
 import resource
 import shutil
 import signal
@@ -146,12 +145,15 @@ def test_the_vendors_own_configuration_has_no_say(inside):
 @pytest.mark.parametrize("name, variable", [
     ("cyclonedds", "CYCLONEDDS_URI"), ("fastdds", "FASTRTPS_DEFAULT_PROFILES_FILE")])
 def test_configuration_that_has_no_say_is_named_in_the_result(inside, name, variable):
-    def result(value):
-        return json.dumps(wirebench_json("run", "--transport", name, "--bench", "rtt", "--size",
-                                         128, *BRIEF, prefix=inside, env={variable: value}))
+    def warnings(value):
+        document = wirebench_json("run", "--transport", name, "--bench", "rtt", "--size", 128,
+                                  *BRIEF, prefix=inside, env={variable: value})
+        return [found["text"] for found in document["results"][0].get("warnings", [])
+                if found["kind"] == "ignored"]
 
-    assert f"{variable} had no effect" in result("mine.xml")
-    assert "had no effect" not in result("")
+    [warning] = warnings("mine.xml")
+    assert f"{variable} had no effect" in warning
+    assert not warnings("")
 
 
 @pytest.mark.parametrize("name", ["cyclonedds", "fastdds"])
@@ -184,6 +186,16 @@ def test_a_running_roudi_is_used_and_left_running(host):
         wirebench("run", "--transport", "iceoryx", "--bench", "stream", "--size", "32B,4MiB",
                   *BRIEF, prefix=prefix)
         assert_becomes(contents, its_own)
+
+
+@pytest.mark.parametrize("words, needed", [
+    (["iceoryx"], True), (["cyclonedds", *CYCLONE_SHM], True), (["cyclonedds"], False)])
+def test_roudi_is_counted_where_it_is_needed(host, words, needed):
+    [point] = wirebench_json("run", "--bench", "rtt", "--size", 128, *BRIEF, "--transport", *words,
+                             prefix=host[0])["results"]
+    assert point["settings"].get("service") == ("iox-roudi" if needed else None)
+    # It writes to all its pools when it starts.
+    assert (point.get("service_peak_rss_bytes", 0) > 100e6) == needed
 
 
 def test_a_roudi_that_cannot_start_is_explained(host):
