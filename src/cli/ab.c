@@ -108,6 +108,23 @@ static void explain_shell_syntax(const char *first_word, wb_error *error)
     }
 }
 
+static wb_status plan_unsettled(const request *asked, wb_plan *side, wb_error *error)
+{
+    wb_selection named = asked->selection;
+    WB_TRY(wb_plan_name_plugins(side, &named, error));
+    return wb_side_settle(side, &asked->unsettled, &named, error);
+}
+
+static bool names_plugin_file(const wb_selection *selection)
+{
+    const wb_values *named = &selection->values[WB_SETTING_transport];
+    bool found = false;
+    for (size_t at = 0; at < named->count; at++) {
+        found |= strchr(named->items[at].text, '/') != NULL;
+    }
+    return found;
+}
+
 static wb_status open_side(const request *asked, int index, wb_plan *side, wb_error *error)
 {
     const wb_session_config config = {.program = asked->programs[index],
@@ -116,9 +133,8 @@ static wb_status open_side(const request *asked, int index, wb_plan *side, wb_er
     side->pool = wb_cli_pool();
     wb_status status = wb_session_open(side->pool, &config, &side->session, error);
     if (status == WB_OK) {
-        status = asked->unsettled.schema != 0
-                     ? wb_side_settle(side, &asked->unsettled, &asked->selection, error)
-                     : wb_side_select(side, &asked->selection, error);
+        status = asked->unsettled.schema != 0 ? plan_unsettled(asked, side, error)
+                                              : wb_side_select(side, &asked->selection, error);
     } else if (status == WB_BAD_INPUT) {
         explain_shell_syntax(asked->programs[index][0], error);
     }
@@ -132,12 +148,14 @@ static void warn_of_ignored_flags(const request *asked, const wb_plan *plan)
 {
     wb_cli_warn_all(&plan->warnings);
     if (asked->unsettled.schema != 0) {
-        wb_cli_warn_ignored(&asked->selection, WB_PLACES,
-                            WB_SETTING_BIT(WB_SETTING_quick) | WB_SETTING_BIT(WB_SETTING_rounds) |
-                                WB_SETTING_BIT(WB_SETTING_count) |
-                                WB_SETTING_BIT(WB_SETTING_duration_ns) |
-                                WB_SETTING_BIT(WB_SETTING_no_floor),
-                            "--settle takes the points and their settings from its file");
+        const uint64_t plugins =
+            names_plugin_file(&asked->selection) ? WB_SETTING_BIT(WB_SETTING_transport) : 0;
+        wb_cli_warn_ignored(
+            &asked->selection, WB_PLACES,
+            plugins | WB_SETTING_BIT(WB_SETTING_quick) | WB_SETTING_BIT(WB_SETTING_rounds) |
+                WB_SETTING_BIT(WB_SETTING_count) | WB_SETTING_BIT(WB_SETTING_duration_ns) |
+                WB_SETTING_BIT(WB_SETTING_no_floor),
+            "--settle takes the points and their settings from its file");
     }
     bool two_ends = false;
     for (size_t at = 0; at < plan->count; at++) {

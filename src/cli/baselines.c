@@ -24,6 +24,8 @@ static void check_together(const struct argp_state *state, wb_baselining *self)
         argp_error(state, "--force needs --save-baseline");
     } else if (judges && self->check_name == NULL) {
         argp_error(state, "--threshold and --absolute need --baseline");
+    } else if (name == NULL && strcmp(self->folder, WB_BASELINE_FOLDER) != 0) {
+        wb_cli_warn("ignored", "--baseline-dir is ignored: it needs --baseline or --save-baseline");
     } else if (name != NULL) {
         wb_error error;
         wb_cli_check_flag(state, self->save_name != NULL ? "--save-baseline" : "--baseline",
@@ -156,6 +158,31 @@ wb_status wb_baselining_prepare(wb_baselining *self, wb_measuring *run, wb_error
     return WB_OK;
 }
 
+/* Such a plugin is not missing from the build under test, so its absence is no regression. */
+static bool was_given_by_path(const wb_document *stored, const wb_point *point)
+{
+    const char *file = strrchr(point->plugin, '/');
+    for (size_t at = 0; file != NULL && at < stored->command.count; at++) {
+        if (strstr(stored->command.items[at], file + 1) != NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static wb_status check_plugin(const wb_baselining *self, wb_session *session, const wb_point *point,
+                              wb_error *error)
+{
+    const wb_transport_info *info;
+    WB_TRY(wb_session_transport(session, WB_INITIATOR, point->spec.transport, &info, error));
+    return info->available || info->crashed || !was_given_by_path(&self->stored, point)
+               ? WB_OK
+               : wb_fail(error, WB_BAD_INPUT,
+                         "%s was measured with the plugin file %s; name the file again with "
+                         "--transport",
+                         self->baseline.path, point->plugin);
+}
+
 wb_status wb_baselining_plan(wb_baselining *self, wb_measuring *run, wb_error *error)
 {
     if (self->check_name == NULL) {
@@ -165,6 +192,7 @@ wb_status wb_baselining_plan(wb_baselining *self, wb_measuring *run, wb_error *e
     WB_TRY(load(self, &run->selection, error));
     for (size_t at = 0; at < self->stored.point_count; at++) {
         WB_TRY(wb_plan_check_stored(&self->stored.points[at], error));
+        WB_TRY(check_plugin(self, run->plan.session, &self->stored.points[at], error));
         WB_TRY(wb_plan_add(&run->plan, self->stored.points[at].spec, error));
     }
     return WB_OK;

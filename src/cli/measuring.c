@@ -31,7 +31,7 @@ const struct argp wb_measuring_flags = {
     .options =
         (const struct argp_option[]){{.doc = "Output:", .group = 4},
                                      {"json", JSON, NULL, 0, "print the result document", 0},
-                                     {"out", OUT, "FILE", 0, "also write it to this file", 0},
+                                     {"out", OUT, "FILE", 0, "write the result to this file", 0},
                                      {0}},
     .parser = parse_flag,
     .children = (const struct argp_child[]){{.argp = &wb_selection_flags, .group = 1},

@@ -123,6 +123,19 @@ def test_settle_takes_the_inconclusive_points_of_a_result(tmp_path):
     assert all(text in done.stderr for text in ignored)
 
 
+def test_settle_loads_a_plugin_by_its_path(tmp_path):
+    path = tmp_path / "result.json"
+    plugin = ("--transport", shutil.copy(TEST_PLUGINS / "planted.so", tmp_path))
+    result = wirebench_json("run", *plugin, "--bench", "rtt", "--size", 32, "--wait", "block",
+                            "--quick")
+    result["comparison"] = {"results": [{"id": "planted_rtt/32B", "verdict": "inconclusive"}]}
+    path.write_text(json.dumps(result))
+    verdicts = wirebench_json("ab", "--old", PLAIN, "--new", PLAIN, "--settle", path, *plugin,
+                              "--threshold", 1e5, "--count", 50, env={"WIREBENCH_PLUGIN_PATH": ""})
+    assert list(points(verdicts)) == ["planted_rtt/32B"]
+    assert "ignored" not in [warning["kind"] for warning in verdicts["warnings"]]
+
+
 def test_a_command_is_split_into_words_but_never_given_to_a_shell(tmp_path):
     copy = shutil.copy(WIREBENCH, tmp_path / "my $HOME bench")
     assert ab(f'env A=$(touch\\ made) "{copy}"', PLAIN, cwd=tmp_path)["verdict"] == "pass"

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 
 import pytest
@@ -135,6 +136,22 @@ def test_a_selection_chooses_among_the_baselines_points(lab):
     assert list(points(result["comparison"])) == ["udp_send/128B"]
     done = wirebench("run", "--baseline", "lab", "--bench", "rtt", expect=2)
     assert "no measured point in the selection" in done.stderr
+
+
+def test_a_plugin_that_was_given_by_its_path_is_asked_for_and_not_called_regressed(lab):
+    plugin = shutil.copy(TEST_PLUGINS / "planted.so", lab.parent.parent)
+    store(lab, "--transport", plugin, "--bench", "rtt", "--size", 128, "--wait", "block", "--quick")
+    unlisted = {"WIREBENCH_PLUGIN_PATH": ""}
+    done = wirebench("run", "--baseline", "lab", env=unlisted, expect=2)
+    assert f"{plugin}; name the file again with --transport" in done.stderr
+    result = wirebench_json("run", "--baseline", "lab", "--transport", plugin, *LENIENT,
+                            env=unlisted)
+    assert list(points(result["comparison"])) == ["planted_rtt/128B"]
+
+
+def test_a_folder_without_a_baseline_is_named_as_ignored():
+    done = wirebench("run", *SELECT, "--quick", "--baseline-dir", "elsewhere")
+    assert "--baseline-dir is ignored" in done.stderr
 
 
 def test_a_planted_slowdown_exits_1(lab):
