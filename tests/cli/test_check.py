@@ -38,6 +38,14 @@ def test_only_what_a_built_in_table_lacks_is_skipped(name, skipped):
         assert found[check]["status"] == ("skipped" if check in skipped else "pass")
 
 
+def test_the_example_of_publish_and_subscribe_builds_and_keeps_the_contract(tmp_path):
+    run("cc", "-O2", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC", "-D_GNU_SOURCE", "-I",
+        SOURCE / "include", EXAMPLE.with_name("postcard.c"), "-o", "postcard.so", cwd=tmp_path)
+    found = checks("postcard.so", cwd=tmp_path)
+    for check in ("order", "topics", "fan_in", "best_effort", "wake", "restart_sub", "restart_pub"):
+        assert found[check]["status"] == "pass", found[check]
+
+
 def test_without_the_second_table_its_checks_are_left_out():
     assert "nodes" not in checks("null")
     found = checks("null", "--only", "nodes", expect=4)
