@@ -9,7 +9,7 @@
 
 enum { WB_AXIS_POINTS = 9, WB_HEADER_BYTES = 16 };
 
-#define WB_MAX_PAYLOAD_BYTES (4 * WB_MIB)
+#define WB_MAX_PAYLOAD_BYTES (64 * WB_MIB)
 #define WB_MAX_DATAGRAM_BYTES (60 * WB_KIB)
 
 extern const size_t wb_axis[WB_AXIS_POINTS];

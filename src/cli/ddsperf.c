@@ -157,7 +157,7 @@ static wb_status complete_config(arguments *given, wb_error *error)
     }
     if (config->sample_bytes == 0) {
         config->sample_bytes =
-            config->mode == WB_DDSPERF_SUB ? WB_MAX_PAYLOAD_BYTES : DEFAULT_BYTES;
+            config->mode == WB_DDSPERF_SUB ? 4 * WB_MIB : DEFAULT_BYTES;
     }
     WB_TRY(
         wb_rtps_settings_resolve(given->settings, given->setting_count, &config->settings, error));

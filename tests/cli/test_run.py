@@ -11,7 +11,7 @@ from support import (AXIS, SANITISED, WIREBENCH, namespace, points, run, started
 
 BRIEF = ("--rounds", 1, "--count", 40)
 CAPS = {"udp": 60 << 10, "uds_fs": 60 << 10, "uds_abstract": 60 << 10, "pulse": 1315,
-        "shm": 4 << 20}
+        "shm": 64 << 20}
 PERCENTILES = ["min_ns", "p50_ns", "p90_ns", "p99_ns", "p999_ns", "p9999_ns", "p99999_ns", "max_ns"]
 
 
@@ -103,7 +103,7 @@ def test_the_null_transport_runs_only_when_asked_for():
 
 
 @pytest.mark.parametrize("words, cause", [
-    (("--size", "banana"), "banana"), (("--size", "8"), "16B"), (("--size", "5m"), "4MiB"),
+    (("--size", "banana"), "banana"), (("--size", "8"), "16B"), (("--size", "65m"), "64MiB"),
     (("--size", ","), "empty"), (("--bench", "ping"), "rtt"), (("--transport", "udq"), "udq"),
     (("--transport", "../x.so"), "cannot load a plugin"), (("--rounds", "0"), "--rounds"),
     (("--count", "5", "--duration", "1"), "not both"), (("--opt", "colour=red"), "colour"),

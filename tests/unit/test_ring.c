@@ -10,6 +10,8 @@
 #include <string.h>
 #include <time.h>
 
+#define LONG_RECORD_BYTES (4 * WB_MIB)
+
 typedef struct fixture {
     wb_ring *ring;
     wb_ring_shape shape;
@@ -73,14 +75,14 @@ TEST(a_claim_is_invisible_until_committed_and_lends_the_same_bytes)
 
 TEST(four_of_the_longest_records_fit_and_a_fifth_must_wait)
 {
-    fixture self = make_ring(WB_RING_MAX_LENGTH, 64);
+    fixture self = make_ring(LONG_RECORD_BYTES, 64);
     for (uint64_t number = 0; number < 4; number++) {
-        assert_ok(put(&self, number, WB_RING_MAX_LENGTH));
+        assert_ok(put(&self, number, LONG_RECORD_BYTES));
     }
-    assert_int_equal(put(&self, 4, WB_RING_MAX_LENGTH), WB_AGAIN);
-    assert_ok(take(&self, 0, WB_RING_MAX_LENGTH));
-    assert_ok(put(&self, 4, WB_RING_MAX_LENGTH));
-    assert_int_equal(put(&self, 5, 2 * WB_RING_MAX_LENGTH), WB_BAD_INPUT);
+    assert_int_equal(put(&self, 4, LONG_RECORD_BYTES), WB_AGAIN);
+    assert_ok(take(&self, 0, LONG_RECORD_BYTES));
+    assert_ok(put(&self, 4, LONG_RECORD_BYTES));
+    assert_int_equal(put(&self, 5, 2 * LONG_RECORD_BYTES), WB_BAD_INPUT);
     free(self.ring);
 }
 

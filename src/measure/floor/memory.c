@@ -15,7 +15,8 @@
 #define LAG_NS 12000
 #define AHEAD_BYTES (2 * WB_KIB)
 
-enum { LENGTH_BITS = 24, LEAST_SLOTS = 4, PUBLICATIONS_PER_LAP = 8 };
+enum { LENGTH_BITS = 27, LEAST_SLOTS = 4, PUBLICATIONS_PER_LAP = 8 };
+_Static_assert(WB_MAX_PAYLOAD_BYTES >> LENGTH_BITS == 0, "a length must fit its bits");
 
 typedef struct segment {
     wb_doorbell data;

@@ -17,7 +17,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-#define WB_RING_MAX_LENGTH (4 * WB_MIB)
+#define WB_RING_MAX_LENGTH (64 * WB_MIB)
 #define WB_RING_HEADER_BYTES sizeof(uint64_t)
 /* From this length on, the bytes start on a cache line of their own, where copies are fastest. */
 #define WB_RING_ALIGNED_LENGTH ((size_t)512)
