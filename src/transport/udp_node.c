@@ -9,7 +9,7 @@
 
 #include "base/bytes.h"
 #include "base/memory.h"
-#include "transport/socket/group.h"
+#include "transport/socket/multicast.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -82,6 +82,12 @@ static size_t buffer_bytes(const node *self)
     return (size_t)self->config->options[WB_UDP_BUFFER].number;
 }
 
+static wb_status find_group(const node *self, uint32_t topic, wb_address *group)
+{
+    return wb_multicast_group(self->config->run_id, topic, &self->local, group,
+                              self->config->error);
+}
+
 static wb_status add_publisher(node *self, uint32_t topic)
 {
     topic_end *end = &self->ends[topic];
@@ -90,10 +96,11 @@ static wb_status add_publisher(node *self, uint32_t topic)
     if (end->targets == NULL) {
         return wb_fail_memory(self->config->error);
     }
-    if (self->multicast) {
-        end->targets[0] = wb_group_address(self->config->run_id, topic);
+    if (!self->multicast) {
+        return WB_OK;
     }
-    return WB_OK;
+    WB_TRY(find_group(self, topic, end->targets));
+    return wb_multicast_send_from(self->fd, &self->local, self->config->error);
 }
 
 static wb_status add_subscriber(node *self, uint32_t topic, wb_address *bound)
@@ -101,8 +108,8 @@ static wb_status add_subscriber(node *self, uint32_t topic, wb_address *bound)
     topic_end *end = &self->ends[topic];
     wb_error *error = self->config->error;
     if (self->multicast) {
-        *bound = wb_group_address(self->config->run_id, topic);
-        WB_TRY(wb_group_join(bound, &self->local, &end->fd, error));
+        WB_TRY(find_group(self, topic, bound));
+        WB_TRY(wb_multicast_join(bound, &self->local, &end->fd, error));
         end->heard = calloc(self->graph->topics[topic]->publisher_count + 1, sizeof *end->heard);
         if (end->heard == NULL) {
             return wb_fail_memory(error);
@@ -126,7 +133,7 @@ static wb_status open_sender(node *self)
     WB_TRY(wb_socket_local_address(&own, &own.options[WB_UDP_IP], &self->local, own.error));
     WB_TRY(wb_socket_open_bound(&self->local, SOCK_DGRAM, &self->fd, own.error));
     wb_socket_ask_buffer(self->fd, SO_SNDBUF, buffer_bytes(self));
-    return self->multicast ? wb_group_send_from(self->fd, &self->local, own.error) : WB_OK;
+    return WB_OK;
 }
 
 /* The address is that of the sending socket, then each subscriber's port in the topics' order. */
@@ -260,7 +267,8 @@ static wb_status hear_probes(node *self, uint32_t number)
         if (wb_now_ns() - self->first_ready_ns < PROBE_PATIENCE_NS) {
             return WB_AGAIN;
         }
-        const wb_address group = wb_group_address(self->config->run_id, number);
+        wb_address group;
+        WB_TRY(find_group(self, number, &group));
         return wb_fail(self->config->error, WB_UNSUPPORTED,
                        "no multicast to %s arrived in 5 s: the host or the network does not carry "
                        "it; look at the firewall, or use multicast=off",

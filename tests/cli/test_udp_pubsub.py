@@ -57,7 +57,7 @@ def test_multicast_over_ipv6_is_skipped_by_name():
     with namespace() as inside:
         done = run(*inside, WIREBENCH, "check", "udp", "--only", "nodes", "--opt", "multicast=on",
                    "--opt", "ip=6", expect=4)
-    assert "multicast=on needs IPv4" in done.stdout
+    assert "multicast needs IPv4" in done.stdout
 
 
 @pytest.mark.parametrize("multicast", ["off", "on"])
