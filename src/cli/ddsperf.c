@@ -156,8 +156,7 @@ static wb_status complete_config(arguments *given, wb_error *error)
         config->budget.duration_ns = DEFAULT_DURATION_NS;
     }
     if (config->sample_bytes == 0) {
-        config->sample_bytes =
-            config->mode == WB_DDSPERF_SUB ? 4 * WB_MIB : DEFAULT_BYTES;
+        config->sample_bytes = config->mode == WB_DDSPERF_SUB ? 4 * WB_MIB : DEFAULT_BYTES;
     }
     WB_TRY(
         wb_rtps_settings_resolve(given->settings, given->setting_count, &config->settings, error));
