@@ -20,17 +20,18 @@ if(NOT CMAKE_SCRIPT_MODE_FILE)
   add_custom_command(OUTPUT ${assets}
     COMMAND ${CMAKE_COMMAND} -DOUT=${assets}
             -Dchart_library=${WB_CHART_JS} -Dchart_licence=${WB_CHART_JS_LICENCE}
-            -Dpage_script=${page}/page.js -Dpage_style=${page}/page.css
+            -Dpage_script=${page}/page.js -Dgraph_script=${page}/graph.js
+            -Dpage_style=${page}/page.css
             -P ${CMAKE_CURRENT_LIST_FILE}
     DEPENDS ${WB_CHART_JS} ${WB_CHART_JS_LICENCE} ${page}/page.js ${page}/page.css
-            ${CMAKE_CURRENT_LIST_FILE}
+            ${page}/graph.js ${CMAKE_CURRENT_LIST_FILE}
     VERBATIM)
   target_sources(wirebench_core PRIVATE ${assets})
   return()
 endif()
 
 set(source "#include \"report/assets.h\"\n")
-foreach(name chart_library chart_licence page_script page_style)
+foreach(name chart_library chart_licence page_script graph_script page_style)
   file(READ "${${name}}" bytes HEX)
   string(REGEX REPLACE "(................................)" "\\1\n" bytes "${bytes}")
   string(REGEX REPLACE "([0-9a-f][0-9a-f])" "0x\\1," bytes "${bytes}")

@@ -42,7 +42,7 @@ endforeach()
 # A file that is in neither list runs alone, which is always safe.
 # These mostly wait, block or read files, so they run beside any other.
 set(light bad_datagrams compare histlog includes isolation manual released report report_html rtps
-          schema signals tune two_hosts udp_pubsub)
+          report_topics schema signals tune two_hosts udp_pubsub)
 # These spin or compile on every CPU, so they run one at a time, beside the light ones.
 set(busy ab baselines check compatibility ddsperf gate_script install interop large limits load
          plugins roundtrip run smoke)

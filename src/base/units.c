@@ -281,3 +281,12 @@ wb_label wb_format_count(uint64_t count)
     *out = '\0';
     return label;
 }
+
+wb_label wb_format_share(double share)
+{
+    wb_label label;
+    const double percent = share >= 1 ? 100 : fmin(100 * share, 99.9);
+    snprintf(label.text, sizeof label.text, percent > 0 && percent < 0.001 ? "<0.001%%" : "%.3g%%",
+             percent);
+    return label;
+}

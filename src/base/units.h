@@ -37,6 +37,8 @@ wb_label wb_format_ns(double ns);
 wb_label wb_format_bytes(double bytes);
 /* Three significant digits, decimal multiples: 668, 12.5 k, 8.30 M. */
 wb_label wb_format_quantity(double quantity);
+/* Of a whole of 1, as 2.5%. Only none reads 0%, and only all 100%. */
+wb_label wb_format_share(double share);
 /* Exact, in groups: 1,204. */
 wb_label wb_format_count(uint64_t count);
 

@@ -64,7 +64,8 @@ static void list_waiting(ab_run *ab)
 }
 
 /* Each round is a measurement of its own, since an invalid round closes it. `*ns` stays 0 then. */
-static wb_status measure_round(ab_run *ab, match *both, size_t side, double *ns, wb_error *error)
+static wb_status measure_round(ab_run *ab, match *both, size_t side, double *ns,
+                               wb_deliveries *deliveries, wb_error *error)
 {
     wb_measurement *round = wb_measurement_new(&both->planned[side]->point.spec);
     wb_measurement_forgo_floor(round, "the other build takes its place", false);
@@ -74,6 +75,11 @@ static wb_status measure_round(ab_run *ab, match *both, size_t side, double *ns,
     both->starved_rounds += wb_point_was_starved(&point);
     if (wb_point_is_ok(&point)) {
         *ns = wb_point_cost(&point).ns;
+        *deliveries = wb_deliveries_of(&point);
+        if (*ns == 0) {
+            wb_error_set(&both->pairs.cause[side], "nothing arrived on the %s side",
+                         side == WB_OLD ? "old" : "new");
+        }
         wb_measurement_free(both->latest[side]);
         both->latest[side] = round;
         return status;
@@ -91,12 +97,14 @@ static wb_status measure_round(ab_run *ab, match *both, size_t side, double *ns,
 static wb_status measure_pair(ab_run *ab, match *both, wb_error *error)
 {
     double ns[WB_SIDES] = {0};
+    wb_deliveries deliveries[WB_SIDES] = {0};
     const size_t first = wb_random_below(&ab->random, WB_SIDES);
     for (size_t turn = 0; turn < WB_SIDES; turn++) {
         const size_t side = (first + turn) % WB_SIDES;
-        WB_TRY(measure_round(ab, both, side, &ns[side], error));
+        WB_TRY(measure_round(ab, both, side, &ns[side], &deliveries[side], error));
     }
     wb_pairs_add(&both->pairs, ns[WB_OLD], ns[WB_NEW]);
+    wb_delivery_add_pair(&both->pairs.deliveries, deliveries, ab->rule.threshold_percent);
     return WB_OK;
 }
 

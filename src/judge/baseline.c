@@ -119,6 +119,9 @@ static wb_status check_fit(const wb_document *document, wb_error *error)
     for (size_t at = 0; at < document->point_count; at++) {
         const wb_point *point = &document->points[at];
         measured += wb_point_is_ok(point);
+        if (wb_point_is_ok(point) && wb_point_is_topic(point) && point->received == 0) {
+            return wb_fail(error, WB_FAILED, "nothing arrived at %s", point->id);
+        }
         if (wb_point_went_wrong(point)) {
             return wb_fail(error, WB_FAILED, "%s is %s: %s", point->id,
                            wb_point_status_name(point).text, point->reason);

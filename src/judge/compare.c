@@ -1,5 +1,6 @@
 #include "judge/compare.h"
 
+#include "judge/delivery.h"
 #include "judge/differences.h"
 #include "stats/robust.h"
 #include "stats/run_noise.h"
@@ -92,6 +93,11 @@ static const char *explain(const judging *work, wb_verdict verdict, double ratio
                         percent(noise.host_faster), percent(noise.scatter_down), remedy);
 }
 
+static bool is_silent(const wb_point *point)
+{
+    return wb_point_is_topic(point) && point->received == 0;
+}
+
 /* Why the two figures get no verdict, or "". */
 static const char *find_obstacle(judging *work, const wb_point *old_point,
                                  const wb_point *new_point)
@@ -107,7 +113,7 @@ static const char *find_obstacle(judging *work, const wb_point *old_point,
     if (difference[0] != '\0') {
         return wb_pool_text(work->pool, "not comparable: %.400s", difference);
     }
-    if (starvation != NULL && !is_one_measurement(old_point, new_point)) {
+    if (starvation != NULL && !is_silent(new_point) && !is_one_measurement(old_point, new_point)) {
         return wb_pool_text(work->pool,
                             "the %s run lacked CPU time, so measure it again on free CPUs: %.400s",
                             old_starved ? "old" : "new", starvation);
@@ -115,15 +121,47 @@ static const char *find_obstacle(judging *work, const wb_point *old_point,
     return "";
 }
 
+/* A topic at which nothing arrived has no time to compare. */
+static void judge_silence(judging *work, const wb_point *was, const wb_point *is,
+                          const char *obstacle)
+{
+    const bool decided = obstacle[0] == '\0' && !is_silent(was);
+    wb_point_verdict *result = wb_comparison_add(work->pool, work->comparison, was->id,
+                                                 decided ? WB_REGRESSED : WB_INCONCLUSIVE);
+    result->old_ns = wb_point_cost(was).ns;
+    result->new_ns = wb_point_cost(is).ns;
+    result->reason = obstacle[0] != '\0' ? obstacle
+                     : decided           ? "nothing arrived on the new side"
+                     : is_silent(is)     ? "nothing arrived on either side"
+                                         : "nothing arrived on the old side";
+}
+
+/* Past an obstacle the counts are only stated. */
+static void judge_deliveries(const judging *work, const wb_point *was, const wb_point *is,
+                             bool obstructed, wb_point_verdict *result)
+{
+    const double threshold = work->rule.threshold_percent;
+    const wb_delivery_evidence evidence =
+        obstructed ? (wb_delivery_evidence){.total = {wb_deliveries_of(was), wb_deliveries_of(is)}}
+                   : wb_delivery_of_runs(was, is, threshold, work->rule.absolute ? 0 : work->risk);
+    wb_delivery_amend(work->pool, &evidence, threshold, result);
+}
+
 static void judge(judging *work, const wb_point *old_point, const wb_point *new_point)
 {
     const char *obstacle = find_obstacle(work, old_point, new_point);
+    if (is_silent(old_point) || is_silent(new_point)) {
+        judge_silence(work, old_point, new_point, obstacle);
+        return;
+    }
+    const bool topic = wb_point_is_topic(old_point) && wb_point_is_topic(new_point);
     const wb_run_figures was = figures_of(old_point);
     const wb_run_figures is = figures_of(new_point);
     const bool one_measurement = is_one_measurement(old_point, new_point);
     wb_noise_bounds noise = {1, 1, 1, 1, 0};
     if (!work->rule.absolute) {
-        noise = wb_noise_between(&was, &is, work->host, work->risk,
+        noise = wb_noise_between(&was, &is, work->host,
+                                 work->risk * (topic ? WB_LATENCY_SHARE_OF_RISK : 1),
                                  1 + work->rule.threshold_percent / 100);
     }
     if (one_measurement) {
@@ -143,6 +181,9 @@ static void judge(judging *work, const wb_point *old_point, const wb_point *new_
     result->new_ns = is.ns;
     result->reason =
         obstacle[0] == '\0' && verdict > WB_PASS ? explain(work, verdict, value, noise) : obstacle;
+    if (topic) {
+        judge_deliveries(work, old_point, new_point, obstacle[0] != '\0', result);
+    }
     if (is.ns != was.ns && one_measurement) {
         wb_comparison_note(work->pool, work->comparison,
                            "some figures differ although their rounds are the same, as after an "
@@ -155,7 +196,8 @@ static void judge(judging *work, const wb_point *old_point, const wb_point *new_
 static bool add_possible_accident(judging *work, const wb_point *was, const wb_point *is)
 {
     if (work->rule.absolute || !wb_point_is_ok(was) || is == NULL ||
-        is->status != WB_POINT_INVALID || is->lost == 0 || is->received == 0) {
+        is->status != WB_POINT_INVALID || wb_point_is_topic(is) || is->lost == 0 ||
+        is->received == 0) {
         return false;
     }
     wb_comparison_add(work->pool, work->comparison, was->id, WB_INCONCLUSIVE)->reason =

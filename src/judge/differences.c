@@ -117,7 +117,10 @@ const char *wb_differences_of_settings(wb_pool *pool, wb_comparison *comparison,
     search found = {pool, comparison, ""};
     check_all(&found, scope, &was, &is, is_condition);
     check_all(&found, scope, &old_point->spec.options, &new_point->spec.options, is_on_both_sides);
-    return wb_point_cost(old_point).from_throughput != wb_point_cost(new_point).from_throughput
+    const wb_cost old_cost = wb_point_cost(old_point);
+    const wb_cost new_cost = wb_point_cost(new_point);
+    return old_cost.ns > 0 && new_cost.ns > 0 &&
+                   old_cost.from_throughput != new_cost.from_throughput
                ? "one side is a latency and the other a throughput"
                : found.obstacle;
 }

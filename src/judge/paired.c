@@ -33,10 +33,23 @@ static size_t all_pairs(const wb_pairs *pairs)
     return pairs->count + invalid_rounds(pairs, WB_OLD) + pairs->invalid_alone[WB_NEW];
 }
 
+/* What is left for the time and the invalid rounds. */
+static double risk_of(const wb_pairs *pairs, wb_paired_rule rule)
+{
+    return wb_risk_per_point(rule.risk_percent, rule.points) *
+           (pairs->deliveries.count > 0 ? WB_LATENCY_SHARE_OF_RISK : 1);
+}
+
+static wb_delivery_evidence deliveries_of(const wb_pairs *pairs, wb_paired_rule rule)
+{
+    return wb_delivery_of_pairs(&pairs->deliveries, rule.threshold_percent,
+                                wb_risk_per_point(rule.risk_percent, rule.points));
+}
+
 /* A coin picks which side goes first, so an accident is as likely to hit either. */
 static bool is_to_blame(const wb_pairs *pairs, int side, wb_paired_rule rule)
 {
-    const double risk = INVALID_SHARE_OF_RISK * wb_risk_per_point(rule.risk_percent, rule.points);
+    const double risk = INVALID_SHARE_OF_RISK * risk_of(pairs, rule);
     return wb_coin_favours_heads(pairs->invalid_alone[side], pairs->invalid_alone[!side], risk);
 }
 
@@ -65,18 +78,24 @@ static wb_ratio ratio_of(const wb_pairs *pairs, wb_paired_rule rule)
     for (size_t at = 0; at < pairs->count; at++) {
         ratios[at] = pairs->new_ns[at] / pairs->old_ns[at];
     }
-    const double risk = wb_risk_per_point(rule.risk_percent, rule.points);
+    const double risk = risk_of(pairs, rule);
     const wb_estimate estimate = wb_estimate_median_so_far(ratios, pairs->count, risk);
     return (wb_ratio){estimate.median, estimate.low, estimate.high};
 }
 
-wb_verdict wb_pairs_verdict(const wb_pairs *pairs, wb_paired_rule rule)
+static wb_verdict verdict_of_time(const wb_pairs *pairs, wb_paired_rule rule)
 {
     if (is_to_blame(pairs, WB_NEW, rule)) {
         return WB_REGRESSED;
     }
     const wb_verdict verdict = wb_verdict_for(ratio_of(pairs, rule), rule.threshold_percent);
     return verdict <= WB_PASS && new_side_is_suspect(pairs) ? WB_INCONCLUSIVE : verdict;
+}
+
+wb_verdict wb_pairs_verdict(const wb_pairs *pairs, wb_paired_rule rule)
+{
+    const wb_delivery_evidence deliveries = deliveries_of(pairs, rule);
+    return wb_delivery_verdict(&deliveries, rule.threshold_percent, verdict_of_time(pairs, rule));
 }
 
 bool wb_pairs_want_more(const wb_pairs *pairs, wb_paired_rule rule)
@@ -106,7 +125,7 @@ wb_point_verdict *wb_pairs_describe(wb_pool *pool, wb_comparison *comparison, co
                                     wb_paired_rule rule, const char *id)
 {
     const wb_ratio ratio = ratio_of(pairs, rule);
-    const wb_verdict verdict = wb_pairs_verdict(pairs, rule);
+    const wb_verdict verdict = verdict_of_time(pairs, rule);
     wb_point_verdict *result = wb_comparison_add(pool, comparison, id, verdict);
     if (pairs->count > 0) {
         result->ratio = ratio;
@@ -130,6 +149,8 @@ wb_point_verdict *wb_pairs_describe(wb_pool *pool, wb_comparison *comparison, co
         result->reason = wb_pool_text(
             pool, "after %zu pairs the interval still spans the threshold", pairs->count);
     }
+    const wb_delivery_evidence deliveries = deliveries_of(pairs, rule);
+    wb_delivery_amend(pool, &deliveries, rule.threshold_percent, result);
     if (pairs->count < all_pairs(pairs)) {
         wb_comparison_note(pool, comparison,
                            "%s: %zu of %zu pairs had an invalid round, and were left out", id,

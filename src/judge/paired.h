@@ -2,9 +2,7 @@
 #ifndef WB_JUDGE_PAIRED_H
 #define WB_JUDGE_PAIRED_H
 
-#include "judge/verdict.h"
-
-enum { WB_OLD, WB_NEW, WB_SIDES };
+#include "judge/delivery.h"
 
 /* Starts as all zeros. Here a round that failed counts as invalid too. */
 typedef struct wb_pairs {
@@ -13,7 +11,8 @@ typedef struct wb_pairs {
     double new_ns[WB_MAX_ROUNDS];
     size_t invalid_alone[WB_SIDES]; /* pairs in which only this side's round was invalid */
     size_t invalid_together;
-    wb_error cause[WB_SIDES]; /* of the side's latest invalid round; the caller sets it */
+    wb_delivery_pairs deliveries; /* of a topic; the caller adds each pair */
+    wb_error cause[WB_SIDES];     /* of the side's latest invalid round; the caller sets it */
 } wb_pairs;
 
 typedef struct wb_paired_rule {

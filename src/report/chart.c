@@ -2,6 +2,7 @@
 
 #include <jansson.h>
 #include <math.h>
+#include <string.h>
 
 wb_chart_view *wb_add_view(wb_chart *chart, const char *label)
 {
@@ -78,6 +79,11 @@ static int put_json(const char *text, size_t length, void *out)
         }
     }
     return 0;
+}
+
+void wb_write_script_data(FILE *out, const char *json)
+{
+    put_json(json, strlen(json), out);
 }
 
 void wb_chart_write(FILE *out, const wb_chart *chart)

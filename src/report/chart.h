@@ -7,8 +7,9 @@
 
 #include <stdio.h>
 
-/* The units are size, time, rate, byte_rate and ratio, which are logarithmic; percent; nines, where
- * 2 is the 99th percentile; and row. A chart of rows has dots, and its intervals lie along x. */
+/* The units are size, count, time, rate, byte_rate and ratio, which are logarithmic; percent, and
+ * share, which ends at its largest value; nines, where 2 is the 99th percentile; and row. A chart
+ * of rows has dots, and its intervals lie along x. */
 typedef struct wb_chart_axis {
     const char *unit;
     const char *title;
@@ -60,6 +61,9 @@ typedef struct wb_chart {
 wb_chart_view *wb_add_view(wb_chart *chart, const char *label);
 void wb_add_line(wb_chart *chart, wb_chart_line line);
 void wb_add_point(wb_chart *chart, wb_chart_point point);
+
+/* Writes JSON as wb_chart_write() does. */
+void wb_write_script_data(FILE *out, const char *json);
 
 /* As JSON with no '<' in it, so that it cannot end a script element. */
 void wb_chart_write(FILE *out, const wb_chart *chart);

@@ -62,6 +62,9 @@ static const char *name_curves(wb_pool *pool, const wb_map *curves)
 static const char *curve_of(wb_pool *pool, const wb_entry *entry)
 {
     const char *id = entry->point->id;
+    if (wb_is_of_graph(entry->point)) {
+        return wb_pool_text(pool, "%s", wb_spec_graph_id(&entry->point->spec).text);
+    }
     const char *rate = entry->series->group->kind == WB_GROUP_BY_LOAD ? strstr(id, "/rate=") : NULL;
     const char *cut = rate != NULL ? rate : strchr(id, '/');
     return entry->x > 0 && cut != NULL
@@ -78,7 +81,9 @@ static void add_gaps(wb_block *table, const wb_series_index *index, wb_point_sta
         if (entry->point->status == status) {
             wb_map *curves = &wb_map_use(pool, &reasons, entry->point->reason)->inner;
             wb_map_use(pool, &wb_map_use(pool, curves, curve_of(pool, entry))->inner,
-                       entry->x > 0 ? wb_name_x(entry).text : "");
+                       entry->x > 0 && entry->series->group->kind != WB_GROUP_OF_FANOUT
+                           ? wb_name_x(entry).text
+                           : "");
         }
     }
     for (size_t at = 0; at < reasons.count; at++) {
@@ -98,7 +103,7 @@ static void add_bounds(wb_section *section, const wb_series_index *index)
     bool asked[WB_AXIS_POINTS] = {0};
     for (size_t at = 0; at < index->count; at++) {
         const wb_entry *entry = index->entries[at];
-        measured |= entry->source->kind == WB_SOURCE_RESULT;
+        measured |= entry->source->kind == WB_SOURCE_RESULT && !wb_is_of_graph(entry->point);
         paced |= wb_rate_of(entry->point) > 0;
         remote |= wb_far_end_of(entry)[0] != '\0';
         for (size_t size = 0; size < WB_AXIS_POINTS; size++) {

@@ -1,10 +1,10 @@
-/* Figures against size and against load. */
+/* Figures against size, load and the number of subscribers. */
 #include "report/sections.h"
 
 #include <string.h>
 
 /* What a line shows. The numbers below these are the places of wb_percentiles. */
-enum { CPU = WB_PERCENTILES, TIME, MESSAGES, BYTES, FLOOR_RATIO };
+enum { CPU = WB_PERCENTILES, TIME, MESSAGES, BYTES, FLOOR_RATIO, LOST, MISSED };
 
 static const size_t load_percentiles[] = {WB_P50, WB_P99, WB_P999};
 
@@ -20,6 +20,10 @@ static wb_chart_point point_of(wb_pool *pool, const wb_entry *entry, size_t figu
     const wb_cost cost = entry->cost;
     if (figure == FLOOR_RATIO) {
         return (wb_chart_point){.y = wb_entry_floor_ratio(entry)};
+    }
+    if (figure == LOST || figure == MISSED) {
+        const double count = (double)(figure == LOST ? point->lost : point->missed_deadline);
+        return (wb_chart_point){.y = 100 * count / (double)WB_MAX(point->sent, 1)};
     }
     if (figure == TIME) {
         return (wb_chart_point){
@@ -57,7 +61,13 @@ static void plot_series(wb_chart *chart, wb_chart_line line, const wb_series *se
             point.note = wb_pool_text(chart->pool, "only %s achieved",
                                       wb_name_rate(entry->point->achieved_hz).text);
         }
-        if (point.x > 0 && (point.y > 0 || point.status != NULL)) {
+        const bool counted = entry->ok && figure >= LOST;
+        if (entry->ok && wb_point_is_topic(entry->point)) {
+            point.note = wb_name_shortfalls(chart->pool, entry->point);
+            point.weak |= entry->point->lost > 0 && figure < CPU;
+            point.status = entry->point->received == 0 && !counted ? "nothing arrived" : NULL;
+        }
+        if (point.x > 0 && (point.y > 0 || counted || point.status != NULL)) {
             wb_add_point(chart, point);
         }
     }
@@ -76,9 +86,10 @@ static wb_chart_view *plot_group(wb_chart *chart, const char *label, const wb_gr
 static wb_chart *add_chart(wb_section *section, const wb_group *group, const char *title,
                            const char *unit, const char *axis_title)
 {
-    const wb_chart_axis x = group->kind == WB_GROUP_BY_LOAD
-                                ? (wb_chart_axis){"rate", "Requested rate"}
-                                : (wb_chart_axis){"size", "Payload"};
+    const wb_chart_axis x =
+        group->kind == WB_GROUP_BY_LOAD     ? (wb_chart_axis){"rate", "Requested rate"}
+        : group->kind == WB_GROUP_OF_FANOUT ? (wb_chart_axis){"count", "Subscribers"}
+                                            : (wb_chart_axis){"size", "Payload"};
     return &wb_add_chart(section, WB_HALF, title, x, (wb_chart_axis){unit, axis_title})->chart;
 }
 
@@ -110,6 +121,20 @@ void wb_section_sizes(wb_outline *outline, const wb_series_index *index)
         if (index->groups[at]->kind == WB_GROUP_BY_SIZE) {
             add_sizes(section, index->groups[at]);
         }
+    }
+}
+
+void wb_chart_fanout(wb_section *section, const wb_group *group)
+{
+    wb_chart *chart = add_chart(section, group, "Latency", "time", "One way");
+    plot_group(chart, "p50", group, WB_P50);
+    plot_group(chart, "p99", group, WB_P99);
+    chart = add_chart(section, group, "Deliveries", "share", "Share of those due");
+    plot_group(chart, "lost", group, LOST);
+    plot_group(chart, "missed", group, MISSED);
+    if (wb_rate_of(group->first->point) == 0) {
+        plot_group(add_chart(section, group, "Delivered to each", "rate", "Messages per second"),
+                   "", group, MESSAGES);
     }
 }
 

@@ -31,6 +31,10 @@ static wb_status plot_distribution(wb_chart *chart, const wb_entry *entry, wb_hi
         line.name =
             wb_pool_text(chart->pool, "%s, averages of %s", line.name, wb_format_count(batch).text);
     }
+    if (wb_point_is_topic(entry->point)) {
+        line.name = wb_pool_text(chart->pool, "%s, %s", line.name,
+                                 wb_name_shortfalls(chart->pool, entry->point));
+    }
     wb_add_line(chart, line);
     if (latency->histogram[0] == '\0') {
         for (size_t at = 0; at < WB_PERCENTILES; at++) {

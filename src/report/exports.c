@@ -59,6 +59,12 @@ static const char *figure(wb_pool *pool, double number)
     return number > 0 ? wb_pool_text(pool, "%.15g", number) : "";
 }
 
+/* A count that only a topic has. */
+static const char *count_of(wb_pool *pool, const wb_point *point, uint64_t count)
+{
+    return wb_point_is_topic(point) ? wb_pool_text(pool, "%.0f", (double)count) : "";
+}
+
 /* "" where a document leaves the key out. A log may state a latency of 0. */
 static const char *cell_of(wb_pool *pool, const wb_key *key, const wb_point *point, bool log)
 {
@@ -153,7 +159,13 @@ static wb_fields csv_row(wb_pool *pool, const wb_source *source, const wb_point 
         {"limited_by", sweep->limited_by},
         {"sweep_reason", sweep->reason},
         {"warnings", name_warnings(pool, &point->warnings)},
-        {"run_warnings", name_warnings(pool, &document->warnings)}};
+        {"run_warnings", name_warnings(pool, &document->warnings)},
+        {"published", count_of(pool, point, point->published)},
+        {"unsent", count_of(pool, point, point->unsent)},
+        {"missed_deadline", count_of(pool, point, point->missed_deadline)},
+        {"pubsub", wb_fields_text(&point->found, "pubsub")},
+        {"peak_rss_bytes", figure(pool, (double)point->peak_rss_bytes)},
+        {"clock_error_ns", figure(pool, point->clock_error_ns)}};
     for (size_t at = 0; at < WB_COUNT(last); at++) {
         wb_fields_set_text(pool, &row, last[at][0], last[at][1]);
     }
@@ -231,6 +243,14 @@ static const char *github_extra(wb_pool *pool, const tracked *each, wb_cost cost
 {
     const wb_point *point = each->point;
     wb_texts extra = {0};
+    if (wb_point_is_topic(point)) {
+        wb_texts_addf(pool, &extra, "lost %s of %s", wb_format_count(point->lost).text,
+                      wb_format_count(point->sent).text);
+        wb_texts_addf(pool, &extra, "missed %s", wb_format_count(point->missed_deadline).text);
+    }
+    if (point->clock_error_ns > 0) {
+        wb_texts_addf(pool, &extra, "clocks %s", wb_name_clock_error(pool, point));
+    }
     if (cost.from_throughput) {
         wb_texts_add(pool, &extra, wb_name_rate(1e9 / cost.ns).text);
     } else if (point->latency.percentile_ns[WB_P99] > 0 &&
@@ -262,6 +282,18 @@ static const char *github_extra(wb_pool *pool, const tracked *each, wb_cost cost
     return wb_texts_join(pool, &extra, ", ");
 }
 
+static double percent_of(const wb_point *point, uint64_t deliveries)
+{
+    return 100 * (double)deliveries / (double)WB_MAX(point->sent, 1);
+}
+
+/* An entry of its own, so that the action can alert on it. */
+static json_t *github_share(wb_pool *pool, const wb_point *point, const char *name, uint64_t count)
+{
+    return json_pack("{ss ss sf}", "name", wb_pool_text(pool, "%s %s", point->id, name), "unit",
+                     "%", "value", percent_of(point, count));
+}
+
 void wb_export_github(wb_pool *pool, FILE *out, const wb_source *sources, size_t count)
 {
     json_t *entries = json_array();
@@ -270,11 +302,19 @@ void wb_export_github(wb_pool *pool, FILE *out, const wb_source *sources, size_t
         const bool ranged = cost.low_ns > 0 && cost.high_ns > 0 && !wb_cost_was_edited(cost);
         const char *range =
             wb_pool_text(pool, "± %.3f", WB_MAX(cost.high_ns - cost.ns, cost.ns - cost.low_ns));
-        json_array_append_new(entries,
-                              json_pack("{ss ss so ss* ss}", "name", each->point->id, "unit",
-                                        cost.from_throughput ? "ns/message" : "ns", "value",
-                                        wb_json_figure(cost.ns), "range", ranged ? range : NULL,
-                                        "extra", github_extra(pool, each, cost)));
+        if (cost.ns > 0 || !wb_point_is_topic(each->point)) {
+            json_array_append_new(entries,
+                                  json_pack("{ss ss so ss* ss}", "name", each->point->id, "unit",
+                                            cost.from_throughput ? "ns/message" : "ns", "value",
+                                            wb_json_figure(cost.ns), "range", ranged ? range : NULL,
+                                            "extra", github_extra(pool, each, cost)));
+        }
+        if (wb_point_is_topic(each->point)) {
+            json_array_append_new(entries,
+                                  github_share(pool, each->point, "lost", each->point->lost));
+            json_array_append_new(
+                entries, github_share(pool, each->point, "missed", each->point->missed_deadline));
+        }
     }
     wb_json_print(out, entries);
 }
@@ -293,15 +333,20 @@ void wb_export_bencher(wb_pool *pool, FILE *out, const wb_source *sources, size_
         const wb_point *point = each->point;
         const double p50_ns = point->latency.percentile_ns[WB_P50];
         const double per_sec = point->messages_per_sec;
-        json_object_set_new(benchmarks, point->id,
-                            json_pack("{so* so*}", "latency",
-                                      p50_ns > 0 || per_sec == 0
-                                          ? measure(p50_ns, point->p50_low_ns, point->p50_high_ns)
-                                          : NULL,
-                                      "throughput",
-                                      per_sec > 0 ? measure(per_sec, point->low_messages_per_sec,
-                                                            point->high_messages_per_sec)
-                                                  : NULL));
+        const bool topic = wb_point_is_topic(point);
+        json_object_set_new(
+            benchmarks, point->id,
+            json_pack("{so* so* so* so*}", "latency",
+                      p50_ns > 0 || (per_sec == 0 && !topic)
+                          ? measure(p50_ns, point->p50_low_ns, point->p50_high_ns)
+                          : NULL,
+                      "throughput",
+                      per_sec > 0 ? measure(per_sec, point->low_messages_per_sec,
+                                            point->high_messages_per_sec)
+                                  : NULL,
+                      "lost-percent", topic ? measure(percent_of(point, point->lost), 0, 0) : NULL,
+                      "missed-percent",
+                      topic ? measure(percent_of(point, point->missed_deadline), 0, 0) : NULL));
     }
     wb_json_print(out, benchmarks);
 }

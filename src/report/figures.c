@@ -17,8 +17,10 @@ static void add_headline_figure(wb_block *table, const wb_entry *entry)
         add_status(table, entry);
     } else {
         const wb_point *point = entry->point;
-        wb_cell *cell = wb_add_cell(table, wb_pool_text(table->pool, "%s%s",
+        wb_cell *cell = wb_add_cell(table, wb_pool_text(table->pool, "%s%s%s%s",
                                                         wb_name_cost(entry, entry->cost.ns).text,
+                                                        point->clock_error_ns > 0 ? " " : "",
+                                                        wb_name_clock_error(table->pool, point),
                                                         point->warnings.count > 0 ? " ⚠" : ""));
         cell->mark = "stacked";
         if (point->rate_shortfall) {
@@ -143,6 +145,7 @@ static void add_figures(sheet *self, const wb_entry *entry)
         wb_add_cell(table, wb_name_cost(entry, entry->cost.ns).text);
     } else {
         add_time(self, entry->cost.ns, wb_latency_supports(&point->latency, WB_P50));
+        table->cells[table->cell_count - 1].aside = wb_name_clock_error(table->pool, point);
     }
     if (!self->log && !self->load) {
         add_interval(table, entry);

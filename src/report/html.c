@@ -77,6 +77,10 @@ static void put_block(FILE *out, const wb_block *block)
         fputs("></canvas></div>\n<script type=\"application/json\">", out);
         wb_chart_write(out, &block->chart);
         fputs("</script>\n", out);
+    } else if (block->type == WB_BLOCK_GRAPH) {
+        fputs("<script type=\"application/json\">", out);
+        wb_write_script_data(out, block->text);
+        fputs("</script>\n", out);
     } else if (block->type == WB_BLOCK_CODE) {
         put_between(out, "<pre>", block->text, "</pre>\n");
     } else {
@@ -130,6 +134,7 @@ void wb_outline_html(FILE *out, const wb_outline *outline)
                 "</main>\n<footer><details><summary>The charts are drawn by Chart.js, under this "
                 "licence</summary><pre>",
                 (const char *)wb_asset_chart_licence, "</pre></details></footer>\n");
-    fprintf(out, "<script>\n%s\n</script>\n<script>\n%s</script>\n</body>\n</html>\n",
-            (const char *)wb_asset_chart_library, (const char *)wb_asset_page_script);
+    fprintf(out, "<script>\n%s\n</script>\n<script>\n%s%s</script>\n</body>\n</html>\n",
+            (const char *)wb_asset_chart_library, (const char *)wb_asset_page_script,
+            (const char *)wb_asset_graph_script);
 }

@@ -145,7 +145,8 @@ static void put_section(FILE *out, const wb_section *section)
     bool opened = false;
     for (size_t at = 0; at < section->count; at++) {
         const wb_block *block = section->blocks[at];
-        if (block->type == WB_BLOCK_CHART || block->type == WB_BLOCK_HEADLINE) {
+        if (block->type == WB_BLOCK_CHART || block->type == WB_BLOCK_GRAPH ||
+            block->type == WB_BLOCK_HEADLINE) {
             continue;
         }
         if (!opened) {

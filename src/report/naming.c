@@ -54,6 +54,39 @@ wb_label wb_name_ratio(double ratio)
     return wb_name_if(ratio, "%.*f×", ratio < 9.995 ? 2 : ratio < 99.95 ? 1 : 0, ratio);
 }
 
+wb_label wb_name_memory(double bytes)
+{
+    return wb_name_if(bytes, "%s", wb_format_bytes(bytes).text);
+}
+
+wb_label wb_name_share(double part, double whole)
+{
+    return wb_format_share(part / fmax(whole, 1));
+}
+
+const char *wb_name_shortfalls(wb_pool *pool, const wb_point *point)
+{
+    const double due = (double)point->sent;
+    return wb_point_is_topic(point)
+               ? wb_pool_text(pool, "%s lost, %s missed",
+                              wb_name_share((double)point->lost, due).text,
+                              wb_name_share((double)point->missed_deadline, due).text)
+               : "";
+}
+
+const char *wb_name_clock_error(wb_pool *pool, const wb_point *point)
+{
+    return point->clock_error_ns > 0
+               ? wb_pool_text(pool, "±%s", wb_name_time(point->clock_error_ns).text)
+               : "";
+}
+
+bool wb_is_of_graph(const wb_point *point)
+{
+    return wb_point_is_topic(point) || strcmp(point->spec.bench, "fanout") == 0 ||
+           strcmp(point->spec.bench, "scenario") == 0;
+}
+
 const char *wb_name_percentile(const char *key, const char *unknown)
 {
     for (size_t at = 0; at < WB_PERCENTILES; at++) {

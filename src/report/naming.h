@@ -11,11 +11,21 @@
 void wb_texts_addf(wb_pool *pool, wb_texts *texts, const char *format, ...) WB_PRINTF(3, 4);
 
 /* Each gives WB_NO_FIGURE for a figure that is not above 0. */
-wb_label wb_name_size(double bytes);  /* 4 KiB */
-wb_label wb_name_time(double ns);     /* 5.18 µs */
-wb_label wb_name_rate(double hz);     /* 8.30 M/s */
-wb_label wb_name_ratio(double ratio); /* 1.02× */
+wb_label wb_name_size(double bytes);   /* 4 KiB */
+wb_label wb_name_time(double ns);      /* 5.18 µs */
+wb_label wb_name_rate(double hz);      /* 8.30 M/s */
+wb_label wb_name_ratio(double ratio);  /* 1.02× */
+wb_label wb_name_memory(double bytes); /* 3.52 MiB */
 wb_label wb_name_if(double figure, const char *format, ...) WB_PRINTF(2, 3);
+
+/* "2.5%" */
+wb_label wb_name_share(double part, double whole);
+
+/* "2.5% lost, 3% missed" for a topic, and "" for any other point. */
+const char *wb_name_shortfalls(wb_pool *pool, const wb_point *point);
+
+/* "±12 µs", or "" for a point that was timed on one clock. */
+const char *wb_name_clock_error(wb_pool *pool, const wb_point *point);
 
 /* "p99.9" for "p999_ns", or `unknown`. */
 const char *wb_name_percentile(const char *key, const char *unknown);
@@ -33,6 +43,9 @@ const char *wb_name_warning_kinds(wb_pool *pool, const wb_warnings *warnings);
 const char *wb_transport_of(const wb_point *point);
 double wb_rate_of(const wb_point *point);
 double wb_round_ns_of(const wb_point *point);
+
+/* Whether it is of `fanout` or a scenario, with or without figures. */
+bool wb_is_of_graph(const wb_point *point);
 
 /* A setting as its document has it; "" when it is not set. */
 const char *wb_stored_setting(wb_pool *pool, const wb_point *point, wb_setting_id id);

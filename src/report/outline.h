@@ -11,11 +11,12 @@ typedef enum wb_block_type {
     WB_BLOCK_HEADING,
     WB_BLOCK_HEADLINE, /* one large figure */
     WB_BLOCK_CODE,
+    WB_BLOCK_GRAPH, /* its text is the JSON that page/graph.js draws */
     WB_BLOCK_TABLE,
     WB_BLOCK_CHART
 } wb_block_type;
 
-#define WB_BLOCK_NAMES "text|aside|heading|headline|code|table|chart"
+#define WB_BLOCK_NAMES "text|aside|heading|headline|code|graph|table|chart"
 
 typedef enum wb_block_size {
     WB_WIDE,
@@ -82,7 +83,7 @@ wb_cell *wb_add_cell(wb_block *table, const char *text);
 void wb_outline_prune(wb_outline *outline);
 
 void wb_outline_html(FILE *out, const wb_outline *outline);
-/* Leaves charts and headlines out. */
+/* Leaves charts, graphs and headlines out. */
 void wb_outline_markdown(FILE *out, const wb_outline *outline);
 
 #endif

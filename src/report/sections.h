@@ -10,12 +10,16 @@
 void wb_section_heading(wb_outline *outline, const wb_series_index *index);
 void wb_section_provenance(wb_outline *outline, const wb_series_index *index);
 
-/* summary.c: the fastest transport at each size, and what sweeps and logs come to. */
+/* summary.c: the fastest transport at each size, and what graphs, sweeps and logs come to. */
 void wb_section_summary(wb_outline *outline, const wb_series_index *index);
 
-/* curves.c: figures against size and against load. */
+/* curves.c: figures against size, load and the number of subscribers. */
 void wb_section_sizes(wb_outline *outline, const wb_series_index *index);
 void wb_section_load(wb_outline *outline, const wb_series_index *index);
+void wb_chart_fanout(wb_section *section, const wb_group *group);
+
+/* graphs.c: each scenario's graph and tables, and those of fanout. */
+void wb_section_graphs(wb_outline *outline, const wb_series_index *index);
 
 /* distributions.c: WB_BAD_INPUT names a point whose histogram is damaged. */
 wb_status wb_section_percentiles(wb_outline *outline, const wb_series_index *index,

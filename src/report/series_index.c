@@ -11,9 +11,19 @@
     (WB_SETTING_BIT(WB_SETTING_rate_hz) | WB_SETTING_BIT(WB_SETTING_readers) |                     \
      WB_SETTING_BIT(WB_SETTING_peer_transport))
 
+/* These differ along a series. The number of nodes decides how they wait, and where. */
+#define OF_A_FANOUT                                                                                \
+    (WB_SETTING_BIT(WB_SETTING_subscribers) | WB_SETTING_BIT(WB_SETTING_wait) |                    \
+     WB_SETTING_BIT(WB_SETTING_cpus) | WB_SETTING_BIT(WB_SETTING_cpu_relation))
+#define OF_A_SCENARIO                                                                              \
+    (WB_SETTING_BIT(WB_SETTING_subscribers) | WB_SETTING_BIT(WB_SETTING_publishers) |              \
+     WB_SETTING_BIT(WB_SETTING_graph) | WB_SETTING_BIT(WB_SETTING_reliability) |                   \
+     WB_SETTING_BIT(WB_SETTING_depth) | WB_SETTING_BIT(WB_SETTING_deadline_ns))
+
 typedef struct sorter {
     wb_pool *pool;
-    wb_map rates; /* of each paced curve */
+    wb_map rates;  /* of each paced curve */
+    wb_map topics; /* of each scenario */
     wb_map groups;
     wb_map series;
     wb_map siblings; /* the last series of a transport and variant in one source */
@@ -30,8 +40,11 @@ static const char *name_transport(wb_pool *pool, const wb_point *point)
 }
 
 /* What makes two points of one transport and group different lines. */
-static wb_map conditions_of(wb_pool *pool, const wb_point *point)
+static wb_map conditions_of(wb_pool *pool, const wb_point *point, wb_group_kind kind)
 {
+    const uint64_t varying = kind == WB_GROUP_OF_FANOUT     ? OF_A_FANOUT
+                             : kind == WB_GROUP_OF_SCENARIO ? OF_A_SCENARIO
+                                                            : 0;
     wb_spec spec = point->spec;
     const wb_bench *bench = wb_bench_named(spec.bench);
     /* Some files state these defaults even for a bench that has no use for them. */
@@ -39,7 +52,7 @@ static wb_map conditions_of(wb_pool *pool, const wb_point *point)
     if (bench != NULL && !wb_bench_takes(bench, WB_SETTING_wait) && spec.wait == WB_WAIT_SPIN) {
         wb_spec_unset(&spec, WB_SETTING_wait);
     }
-    const wb_fields known = wb_spec_conditions(pool, &spec, NAMED_ELSEWHERE);
+    const wb_fields known = wb_spec_conditions(pool, &spec, NAMED_ELSEWHERE | varying);
     wb_map conditions = {0};
     for (size_t at = 0; at < known.count; at++) {
         const char between = at + spec.options.count < known.count ? ' ' : '=';
@@ -54,7 +67,7 @@ static wb_map conditions_of(wb_pool *pool, const wb_point *point)
         const char *value = (traits & (WB_CONDITION | WB_PLACES)) != 0 && !told
                                 ? wb_stored_setting(pool, point, id)
                                 : "";
-        if (value[0] != '\0') {
+        if (value[0] != '\0' && (varying & WB_SETTING_BIT(id)) == 0) {
             wb_map_use(pool, &conditions, wb_pool_text(pool, "%s %s", wb_setting_name(id), value));
         }
     }
@@ -69,15 +82,17 @@ static wb_map conditions_of(wb_pool *pool, const wb_point *point)
     return conditions;
 }
 
-/* The bench and the hosts, and the rate of a group by size or the size of one by load. */
+/* The bench and the hosts, and whatever of size, rate and graph is fixed in that kind of group. */
 static const char *group_key(wb_pool *pool, const wb_entry *entry, wb_group_kind kind)
 {
     const wb_point *point = entry->point;
     const wb_fields *host = &entry->source->document.host;
-    return wb_pool_text(
-        pool, "%d\n%s\n%a\n%s\n%s\n%s", kind, point->spec.bench,
-        kind == WB_GROUP_BY_LOAD ? (double)point->spec.payload_bytes : wb_rate_of(point),
-        wb_fields_text(host, "name"), wb_fields_text(host, "cpu"), wb_far_end_of(entry));
+    const bool one_size = kind == WB_GROUP_BY_LOAD || kind == WB_GROUP_OF_FANOUT;
+    const bool one_rate = kind != WB_GROUP_BY_LOAD && kind != WB_GROUP_OF_SCENARIO;
+    return wb_pool_text(pool, "%d\n%s\n%zu\n%a\n%s\n%s\n%s\n%s", kind, point->spec.bench,
+                        one_size ? point->spec.payload_bytes : 0, one_rate ? wb_rate_of(point) : 0,
+                        point->spec.graph, wb_fields_text(host, "name"),
+                        wb_fields_text(host, "cpu"), wb_far_end_of(entry));
 }
 
 /* Notes the rate of a paced entry, and gives how many different rates its curve has so far. */
@@ -98,7 +113,8 @@ static size_t note_rate(sorter *sorting, const wb_entry *entry)
 static const char *work_of(const wb_point *point)
 {
     const wb_bench *bench = wb_bench_named(point->spec.bench);
-    if (bench == NULL || wb_bench_has_two_ends(bench) || bench->only_transport != NULL) {
+    if (bench == NULL || wb_is_of_graph(point) || wb_bench_has_two_ends(bench) ||
+        bench->only_transport != NULL) {
         return "";
     }
     return point->timed[0] == '\0' && strcmp(point->spec.transport, "shm") == 0 ? "shm"
@@ -138,16 +154,42 @@ static wb_group *group_for(sorter *sorting, const wb_entry *entry, wb_group_kind
     return item->value;
 }
 
+static wb_group_kind kind_of(sorter *sorting, const wb_entry *entry)
+{
+    const wb_spec *spec = &entry->point->spec;
+    if (wb_is_of_graph(entry->point)) {
+        return wb_spec_is_scenario(spec) || strcmp(spec->bench, "scenario") == 0
+                   ? WB_GROUP_OF_SCENARIO
+                   : WB_GROUP_OF_FANOUT;
+    }
+    const bool swept = entry->source->document.sweep_count > 0;
+    return entry->source->kind == WB_SOURCE_LOG          ? WB_GROUP_OF_LOGS
+           : note_rate(sorting, entry) > (swept ? 0 : 1) ? WB_GROUP_BY_LOAD
+                                                         : WB_GROUP_BY_SIZE;
+}
+
+static double x_of(sorter *sorting, const wb_point *point, wb_group_kind kind)
+{
+    switch (kind) {
+    case WB_GROUP_BY_LOAD:
+        return wb_rate_of(point);
+    case WB_GROUP_OF_FANOUT:
+        return (double)WB_MAX(point->spec.subscribers, point->subscriber_count);
+    case WB_GROUP_OF_SCENARIO:
+        return 1 + (double)wb_map_use(sorting->pool, &sorting->topics, point->spec.topic)->place;
+    default:
+        return (double)point->spec.payload_bytes;
+    }
+}
+
 static void place(sorter *sorting, wb_entry *entry)
 {
     wb_pool *pool = sorting->pool;
     const wb_point *point = entry->point;
     const wb_source *source = entry->source;
     const bool swept = source->document.sweep_count > 0;
-    const wb_group_kind kind = source->kind == WB_SOURCE_LOG                 ? WB_GROUP_OF_LOGS
-                               : note_rate(sorting, entry) > (swept ? 0 : 1) ? WB_GROUP_BY_LOAD
-                                                                             : WB_GROUP_BY_SIZE;
-    entry->x = kind == WB_GROUP_BY_LOAD ? wb_rate_of(point) : (double)point->spec.payload_bytes;
+    const wb_group_kind kind = kind_of(sorting, entry);
+    entry->x = x_of(sorting, point, kind);
 
     const char *group = group_key(pool, entry, kind);
     const char *transport = name_transport(pool, point);
@@ -156,12 +198,13 @@ static void place(sorter *sorting, wb_entry *entry)
         wb_pool_text(pool, "%s\n%s\n%s\n%s", group, transport, source->name, point->spec.variant));
     /* A point without figures may lack settings, so it goes where its measured siblings went. */
     if (entry->ok || sibling->value == NULL) {
-        const wb_map conditions = conditions_of(pool, point);
-        /* A sweep picks its own rates, so two sweeps are two curves. */
-        wb_map_item *item = wb_map_use(pool, &sorting->series,
-                                       wb_pool_text(pool, "%s\n%s\n%s\n%s", group, transport,
-                                                    swept ? source->name : "",
-                                                    wb_map_join(pool, &conditions, "\n")));
+        const wb_map conditions = conditions_of(pool, point, kind);
+        /* A sweep picks its own rates, so two sweeps are two curves. So are two graphs. */
+        wb_map_item *item =
+            wb_map_use(pool, &sorting->series,
+                       wb_pool_text(pool, "%s\n%s\n%s\n%s", group, transport,
+                                    swept || wb_is_of_graph(point) ? source->name : "",
+                                    wb_map_join(pool, &conditions, "\n")));
         if (item->value == NULL) {
             wb_series *series = item->value = wb_pool_alloc(pool, 1, sizeof *series);
             *series = (wb_series){.group = group_for(sorting, entry, kind, group),
@@ -299,6 +342,19 @@ wb_label wb_name_cost(const wb_entry *entry, double ns)
 
 wb_label wb_name_x(const wb_entry *entry)
 {
-    return entry->series->group->kind == WB_GROUP_BY_LOAD ? wb_name_rate(entry->x)
-                                                          : wb_name_size(entry->x);
+    const char *topic = entry->point->spec.topic;
+    size_t length = strnlen(topic, sizeof(wb_label) - sizeof "…");
+    while (length > 0 && (topic[length] & 0xC0) == 0x80) {
+        length--;
+    }
+    switch (entry->series->group->kind) {
+    case WB_GROUP_BY_LOAD:
+        return wb_name_rate(entry->x);
+    case WB_GROUP_OF_FANOUT:
+        return wb_name_if(entry->x, "%.0f subscriber%s", entry->x, entry->x > 1 ? "s" : "");
+    case WB_GROUP_OF_SCENARIO:
+        return wb_name_if(1, "%.*s%s", (int)length, topic, topic[length] != '\0' ? "…" : "");
+    default:
+        return wb_name_size(entry->x);
+    }
 }

@@ -14,12 +14,18 @@ typedef struct wb_entry {
     const wb_point *point;
     const wb_source *source;
     struct wb_series *series;
-    double x; /* payload bytes, or the requested rate in a group by load */
+    double x; /* payload bytes; or by its group the rate, the subscribers or the topic's number */
     bool ok;
     wb_cost cost;
 } wb_entry;
 
-typedef enum wb_group_kind { WB_GROUP_BY_SIZE, WB_GROUP_BY_LOAD, WB_GROUP_OF_LOGS } wb_group_kind;
+typedef enum wb_group_kind {
+    WB_GROUP_BY_SIZE,
+    WB_GROUP_BY_LOAD,
+    WB_GROUP_OF_LOGS,
+    WB_GROUP_OF_FANOUT,
+    WB_GROUP_OF_SCENARIO
+} wb_group_kind;
 
 typedef struct wb_group {
     wb_group_kind kind;
@@ -31,6 +37,11 @@ typedef struct wb_group {
     wb_entry **entries; /* by x, then by series */
     size_t count;
 } wb_group;
+
+static inline bool wb_group_has_topics(const wb_group *group)
+{
+    return group->kind >= WB_GROUP_OF_FANOUT;
+}
 
 typedef struct wb_series {
     wb_group *group;

@@ -1,5 +1,6 @@
 /* What a reader wants first: which transport is fastest, and how near the floor it comes. */
 #include "report/sections.h"
+#include "report/topics.h"
 
 #include <string.h>
 
@@ -60,7 +61,8 @@ static void add_ranking_row(wb_block *table, top_two top)
     wb_add_row(table, wb_name_x(best).text);
     wb_add_cell(table, best->series->line.name)->mark = "best";
     wb_add_cell(table, wb_name_cost(best, best->cost.ns).text)->aside =
-        best->point->warnings.count > 0 ? "⚠" : "";
+        wb_pool_text(table->pool, "%s%s", wb_name_clock_error(table->pool, best->point),
+                     best->point->warnings.count > 0 ? "⚠" : "");
     wb_add_cell(table, remark != NULL ? remark : wb_name_ratio(wb_entry_floor_ratio(best)).text);
     wb_cell *next =
         wb_add_cell(table, top.next != NULL ? top.next->series->line.name : WB_NO_FIGURE);
@@ -87,6 +89,9 @@ static void add_headline(wb_section *section, top_two top)
         wb_texts_addf(pool, &words, "%s its floor", wb_name_ratio(wb_entry_floor_ratio(best)).text);
     } else if (wb_floor_remark(best->point) != NULL) {
         wb_texts_add(pool, &words, wb_floor_remark(best->point));
+    }
+    if (best->point->clock_error_ns > 0) {
+        wb_texts_addf(pool, &words, "clocks %s", wb_name_clock_error(pool, best->point));
     }
     if (is_within_noise(top)) {
         wb_texts_addf(pool, &words, "within noise of %s", top.next->series->line.name);
@@ -204,6 +209,10 @@ static void add_sweep(wb_block *table, const wb_curve *sweep, const wb_source *s
 void wb_section_summary(wb_outline *outline, const wb_series_index *index)
 {
     wb_section *section = wb_add_section(outline, "summary", "Summary");
+    size_t next = 0;
+    for (wb_topics topics; (topics = wb_next_topics(index, &next)).count > 0;) {
+        wb_table_of_totals(section, topics);
+    }
     add_rankings(section, index);
     wb_block *table = wb_add_table(
         section, WB_WIDE, "Under load",

@@ -73,6 +73,11 @@ void wb_table_write(wb_table *table, FILE *out)
     lay_out(table, widths, NULL);
     lay_out(table, widths, out);
     fputs(table->cut_short ? "(the table is cut short: out of memory)\n" : "", out);
+    wb_table_clear(table);
+}
+
+void wb_table_clear(wb_table *table)
+{
     free(table->text);
     *table = (wb_table){.align = table->align};
 }

@@ -24,6 +24,8 @@ void wb_table_row(wb_table *table, const char *format, ...) WB_PRINTF(2, 3);
 /* Goes on with the last row: a tab starts its next cell. */
 void wb_table_extend(wb_table *table, const char *format, ...) WB_PRINTF(2, 3);
 
+void wb_table_clear(wb_table *table);
+
 /* Writes the rows, and empties the table. If memory was short, a last line says so. */
 void wb_table_write(wb_table *table, FILE *out);
 

@@ -4,7 +4,10 @@
 #include "report/map.h"
 #include "report/naming.h"
 #include "report/table.h"
+#include "report/titles.h"
+#include "report/topics.h"
 
+#include <ctype.h>
 #include <string.h>
 
 /* The kinds of table, as bits. */
@@ -52,6 +55,9 @@ static const char *notes_of(wb_pool *pool, const wb_point *point)
     const char *wait = wb_stored_setting(pool, point, WB_SETTING_wait);
     const char *offload = wb_fields_text(&point->found, "offload");
     wb_texts notes = {0};
+    if (point->clock_error_ns > 0) {
+        wb_texts_addf(pool, &notes, "clock error up to %s", time_of(pool, point->clock_error_ns));
+    }
     if (point->rate_shortfall) {
         wb_texts_add(pool, &notes, "RATE NOT REACHED");
     }
@@ -172,7 +178,8 @@ static void write_table(FILE *out, page *self, const wb_document *document, cons
     size_t count = 0;
     for (size_t at = 0; at < document->point_count; at++) {
         const wb_point *point = &document->points[at];
-        if (strcmp(point->spec.bench, name) == 0 && (point->spec.rate_hz > 0) == paced) {
+        if (strcmp(point->spec.bench, name) == 0 && (point->spec.rate_hz > 0) == paced &&
+            !wb_is_of_graph(point)) {
             *WB_APPEND(self->pool, points, count) = point;
             kind = point->fragments > 0                   ? FRAGMENTS
                    : wb_point_cost(point).from_throughput ? THROUGHPUT
@@ -198,6 +205,96 @@ static void write_table(FILE *out, page *self, const wb_document *document, cons
     }
     self->table.align = wb_pool_text(self->pool, "l%.*sl", columns, "rrrrrrrrrrrrrrrr");
     wb_table_write(&self->table, out);
+}
+
+/* With no tab, which would start a cell. The `own` texts of a report get a terminal's signs. */
+static const char *plain(wb_pool *pool, const char *text, bool own)
+{
+    static const char *const signs[][2] = {
+        {"\t", "?"}, {"µ", "u"}, {WB_NO_FIGURE, "-"}, {"†", "*"}, {"±", "+-"}};
+    char *made = wb_pool_alloc(pool, strlen(text) + 1, 1);
+    for (char *end = made; *text != '\0';) {
+        const size_t known = own ? WB_COUNT(signs) : 1;
+        size_t at = 0;
+        while (at < known && strncmp(text, signs[at][0], strlen(signs[at][0])) != 0) {
+            at++;
+        }
+        if (at < known) {
+            end = stpcpy(end, signs[at][1]);
+            text += strlen(signs[at][0]);
+        } else {
+            *end++ = *text++;
+        }
+    }
+    return made;
+}
+
+/* Its notes come before it when it must be the last thing on the screen. */
+static void write_block(FILE *out, const wb_block *block, bool last)
+{
+    wb_pool *pool = block->pool;
+    char *align = wb_pool_alloc(pool, block->columns.count + 1, 1);
+    wb_table table = {.align = align};
+    const char *notes = plain(pool, wb_texts_join(pool, &block->notes, " "), true);
+    if (block->cell_count == 0) {
+        return;
+    }
+    wb_table_row(&table, "%s", "");
+    wb_table_row(&table, "%s%s%s", plain(pool, block->title, false),
+                 block->lead[0] != '\0' ? ". " : "", block->lead);
+    if (last && notes[0] != '\0') {
+        wb_table_row(&table, "%s", notes);
+    }
+    wb_table_row(&table, "%s", "");
+    for (size_t at = 0; at < block->columns.count; at++) {
+        const char *heading = block->columns.items[at];
+        align[at] = heading[0] == '>' ? 'r' : 'l';
+        heading += heading[0] == '>';
+        if (at > 0) {
+            wb_table_extend(&table, "\t%c%s",
+                            islower((unsigned char)heading[1]) ? tolower(heading[0]) : heading[0],
+                            heading + 1);
+        }
+    }
+    for (const wb_cell *cell = block->cells; cell < block->cells + block->cell_count; cell++) {
+        const bool figure = align[cell->column] == 'r';
+        const char *text = cell->aside[0] != '\0'
+                               ? wb_pool_text(pool, "%s (%s)", cell->text, cell->aside)
+                               : cell->text;
+        if (cell->column == 0) {
+            wb_table_row(&table, "%s", plain(pool, text, false));
+        } else {
+            wb_table_extend(&table, "\t%s",
+                            plain(pool, text, figure || strcmp(text, WB_NO_FIGURE) == 0));
+        }
+    }
+    if (!last && notes[0] != '\0') {
+        wb_table_row(&table, "%s", notes);
+    }
+    wb_table_write(&table, out);
+}
+
+/* Gives a section with the totals of each transport. */
+static const wb_section *write_topics(FILE *out, wb_pool *pool, const wb_document *document)
+{
+    enum { MOST_SUBSCRIBERS = 12, MOST_NODES = 8 };
+    wb_source *source = wb_pool_alloc(pool, 1, sizeof *source);
+    *source = (wb_source){.kind = WB_SOURCE_RESULT, .document = *document, .name = ""};
+    wb_series_index index = wb_series_index_build(pool, source, 1);
+    wb_name_groups_and_series(&index);
+    wb_outline outline = {.pool = pool};
+    wb_section *details = wb_add_section(&outline, "", "");
+    wb_section *totals = wb_add_section(&outline, "", "");
+    size_t next = 0;
+    for (wb_topics topics; (topics = wb_next_topics(&index, &next)).count > 0;) {
+        topics.by_id = true;
+        write_block(out, wb_table_of_topics(details, topics), false);
+        write_block(out, wb_table_of_subscribers(details, topics, MOST_SUBSCRIBERS), false);
+        write_block(out, wb_table_of_events(details, topics), false);
+        write_block(out, wb_table_of_nodes(details, topics, MOST_NODES), false);
+        wb_table_of_totals(totals, topics);
+    }
+    return totals;
 }
 
 static void add_host(wb_table *lines, const char *title, const wb_fields *host)
@@ -271,7 +368,14 @@ void wb_report_terminal(FILE *out, const wb_document *document)
         write_table(out, &self, document, benches.items[at]->key, false);
         write_table(out, &self, document, benches.items[at]->key, true);
     }
+    const wb_section *totals = write_topics(out, self.pool, document);
     add_footnotes(&lines, &self, document);
+    if (totals->count > 0 && lines.length == 1) {
+        wb_table_clear(&lines); /* only its blank line */
+    }
     wb_table_write(&lines, out);
+    for (size_t at = 0; at < totals->count; at++) {
+        write_block(out, totals->blocks[at], true);
+    }
     wb_pool_free(self.pool);
 }

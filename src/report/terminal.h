@@ -6,7 +6,8 @@
 
 #include <stdio.h>
 
-/* The host, the labels, one table for each bench, and the findings of any sweeps. */
+/* The host, the labels, one table for each bench, and the findings of any sweeps. With fanout or
+ * a scenario it ends with one row for each transport. */
 void wb_report_terminal(FILE *out, const wb_document *document);
 
 #endif

@@ -19,14 +19,21 @@ static const char *title_of(wb_pool *pool, const wb_group *group, bool several_h
     const char *far_end = wb_far_end_of(group->first);
     wb_texts parts = {0};
     const wb_bench *bench = wb_bench_named(point->spec.bench);
-    if (bench == NULL) {
+    const bool scenario = group->kind == WB_GROUP_OF_SCENARIO;
+    if (scenario) {
+        wb_texts_addf(pool, &parts, "Scenario%s%s", point->spec.graph[0] != '\0' ? " " : "",
+                      point->spec.graph);
+    } else if (group->kind == WB_GROUP_OF_FANOUT) {
+        wb_texts_addf(pool, &parts, "Fan-out of %s",
+                      wb_name_size((double)point->spec.payload_bytes).text);
+    } else if (bench == NULL) {
         wb_texts_addf(pool, &parts, "Bench “%s”", point->spec.bench);
     } else {
         wb_texts_add(pool, &parts, wb_rate_of(point) > 0 ? bench->paced_title : bench->title);
     }
     if (group->kind == WB_GROUP_BY_LOAD) {
         wb_texts_addf(pool, &parts, "at %s", wb_name_size((double)point->spec.payload_bytes).text);
-    } else if (wb_rate_of(point) > 0) {
+    } else if (wb_rate_of(point) > 0 && !scenario) {
         wb_texts_addf(pool, &parts, "at %s", wb_name_rate(wb_rate_of(point)).text);
     }
     if (several_hosts && host_of(group->first)[0] != '\0') {

@@ -6,6 +6,7 @@ from browser import chromium
 from documents import (HOSTILE, bare_point, document, encode, full_run, hostile, latency, save,
                        stream, sweep)
 from support import run, wait_until, wirebench, wirebench_json
+from topics import crowd, fanout, node, robot, topic
 
 # For each canvas: how many marks lie in its plot with ink under them, and how many do not.
 DRAWN = """[...document.querySelectorAll("canvas")].map(canvas => {
@@ -188,3 +189,69 @@ def test_absurd_figures_do_not_break_the_page(browser, show):
                          latency("b", 32, 1000, floor_ratio=1e-200, floor_p50_ns=-4),
                          {"id": "bare", "status": "ok", "p50_ns": 5}))
     assert browser.evaluate("Object.keys(Chart.instances).length") == len(browser.texts("canvas"))
+
+
+def edges(browser):
+    return browser.evaluate("""Object.fromEntries([...document.querySelectorAll(".edge")]
+        .map(edge => [edge.textContent.split(":")[0], Number(edge.dataset.grade)]))""")
+
+
+def press(browser, key):
+    for kind in ("keyDown", "keyUp"):
+        browser.call("Input.dispatchKeyEvent", type=kind, key=key, code=key,
+                     windowsVirtualKeyCode={"Tab": 9, "ArrowRight": 39}[key])
+    return browser.evaluate("document.activeElement.getAttribute('aria-label')")
+
+
+def test_a_scenarios_edges_are_graded_by_missed_deadlines(browser, show):
+    show(result=robot())
+    assert set(edges(browser).values()) == {0}
+    browser.evaluate("document.querySelectorAll('.graph button')[1].click()")
+    assert edges(browser) == {"camera, driver → planner": 1, "camera, driver → recorder": 3,
+                              "control, planner → motor": 0}
+    assert browser.texts(".details div")[0] == (
+        "camera, driver → recorder: missed 2,100 (30%), lost 1,400 (20%), p99 1.80 ms")
+    browser.evaluate("document.querySelector('.graph input').click()")
+    assert len(edges(browser)) == 2
+    assert_every_chart_is_drawn(browser)
+    assert "tcp, 10% lost, 15.2% missed" in lines(browser, "percentiles")
+
+
+def test_the_keyboard_walks_the_graph(browser, show):
+    show(result=document(topic("udp", "t", "a", {"b": (0, 0)}), topic("udp", "u", "b", {"c": (0, 0)})))
+    browser.call("Emulation.setFocusEmulationEnabled", enabled=True)
+    browser.evaluate("document.querySelector('.graph input').focus()")
+    assert [press(browser, key) for key in ("Tab", "ArrowRight", "ArrowRight")] == ["a", "b", "c"]
+    assert browser.texts(".details div") == ["u, b → c: missed 0, lost 0, p99 100 µs"]
+    assert press(browser, "Tab") is None
+
+
+@pytest.mark.parametrize("nodes, topics, width", [(20, 23, 1366), (20, 23, 400), (200, 40, 400)])
+def test_a_large_graph_keeps_its_nodes_apart_and_readable(browser, show, nodes, topics, width):
+    browser.open(show(result=crowd(nodes, topics)), width=width)
+    boxes = browser.evaluate("""[...document.querySelectorAll(".node rect")]
+        .map(rect => rect.getBoundingClientRect().toJSON())""")
+    assert len(boxes) == nodes and min(box["height"] for box in boxes) >= 17
+    assert not [(a, b) for at, a in enumerate(boxes) for b in boxes[:at]
+                if a["left"] < b["right"] and b["left"] < a["right"]
+                and a["top"] < b["bottom"] and b["top"] < a["bottom"]]
+    assert browser.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_names_in_a_graph_stay_text(browser, show):
+    show(result=document(*(
+        topic("udp", text, [text, "other"], {text: (1, 0), HOSTILE[at - 1]: (0, 0)})
+        for at, text in enumerate(HOSTILE)), nodes=[node("udp", text) for text in HOSTILE]))
+    assert set(browser.texts(".node title")) == {*HOSTILE, "other"}
+    assert browser.evaluate("document.querySelectorAll('main img, main a').length") == 0
+
+
+def test_fanout_is_drawn_against_subscribers_although_the_wait_changes(browser, show):
+    show(result=document(fanout("shm", 1, 1000, wait="spin"), fanout("shm", 4, 3000, (400, 0)),
+                         fanout("udp", 1, 1000, (1000, 0)), fanout("udp", 4, 9000)))
+    assert lines(browser, "fanout")["shm"] == [
+        {"x": 1, "y": 1000, "note": "0% lost, 0% missed"},
+        {"x": 4, "y": 3000, "note": "10% lost, 10% missed", "weak": True}]
+    assert lines(browser, "fanout")["udp"][0]["status"] == "nothing arrived"
+    assert [point["y"] for point in lines(browser, "fanout", 1)["udp"]] == [100, 0]
+    assert_every_chart_is_drawn(browser)

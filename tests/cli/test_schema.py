@@ -10,6 +10,7 @@ from jsonschema import Draft202012Validator, ValidationError
 from documents import document, latency, save, stream
 from support import (ROUNDTRIP, SANITISED, SOURCE, WIREBENCH, namespace, run, started, wait_until,
                      wirebench, wirebench_json)
+from topics import fanout, robot
 
 SCHEMA = json.loads((SOURCE / "schema" / "result.schema.json").read_text())
 
@@ -45,6 +46,15 @@ def test_the_schema_refuses_a_wrong_point(change):
     validate(document(latency("udp", 32, 1000)))
     with pytest.raises(ValidationError):
         validate(document({**latency("udp", 32, 1000), **change}))
+
+
+def test_a_topic_may_be_ok_with_loss_or_with_no_latency():
+    validate(robot())
+    silent = fanout("udp", 1, 1000, (1000, 0))
+    validate(document(silent))
+    for change in ({"received": 1}, {"subscribers": [{"node": "a"}]}):
+        with pytest.raises(ValidationError):
+            validate(document({**silent, **change}))
 
 
 def test_compare_output_fits(tmp_path):

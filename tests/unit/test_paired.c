@@ -156,6 +156,37 @@ TEST(sides_that_never_give_a_figure_are_found_out_in_a_few_pairs)
     assert_int_equal(pairs.invalid_together, 4);
 }
 
+/* The new side takes half the time. Each side loses a burst of 30% in a round with that chance. */
+static wb_verdict judge_bursts(wb_random *random, size_t old_percent, size_t new_percent)
+{
+    wb_pairs pairs = {0};
+    const wb_paired_rule alone = {10, 1, 5};
+    while (pairs.count < 60 && wb_pairs_want_more(&pairs, alone)) {
+        const double was = wb_random_below(random, 100) < old_percent ? 300 : 0;
+        const double is = wb_random_below(random, 100) < new_percent ? 300 : 0;
+        wb_pairs_add(&pairs, 1000, 500);
+        wb_delivery_add_pair(&pairs.deliveries,
+                             (wb_deliveries[]){{1000, {was, was}}, {1000, {is, is}}}, 10);
+    }
+    return wb_pairs_verdict(&pairs, alone);
+}
+
+TEST(a_faster_side_that_loses_more_has_regressed_and_equal_loss_is_rarely_blamed)
+{
+    wb_random random = {1};
+    assert_int_equal(judge_bursts(&random, 0, 0), WB_IMPROVED);
+    assert_int_equal(judge_bursts(&random, 100, 100), WB_IMPROVED);
+    assert_int_equal(judge_bursts(&random, 0, 100), WB_REGRESSED);
+    size_t blamed = 0;
+    size_t caught = 0;
+    for (int at = 0; at < 200; at++) {
+        blamed += judge_bursts(&random, 30, 30) == WB_REGRESSED;
+        caught += judge_bursts(&random, 0, 50) == WB_REGRESSED;
+    }
+    assert_in_range(blamed, 0, 10);
+    assert_in_range(caught, 195, 200);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -167,6 +198,8 @@ int main(void)
         cmocka_unit_test(accidents_that_hit_both_sides_alike_are_rarely_blamed_on_the_new_one),
         cmocka_unit_test(a_new_side_that_alone_loses_half_of_its_rounds_has_regressed),
         cmocka_unit_test(sides_that_never_give_a_figure_are_found_out_in_a_few_pairs),
+        cmocka_unit_test(
+            a_faster_side_that_loses_more_has_regressed_and_equal_loss_is_rarely_blamed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

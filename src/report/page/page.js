@@ -43,6 +43,8 @@ const FORMATS = {
   byte_rate: value => scaled(value, 1024, [" B/s", " KiB/s", " MiB/s", " GiB/s", " TiB/s"]),
   ratio: value => rounded(value) + "×",
   percent: value => rounded(value) + "%",
+  share: value => rounded(value) + "%",
+  count: value => String(value),
   nines: value => rounded(100 - 100 / 10 ** value, 5) + "%",
 };
 
@@ -86,6 +88,9 @@ function scaleFor(axis, values) {
   if (axis.unit === "percent") {
     return {...scale, min: 0, suggestedMax: 100};
   }
+  if (axis.unit === "share") {
+    return {...scale, min: 0, suggestedMax: values.some(Boolean) ? undefined : 1};
+  }
   if (axis.unit === "nines") {
     return {...scale, min: 0, max: 5.05, ...fixed(NINES)};
   }
@@ -101,8 +106,8 @@ function scaleFor(axis, values) {
   const [low, high] = extentOf(values).map(value => Math.min(Math.max(value, 1e-12), 1e24));
   const margin = Math.max((high / low) ** 0.05, high > low ? 1.02 : 1.5);
   const [min, max] = [low / margin, high * margin];
-  const ticks = axis.unit === "size" ? [...new Set(values)].sort((a, b) => a - b) :
-    logTicks(min, max, axis.unit);
+  const ticks = ["size", "count"].includes(axis.unit) ?
+    [...new Set(values)].sort((a, b) => a - b) : logTicks(min, max, axis.unit);
   return {...scale, type: "logarithmic", min, max, ...fixed(ticks)};
 }
 
@@ -292,8 +297,9 @@ function keyFor(spec) {
   return [
     has("floor") && "Dotted: the floor.",
     has("low") && "Whiskers: the interval.",
-    has("weak") && spec.x.unit !== "nines" && "Hollow: too few samples, or the rate was not held.",
-    has("status") && "× on top: invalid or failed.",
+    has("weak") && spec.x.unit !== "nines" &&
+      "Hollow: too few samples, loss, or the rate was not held.",
+    has("status") && "× on top: invalid or failed, or nothing arrived.",
   ].filter(Boolean).join(" ");
 }
 
