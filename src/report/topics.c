@@ -143,22 +143,19 @@ static const char *notes_of(wb_pool *pool, const wb_point *point)
 
 static void add_topic(wb_block *table, const wb_point *point, bool scenario)
 {
-    if (scenario) {
-        wb_add_cell(table, wb_name_if((double)point->spec.payload_bytes, "%s",
-                                      wb_format_bytes((double)point->spec.payload_bytes).text)
-                               .text);
-        wb_add_cell(table,
-                    point->spec.rate_hz > 0 ? wb_name_rate(point->spec.rate_hz).text : "max");
-    }
-    wb_add_cell(table, wb_name_rate(point->messages_per_sec).text);
+    const double hz = point->spec.rate_hz;
     wb_add_latency(table, point, WB_P50);
     wb_add_latency(table, point, WB_P99);
-    wb_add_cell(table, wb_name_time(point->latency.max_ns).text);
     wb_add_shortfall(table, (double)point->lost, (double)point->sent);
     wb_add_shortfall(table, (double)point->unsent, (double)point->published);
     wb_add_shortfall(table, (double)point->missed_deadline, (double)point->sent);
     wb_add_cell(table, wb_name_time((double)point->spec.deadline_ns).text);
-    if (!scenario) {
+    wb_add_cell(table, wb_name_time(point->latency.max_ns).text);
+    wb_add_cell(table, wb_name_rate(point->messages_per_sec).text);
+    if (scenario) {
+        wb_add_cell(table, hz > 0 ? wb_name_rate(hz).text : "max");
+        wb_add_cell(table, wb_name_memory((double)point->spec.payload_bytes).text);
+    } else {
         wb_add_cell(table, wb_name_if(point->cpu_percent, "%.1f%%", point->cpu_percent).text);
     }
     wb_add_cell(table, notes_of(table->pool, point));
@@ -178,10 +175,9 @@ wb_block *wb_table_of_topics(wb_section *section, wb_topics topics)
     wb_block *table = wb_add_table(
         section, WB_WIDE, scenario ? "Topics" : "Fan-out",
         wb_pool_text(pool,
-                     "Point|%s>Delivered|>p50|>p99|>Max|>Lost|>Unsent|>Missed|>Deadline|%sNotes",
-                     scenario ? ">Size|>Rate|" : "", scenario ? "" : ">CPU|"));
-    table->lead = "Latency is one way, from when a message was due. Delivered is to each "
-                  "subscriber. Missed is lost or late.";
+                     "Point|>p50|>p99|>Lost|>Unsent|>Missed|>Deadline|>Max|>Delivered|%s|Notes",
+                     scenario ? ">Rate|>Size" : ">CPU"));
+    table->lead = "Latency is one way, from when a message was due; missed is lost or late.";
     for (size_t at = 0; at < topics.count; at++) {
         const wb_entry *entry = topics.entries[at];
         wb_cell *name = wb_add_row(table, name_row(pool, topics, entry));

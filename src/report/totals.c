@@ -104,7 +104,6 @@ static void add_figures(wb_block *table, totals *sum)
     } else {
         wb_add_cell(table, WB_NO_FIGURE);
     }
-    wb_add_cell(table, sum->worst != NULL ? place_of(table->pool, sum->worst) : WB_NO_FIGURE);
     if (sum->due > 0) {
         wb_add_shortfall(table, sum->missed, sum->due);
         wb_add_shortfall(table, sum->lost, sum->due);
@@ -115,6 +114,7 @@ static void add_figures(wb_block *table, totals *sum)
     wb_add_cell(table, wb_name_if(sum->cpu_percent, "%.1f%%", sum->cpu_percent).text);
     wb_add_cell(table, wb_name_memory(sum->memory).text);
     wb_add_cell(table, wb_name_memory(sum->largest).text);
+    wb_add_cell(table, sum->worst != NULL ? place_of(table->pool, sum->worst) : WB_NO_FIGURE);
     wb_add_cell(table, notes_of(table->pool, sum));
 }
 
@@ -136,7 +136,7 @@ wb_block *wb_table_of_totals(wb_section *section, wb_topics topics)
     const bool fanout = group->kind == WB_GROUP_OF_FANOUT;
     wb_block *table = wb_add_table(
         section, WB_WIDE, wb_pool_text(pool, "%s, by transport", fanout ? "Fan-out" : group->title),
-        "Transport|>Worst p99|At|>Missed|>Lost|>CPU|>Memory|>Largest node|Notes");
+        "Transport|>Worst p99|>Missed|>Lost|>CPU|>Memory|>Largest node|Worst p99 at|Notes");
     table->lead =
         wb_pool_text(pool, "CPU and memory add up the nodes and services%s; 100%% is one CPU.",
                      fanout ? " of the costliest point" : "");

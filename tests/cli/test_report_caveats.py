@@ -168,7 +168,7 @@ def test_csv_has_the_released_columns_and_then_every_setting(tmp_path):
         "high_messages_per_sec,bytes_per_sec,interval_confidence,floor_p50_ns,"
         "floor_messages_per_sec,floor_ratio,requested_hz,achieved_hz,rate_shortfall,"
         "lateness_p99_ns,fragments,readers,cpu_ns_per_message,cpu_percent,wait,batch,host,commit,"
-        "date,file,window,")
+        "date,file,")
     assert [row[key] for key in (*settings, "rt_priority", "options")] == [
         "off", "0", "2000000000", "true", "2,4", "", "gso=on"]
 

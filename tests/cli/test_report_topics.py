@@ -21,18 +21,18 @@ def test_the_summary_has_a_row_for_each_transport(tmp_path):
     page = report("md", *save(tmp_path, robot=robot()))
     summary = page[page.index("## Summary"):page.index("## Scenarios")]
     assert rows(summary, "shm") == [
-        ["shm", "100 µs", "camera", "0", "0", "12.5%", "8.00 MiB", "4.00 MiB", ""]]
+        ["shm", "100 µs", "0", "0", "12.5%", "8.00 MiB", "4.00 MiB", "camera", ""]]
     assert rows(summary, "tcp") == [
-        ["tcp", "1.80 ms", "camera", "2,135 (10.2%)", "1,400 (6.67%)", "42.5%", "108 MiB",
-         "100 MiB", "pairs, not native; shared CPUs; lesser quality of service"]]
+        ["tcp", "1.80 ms", "2,135 (10.2%)", "1,400 (6.67%)", "42.5%", "108 MiB",
+         "100 MiB", "camera", "pairs, not native; shared CPUs; lesser quality of service"]]
     assert "Fastest" not in page
 
 
 def test_topics_subscribers_events_and_nodes_have_tables(tmp_path):
     page = report("md", *save(tmp_path, robot=robot()))
     point, restart, cut, worst, _ = rows(page, "tcp: camera")
-    assert point[4:11] == ["900 µs", "1.80 ms", "7.20 ms", "1,400 (10%)", "70 (1%)",
-                           "2,135 (15.2%)", "10.0 ms"]
+    assert point[1:9] == ["900 µs", "1.80 ms", "1,400 (10%)", "70 (1%)", "2,135 (15.2%)",
+                          "10.0 ms", "7.20 ms", "90/s"]
     assert restart[1:5] == ["restart recorder", "2.00 s", "35.0 ms", "48.0 ms"]
     assert cut[1:4] == ["cut base for 1.00 s", "4.00 s", "**never**"]
     assert [worst[1], *worst[5:]] == ["recorder", "1,400 (20%)", "2,100 (30%)", "40.0 ms", "3.00 ms"]

@@ -91,6 +91,67 @@ TEST(labels_and_a_bench_of_a_newer_release_are_shown_as_text)
     wb_pool_free(pool);
 }
 
+/* The last `losers` of its subscribers lose 1, 2, 3 and so on of their 100 messages. */
+static wb_point *add_fanout(wb_pool *pool, wb_document *document, const char *variant,
+                            uint32_t subscribers, uint32_t losers)
+{
+    wb_point *point = add_point(pool, document, "fanout", 32, variant);
+    point->spec.subscribers = subscribers;
+    point->id = wb_pool_text(pool, "%s", wb_spec_id(&point->spec).text);
+    point->latency.percentile_ns[WB_P99] = 1000.0 * subscribers;
+    for (uint32_t at = 1; at <= subscribers; at++) {
+        const uint64_t lost = at + losers > subscribers ? at + losers - subscribers : 0;
+        *WB_APPEND(pool, point->subscribers, point->subscriber_count) =
+            (wb_subscriber){wb_pool_text(pool, "s\t%u", at),
+                            100 - lost,
+                            lost,
+                            lost,
+                            .match_ns = 7e6,
+                            .longest_gap_ns = 2e6};
+        point->sent += 100;
+        point->received += 100 - lost;
+        point->missed_deadline = point->lost += lost;
+        *WB_APPEND(pool, document->nodes, document->node_count) = (wb_node_usage){
+            point->id, "udp", wb_pool_text(pool, "n%u", at), "local", false, 2, 1 << 20, "", {0}};
+    }
+    return point;
+}
+
+TEST(fanout_ends_with_a_row_for_each_transport_and_variant)
+{
+    wb_pool *pool = wb_pool_new();
+    wb_document document = {.warnings = {.pool = pool}};
+    wb_warn(&document.warnings, "build", "slow");
+    add_fanout(pool, &document, "/depth=1", 1, 0);
+    wb_warn(&add_fanout(pool, &document, "/depth=1", 4, 2)->warnings, "qos", "no depth");
+    add_fanout(pool, &document, "/depth=9", 2, 0)->clock_error_ns = 3000;
+    const char *text = shown(pool, &document);
+    assert_non_null(
+        strstr(text, "udp_fanout/32B/subscribers=4/depth=1 500 ns 4.00 us 3 (0.75%) 0 3 (0.75%)"));
+    assert_non_null(strstr(text, "/depth=9 s?2 - - - 0 0 2.00 ms 7.00 ms\n"));
+    assert_string_equal(
+        strstr(text, "\nudp/depth=1"),
+        "\nudp/depth=1 4.00 us 3 (0.6%) 3 (0.6%) 8.0% 4.00 MiB 1.00 MiB 32B/subscribers=4 lesser "
+        "quality of service"
+        "\nudp/depth=9 2.00 us (+-3.00 us) 0 0 4.0% 2.00 MiB 1.00 MiB 32B/subscribers=2\n");
+    wb_pool_free(pool);
+}
+
+TEST(of_many_subscribers_and_nodes_only_the_worst_are_listed)
+{
+    wb_pool *pool = wb_pool_new();
+    wb_document document = {0};
+    add_fanout(pool, &document, "", 40, 15);
+    document.nodes[39].reason = "it crashed";
+    const char *text = shown(pool, &document);
+    assert_non_null(strstr(text, "matched in\nudp_fanout/32B/subscribers=40 s?40 - - - 15 (15%)"));
+    assert_non_null(strstr(text, "s?29 - - - 4 (4%) 4 (4%) 2.00 ms 7.00 ms\nand 3 more"));
+    assert_non_null(strstr(
+        text, "notes\nudp_fanout/32B/subscribers=40 n40 local 2.0% 1.00 MiB failed (it crashed)"));
+    assert_non_null(strstr(text, "and 32 more"));
+    wb_pool_free(pool);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -98,6 +159,8 @@ int main(void)
         cmocka_unit_test(a_floor_that_is_no_bound_gives_its_reason_in_place_of_a_ratio),
         cmocka_unit_test(floors_are_explained_unless_they_were_left_out),
         cmocka_unit_test(labels_and_a_bench_of_a_newer_release_are_shown_as_text),
+        cmocka_unit_test(fanout_ends_with_a_row_for_each_transport_and_variant),
+        cmocka_unit_test(of_many_subscribers_and_nodes_only_the_worst_are_listed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -139,16 +139,17 @@ function layOut({boxes, edges}) {
       stack(column.sort((a, b) => a.pull - b.pull));
     }
   }
+  const stretch = height < 300 ? 1.5 : 1;
+  columns.flat().forEach(stop => { stop.y *= stretch; });
   let left = 3;
   for (const column of columns) {
     const letters = column.reduce(
       (most, stop) => Math.max(most, stop.isLane ? 0 : [...labelOf(stop)].length), 3);
     const right = left + 14 + LETTER * letters;
     column.forEach(stop => Object.assign(stop, {left, right}));
-    left = right + Math.min(GAP + 2 * column.length, columns.length > 4 ? GAP : 160) *
-      (columns.length > 4 ? 1 : 2);
+    left = right + GAP * (columns.length > 4 ? 1 : 3);
   }
-  return {columns, height, width: (columns.at(-1)?.[0].right ?? 0) + 30};
+  return {columns, height: height * stretch + 6, width: (columns.at(-1)?.[0].right ?? 0) + 30};
 }
 
 function describe(flow) {
@@ -247,13 +248,18 @@ function drawGraph(view, onlyMissed, details) {
   return picture;
 }
 
+function titleOf({label, topics}) {
+  const total = key => topics.flatMap(topic => topic.to).reduce((sum, each) => sum + each[key], 0);
+  return `${label}: ${FORMATS.percent(100 * shareOf({missed: total("missed"), due: total("due")}))}`;
+}
+
 function setUpGraph(block) {
   const views = JSON.parse(block.querySelector("script").textContent);
   const [choices, key, frame, details, note] = ["views", "key", "scroll", "details", "note"]
     .map(className => block.appendChild(element("div", {className})));
   const filter = element("input", {type: "checkbox", onchange: () => show(current)});
   const buttons = views.map((view, at) =>
-    element("button", {textContent: view.label, onclick: () => show(at)}));
+    element("button", {textContent: titleOf(view), onclick: () => show(at)}));
   let current = 0;
   function show(index) {
     current = index;
