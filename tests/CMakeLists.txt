@@ -44,7 +44,8 @@ endforeach()
 set(light bad_datagrams compare histlog includes isolation manual released report report_html rtps
           report_topics schema signals tune two_hosts udp_pubsub)
 # These spin or compile on every CPU, so they run one at a time, beside the light ones.
-set(busy ab baselines check compatibility ddsperf gate_script install interop large limits load
+set(busy ab baselines calibration calibration_verdicts lists
+         check compatibility ddsperf gate_script install interop large limits load
          plugins roundtrip run smoke)
 
 # The label `quick` is for `make check`, which builds no plugins.

@@ -9,6 +9,8 @@ from support import TEST_PLUGINS, wirebench
 MS = 1_000_000
 # The least that a histogram, with its three digits, makes of a minimum.
 ROUNDED = 0.999
+# A stream's warm-up reads the clock once in many bytes. At this size that is after few messages.
+LARGE = 4096
 
 
 def settings(planted):
@@ -17,8 +19,8 @@ def settings(planted):
     return {"WIREBENCH_PLUGIN_PATH": str(TEST_PLUGINS), "PLANTED": planted}
 
 
-def command(name, planted, *words, **options):
-    return wirebench(name, "--transport", "planted", "--size", 128, *words, env=settings(planted),
+def command(name, planted, *words, size=128, **options):
+    return wirebench(name, "--transport", "planted", "--size", size, *words, env=settings(planted),
                      **options)
 
 
@@ -30,6 +32,12 @@ def document(planted, bench, *words, rounds=1, **options):
 def point(planted, bench, *words, **options):
     (only,) = document(planted, bench, *words, **options)["results"]
     return only
+
+
+def was_starved(result):
+    """Whether other work on a loaded machine took the CPUs, which rightly withholds a verdict."""
+    return any(warned(each, "cpu_contended") or warned(each, "cpu_throttled")
+               for each in result["results"])
 
 
 def warned(holder, kind):

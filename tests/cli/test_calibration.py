@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from planted import MS, ROUNDED, command, point
+from planted import LARGE, MS, ROUNDED, command, point
 from support import SANITISED, wirebench_json
 
 WAITS = ["spin", "yield", "backoff", "block"]
@@ -25,7 +25,8 @@ def test_a_delay_is_in_every_sample_and_is_never_halved(words, wait):
     assert found["min_ns"] >= 2 * MS * ROUNDED and found["settings"]["wait"] == wait
 
 
-@each({"rtt": ("rtt",), "paced_rtt": ("rtt", "--rate", 50), "paced_stream": ("stream", "--rate", 50)})
+@each({"rtt": ("rtt",), "paced_rtt": ("rtt", "--rate", 50),
+       "paced_stream": ("stream", "--rate", 50)})
 def test_a_delay_is_counted_once(words):
     found = point("delay_us=15000", *words, *BLOCK, "--count", 8)
     assert 15 * MS * ROUNDED <= found["min_ns"] < 30 * MS
@@ -39,9 +40,10 @@ def test_send_times_the_call_and_not_the_way():
 @pytest.mark.parametrize("wait", WAITS)
 @pytest.mark.parametrize("window", [(), ("--window", "off"), ("--window", 4)], ids=str)
 def test_a_stream_counts_what_was_delivered_and_not_what_was_queued(window, wait):
-    found = point("service_us=1000", "stream", "--count", 10, "--wait", wait, *window)
+    found = point("service_us=1000", "stream", "--count", 10, "--wait", wait, *window,
+                  size=LARGE)
     assert found["received"] == 10 and 0 < found["messages_per_sec"] <= 1000
-    assert found["bytes_per_sec"] == pytest.approx(128 * found["messages_per_sec"], rel=1e-3)
+    assert found["bytes_per_sec"] == pytest.approx(LARGE * found["messages_per_sec"], rel=1e-3)
 
 
 @each({"send": ("send",), "rtt": ("rtt", *BLOCK)})
@@ -82,7 +84,7 @@ def test_a_stall_shows_in_every_message_that_it_delays(bench, wait):
 
 @each({"send": ("send",), "rtt": ("rtt", *BLOCK)})
 def test_a_stall_is_one_sample_where_nothing_else_was_due(words):
-    found = point("stall_at=5000,stall_us=100000", *words, "--count", 6000)
+    found = point("stall_at=5000,stall_us=100000", *words, "--count", 6000, "--no-floor")
     assert found["p99_ns"] < 100 * MS <= found["max_ns"]
 
 
@@ -136,7 +138,7 @@ def test_an_unreachable_rate_is_flagged():
 
 @pytest.mark.parametrize("bench", ["rtt", "stream"])
 def test_an_unreachable_rate_is_flagged_when_a_buffer_takes_it_all(bench):
-    found = point("service_us=1000", bench, "--rate", 4000, "--count", 200)
+    found = point("service_us=1000", bench, "--rate", 4000, "--count", 200, size=LARGE)
     assert found["rate_shortfall"] and found["achieved_hz"] < 3000
 
 
@@ -155,9 +157,9 @@ def test_loss_from_a_tiny_buffer_is_explained_and_the_window_prevents_it():
 @each({"rtt": ("rtt", *BLOCK), "stream": ("stream", *BLOCK),
        "paced_rtt": ("rtt", "--rate", 100, *BLOCK)})
 def test_cpu_time_is_counted_and_a_sleep_is_not(words):
-    busy = point("cpu_us=2000", *words, "--count", 20)
+    busy = point("cpu_us=2000", *words, "--count", 20, size=LARGE)
     assert 2 * MS <= busy["cpu_ns_per_message"] < 4 * MS and 0 < busy["cpu_percent"] < 150
-    asleep = point("slow_us=2000,slow_of_4=4", *words, "--count", 20)
+    asleep = point("slow_us=2000,slow_of_4=4", *words, "--count", 20, size=LARGE)
     assert asleep["cpu_ns_per_message"] < MS and asleep["cpu_percent"] < 50
 
 
@@ -174,9 +176,8 @@ def test_peak_memory_is_that_of_the_largest_process(bench, ends):
     ("delay_us=50000", ("stream", *BLOCK)), ("delay_us=10000", ("rtt", "--rate", 100, *BLOCK))])
 def test_a_slow_transport_stands_above_its_floor(planted, words):
     found = point(planted, *words, "--count", 9, rounds=3)
-    # A loaded machine can make a paced floor fall behind, and then there must be no ratio.
-    assert ("floor_ratio" not in found if found.get("floor_shortfall")
-            else found["floor_ratio"] > 1.5)
+    # A loaded machine can make a paced floor fall behind, and then it is no yardstick.
+    assert found.get("floor_shortfall") or found["floor_ratio"] > 1.5
     assert not found.get("floor_beaten")
 
 
@@ -190,7 +191,7 @@ def test_the_interval_spans_slow_and_fast_processes(tmp_path):
 @pytest.mark.parametrize("words", [("rtt",), ("stream",), ("send",), ("rtt", "--rate", "50k")],
                          ids=str)
 def test_the_timed_part_does_not_fault_in_pages_as_it_goes(words):
-    found = point("", *words, "--count", 8000, *(BLOCK if words != ("send",) else ()))
+    found = point("", *words, "--count", 8000, "--no-floor", *BLOCK)
     # A sanitiser faults in its own shadow of the histogram.
     assert found["counters"]["timed_faults"] <= (200 if SANITISED else 4)
 

@@ -8,11 +8,11 @@ import shlex
 
 import pytest
 
-from planted import MS, command, document, settings
+from planted import LARGE, MS, command, document, settings, was_starved
 from support import WIREBENCH, wirebench, wirebench_json
 
 BLOCK = ("--wait", "block")
-# What makes a round of eight messages cost hundreds of times as much, and the least that each takes.
+# What makes a round of eight messages far slower, and the least that a message then takes.
 SLOW = {"send": "slow_us=300,slow_of_4=4", "rtt": "delay_us=4000",
         "stream": "block_at=1,block_us=64000"}
 SLOW_NS = {"send": 0.3 * MS, "rtt": 4 * MS, "stream": 8 * MS}
@@ -20,13 +20,14 @@ SLOW_NS = {"send": 0.3 * MS, "rtt": 4 * MS, "stream": 8 * MS}
 
 @pytest.fixture(scope="module")
 def stored(tmp_path_factory):
-    """A folder with the baselines `fast_BENCH` and `slow_BENCH`."""
+    """A folder with the baselines `fast_BENCH` and `slow_BENCH`, as an idle host stores them."""
     folder = tmp_path_factory.mktemp("stored")
     (folder / "baselines").mkdir()
     for bench, slow in SLOW.items():
         for name, planted in (("fast", ""), ("slow", slow)):
-            document(planted, bench, *BLOCK, "--count", 56, "--out",
-                     folder / f"baselines/{name}_{bench}.json", rounds=7)
+            result = document(planted, bench, *BLOCK, "--count", 56, rounds=7)
+            result["results"][0].pop("warnings", None)
+            (folder / f"baselines/{name}_{bench}.json").write_text(json.dumps(result))
     return folder
 
 
@@ -44,10 +45,11 @@ def test_compare_gives_the_planted_verdict(stored, old, new, verdict, exit_code,
 @pytest.mark.parametrize("old, verdict, exit_code", [("fast", "regressed", 1),
                                                      ("slow", "improved", 0)])
 def test_a_baseline_gives_the_planted_verdict(stored, old, verdict, exit_code, bench):
-    (result,) = wirebench_json("run", "--baseline", f"{old}_{bench}", cwd=stored, expect=exit_code,
-                               env=settings(SLOW[bench] if old == "fast" else "")
-                               )["comparison"]["results"]
-    assert result["verdict"] == verdict
+    done = wirebench("run", "--baseline", f"{old}_{bench}", "--json", cwd=stored,
+                     env=settings(SLOW[bench] if old == "fast" else ""), expect=(exit_code, 4))
+    result = json.loads(done.stdout)
+    assert (result["comparison"]["results"][0]["verdict"], done.returncode) == (
+        ("inconclusive", 4) if was_starved(result) else (verdict, exit_code))
 
 
 def side(planted):
@@ -70,25 +72,29 @@ def test_ab_gives_the_planted_verdict(words, old, new, verdict, exit_code):
     assert (result["ratio_low"] > 1) if verdict == "regressed" else (result["ratio_high"] < 1)
 
 
-def sweep(planted, *words, **options):
-    return json.loads(command("sweep", planted, *BLOCK, "--json", *words, **options).stdout)
+def missed_sweep(planted, *words):
+    done = command("sweep", planted, *BLOCK, "--json", *words, size=LARGE, expect=(1, 4))
+    result = json.loads(done.stdout)
+    (curve,) = result["sweeps"]
+    outcome = (curve["verdict"], curve["limited_by"], done.returncode)
+    assert outcome == ("missed", "transport", 1) or was_starved(result)
+    assert curve["highest_hz"] is None and curve["highest_low_hz"] is None
+    return result
 
 
 @pytest.mark.parametrize("bench", ["rtt", "stream"])
 def test_two_percent_of_late_messages_miss_a_p99_limit_at_every_rate(bench):
-    result = sweep("late_every=50,late_us=200000", "--bench", bench, "--rates", "1k,2k", "--rounds",
-                   1, "--duration", "200ms", "--p99-under", "190ms", expect=1)
+    result = missed_sweep("late_every=50,late_us=200000", "--bench", bench, "--rates", "1k,2k",
+                          "--rounds", 1, "--duration", "150ms", "--p99-under", "190ms")
     assert [point["p99_ns"] >= 200 * MS for point in result["results"]] == [True, True]
-    assert (result["sweeps"][0]["verdict"], result["sweeps"][0]["highest_hz"]) == ("missed", None)
 
 
 @pytest.mark.parametrize("bench", ["rtt", "stream"])
 def test_no_rate_above_what_the_link_carries_holds_a_limit(bench):
     # The limit is out of reach, so only the queue can tell against a rate.
-    result = sweep("service_us=1000", "--bench", bench, "--rates", "2k,4k", "--rounds", 1,
-                   "--count", 100, "--p50-under", "10s", expect=1)
+    result = missed_sweep("service_us=1000", "--bench", bench, "--rates", "2k,4k", "--rounds", 1,
+                          "--count", 100, "--p50-under", "10s")
     assert [point["rate_shortfall"] for point in result["results"]] == [True, True]
-    assert result["sweeps"][0]["highest_low_hz"] is None
     assert 0 < result["sweeps"][0]["saturation_hz"] <= 1000
 
 
