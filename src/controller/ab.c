@@ -65,7 +65,7 @@ static void list_waiting(ab_run *ab)
 
 /* Each round is a measurement of its own, since an invalid round closes it. `*ns` stays 0 then. */
 static wb_status measure_round(ab_run *ab, match *both, size_t side, double *ns,
-                               wb_deliveries *deliveries, wb_error *error)
+                               wb_delivery_counts *deliveries, wb_error *error)
 {
     wb_measurement *round = wb_measurement_new(&both->planned[side]->point.spec);
     wb_measurement_forgo_floor(round, "the other build takes its place", false);
@@ -75,7 +75,7 @@ static wb_status measure_round(ab_run *ab, match *both, size_t side, double *ns,
     both->starved_rounds += wb_point_was_starved(&point);
     if (wb_point_is_ok(&point)) {
         *ns = wb_point_cost(&point).ns;
-        *deliveries = wb_deliveries_of(&point);
+        *deliveries = wb_delivery_counts_of(&point);
         if (*ns == 0) {
             wb_error_set(&both->pairs.cause[side], "nothing arrived on the %s side",
                          side == WB_OLD ? "old" : "new");
@@ -97,7 +97,7 @@ static wb_status measure_round(ab_run *ab, match *both, size_t side, double *ns,
 static wb_status measure_pair(ab_run *ab, match *both, wb_error *error)
 {
     double ns[WB_SIDES] = {0};
-    wb_deliveries deliveries[WB_SIDES] = {0};
+    wb_delivery_counts deliveries[WB_SIDES] = {0};
     const size_t first = wb_random_below(&ab->random, WB_SIDES);
     for (size_t turn = 0; turn < WB_SIDES; turn++) {
         const size_t side = (first + turn) % WB_SIDES;

@@ -142,7 +142,8 @@ static void judge_deliveries(const judging *work, const wb_point *was, const wb_
 {
     const double threshold = work->rule.threshold_percent;
     const wb_delivery_evidence evidence =
-        obstructed ? (wb_delivery_evidence){.total = {wb_deliveries_of(was), wb_deliveries_of(is)}}
+        obstructed ? (wb_delivery_evidence){.total = {wb_delivery_counts_of(was),
+                                                      wb_delivery_counts_of(is)}}
                    : wb_delivery_of_runs(was, is, threshold, work->rule.absolute ? 0 : work->risk);
     wb_delivery_amend(work->pool, &evidence, threshold, result);
 }

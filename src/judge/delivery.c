@@ -11,15 +11,15 @@
 
 enum { PAIRS_PER_EXCUSED_ROUND = 10 };
 
-wb_deliveries wb_deliveries_of(const wb_point *point)
+wb_delivery_counts wb_delivery_counts_of(const wb_point *point)
 {
     return wb_point_is_topic(point)
-               ? (wb_deliveries){(double)point->sent,
-                                 {(double)point->lost, (double)point->missed_deadline}}
-               : (wb_deliveries){0};
+               ? (wb_delivery_counts){(double)point->sent,
+                                      {(double)point->lost, (double)point->missed_deadline}}
+               : (wb_delivery_counts){0};
 }
 
-static double share_of(wb_deliveries deliveries, size_t kind)
+static double share_of(wb_delivery_counts deliveries, size_t kind)
 {
     return deliveries.due > 0 ? fmin(deliveries.short_by[kind] / deliveries.due, 1) : 0;
 }
@@ -30,7 +30,7 @@ static double allowed(double share, double threshold_percent)
     return share + fmin(share, 1 - share) * threshold_percent / 100;
 }
 
-static bool has_more(const wb_deliveries total[WB_SIDES], int side, size_t kind,
+static bool has_more(const wb_delivery_counts total[WB_SIDES], int side, size_t kind,
                      double threshold_percent)
 {
     return share_of(total[side], kind) >
@@ -46,7 +46,7 @@ static wb_scatter scatter_of(const wb_point *point, size_t kind, double chance)
     for (size_t at = 0; at < WB_MIN(point->round_count, WB_MAX_ROUNDS); at++) {
         const wb_round *round = &point->rounds[at];
         const double due = (double)round->sent;
-        const wb_deliveries made = {
+        const wb_delivery_counts made = {
             due, {fmax(due - (double)round->received, 0), (double)round->missed_deadline}};
         if (due > 0) {
             shares[count++] = share_of(made, kind);
@@ -61,7 +61,7 @@ static wb_scatter scatter_of(const wb_point *point, size_t kind, double chance)
 wb_delivery_evidence wb_delivery_of_runs(const wb_point *was, const wb_point *is,
                                          double threshold_percent, double risk)
 {
-    wb_delivery_evidence found = {.total = {wb_deliveries_of(was), wb_deliveries_of(is)}};
+    wb_delivery_evidence found = {.total = {wb_delivery_counts_of(was), wb_delivery_counts_of(is)}};
     for (size_t kind = 0; kind < WB_SHORTFALLS; kind++) {
         const double chance =
             (share_of(found.total[WB_OLD], kind) + share_of(found.total[WB_NEW], kind)) / 2;
@@ -75,7 +75,7 @@ wb_delivery_evidence wb_delivery_of_runs(const wb_point *was, const wb_point *is
     return found;
 }
 
-void wb_delivery_add_pair(wb_delivery_pairs *pairs, const wb_deliveries rounds[WB_SIDES],
+void wb_delivery_add_pair(wb_delivery_pairs *pairs, const wb_delivery_counts rounds[WB_SIDES],
                           double threshold_percent)
 {
     if (rounds[WB_OLD].due == 0 || rounds[WB_NEW].due == 0) {

@@ -12,17 +12,17 @@
 enum { WB_OLD, WB_NEW, WB_SIDES };
 enum { WB_LOST, WB_MISSED, WB_SHORTFALLS };
 
-typedef struct wb_deliveries {
+typedef struct wb_delivery_counts {
     double due;
     double short_by[WB_SHORTFALLS];
-} wb_deliveries;
+} wb_delivery_counts;
 
 /* All zeros unless it is a topic. */
-wb_deliveries wb_deliveries_of(const wb_point *point);
+wb_delivery_counts wb_delivery_counts_of(const wb_point *point);
 
 /* What the rounds of two sides show. Starts as all zeros. */
 typedef struct wb_delivery_evidence {
-    wb_deliveries total[WB_SIDES];
+    wb_delivery_counts total[WB_SIDES];
     bool worse[WB_SHORTFALLS];   /* on the new side, beyond chance */
     bool suspect[WB_SHORTFALLS]; /* too much to pass, although it may be chance */
 } wb_delivery_evidence;
@@ -34,13 +34,13 @@ wb_delivery_evidence wb_delivery_of_runs(const wb_point *was, const wb_point *is
 /* Pairs of rounds so far. Starts as all zeros. */
 typedef struct wb_delivery_pairs {
     size_t count;
-    wb_deliveries total[WB_SIDES];
+    wb_delivery_counts total[WB_SIDES];
     size_t over[WB_SHORTFALLS]; /* pairs whose new side was past the threshold */
     size_t under[WB_SHORTFALLS];
 } wb_delivery_pairs;
 
 /* Does nothing unless deliveries were due on both sides. */
-void wb_delivery_add_pair(wb_delivery_pairs *pairs, const wb_deliveries rounds[WB_SIDES],
+void wb_delivery_add_pair(wb_delivery_pairs *pairs, const wb_delivery_counts rounds[WB_SIDES],
                           double threshold_percent);
 
 /* It may be asked after every pair. */

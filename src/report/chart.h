@@ -7,9 +7,9 @@
 
 #include <stdio.h>
 
-/* The units are size, count, time, rate, byte_rate and ratio, which are logarithmic; percent, and
- * share, which ends at its largest value; nines, where 2 is the 99th percentile; and row. A chart
- * of rows has dots, and its intervals lie along x. */
+/* The units are size, count, time, rate, byte_rate, bit_rate and ratio, which are logarithmic;
+ * percent, share and delay, which start at 0; nines, where 2 is the 99th percentile; and row. A
+ * chart of rows has dots, and its intervals lie along x. */
 typedef struct wb_chart_axis {
     const char *unit;
     const char *title;

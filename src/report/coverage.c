@@ -105,7 +105,7 @@ static void add_bounds(wb_section *section, const wb_series_index *index)
         const wb_entry *entry = index->entries[at];
         measured |= entry->source->kind == WB_SOURCE_RESULT && !wb_is_of_graph(entry->point);
         paced |= wb_rate_of(entry->point) > 0;
-        remote |= wb_far_end_of(entry)[0] != '\0';
+        remote |= wb_far_end_of(entry)[0] != '\0' || entry->point->spec.link[0] != '\0';
         for (size_t size = 0; size < WB_AXIS_POINTS; size++) {
             asked[size] |= entry->point->spec.payload_bytes == wb_axis[size];
         }

@@ -3,9 +3,6 @@
 
 #include <string.h>
 
-/* What a line shows. The numbers below these are the places of wb_percentiles. */
-enum { CPU = WB_PERCENTILES, TIME, MESSAGES, BYTES, FLOOR_RATIO, LOST, MISSED };
-
 static const size_t load_percentiles[] = {WB_P50, WB_P99, WB_P999};
 
 static double per_second(double amount, double ns)
@@ -18,57 +15,73 @@ static wb_chart_point point_of(wb_pool *pool, const wb_entry *entry, size_t figu
 {
     const wb_point *point = entry->point;
     const wb_cost cost = entry->cost;
-    if (figure == FLOOR_RATIO) {
+    if (figure == WB_PLOT_FLOOR_RATIO) {
         return (wb_chart_point){.y = wb_entry_floor_ratio(entry)};
     }
-    if (figure == LOST || figure == MISSED) {
-        const double count = (double)(figure == LOST ? point->lost : point->missed_deadline);
-        return (wb_chart_point){.y = 100 * count / (double)WB_MAX(point->sent, 1)};
+    if (figure >= WB_PLOT_LOST) {
+        const uint64_t count = figure == WB_PLOT_LOST     ? point->lost
+                               : figure == WB_PLOT_MISSED ? point->missed_deadline
+                                                          : point->received;
+        return (wb_chart_point){.y = 100 * (double)count / (double)WB_MAX(point->sent, 1)};
     }
-    if (figure == TIME) {
+    if (figure == WB_PLOT_TIME) {
         return (wb_chart_point){
             .y = cost.ns, .low = cost.low_ns, .high = cost.high_ns, .floor = cost.floor_ns};
     }
-    if (figure == MESSAGES || figure == BYTES) {
-        const double amount = figure == BYTES ? (double)point->spec.payload_bytes : 1;
+    if (figure == WB_PLOT_MESSAGES || figure == WB_PLOT_BYTES) {
+        const double amount = figure == WB_PLOT_BYTES ? (double)point->spec.payload_bytes : 1;
         return (wb_chart_point){.y = per_second(amount, cost.ns),
                                 .low = per_second(amount, cost.high_ns),
                                 .high = per_second(amount, cost.low_ns),
                                 .floor = per_second(amount, cost.floor_ns)};
     }
-    const bool weak = figure != CPU && !wb_latency_supports(&point->latency, figure);
+    const bool weak = figure != WB_PLOT_CPU && !wb_latency_supports(&point->latency, figure);
     const double round_ns = wb_round_ns_of(point);
-    return (wb_chart_point){.y = figure == CPU ? point->cpu_percent
-                                               : point->latency.percentile_ns[figure],
+    return (wb_chart_point){.y = figure == WB_PLOT_CPU ? point->cpu_percent
+                                                       : point->latency.percentile_ns[figure],
                             .weak = weak,
                             .note = wb_pool_text(pool, "%s%s%s", weak ? "too few samples " : "",
                                                  round_ns > 0 ? "in rounds of " : "",
                                                  round_ns > 0 ? wb_name_time(round_ns).text : "")};
 }
 
+void wb_plot_entry(wb_chart *chart, const wb_entry *entry, size_t figure, double x)
+{
+    const wb_point *measured = entry->point;
+    /* A point that is invalid because it lost messages still has its counts. */
+    const bool counted = figure >= WB_PLOT_LOST && measured->sent > 0 &&
+                         (entry->ok || measured->status == WB_POINT_INVALID);
+    wb_chart_point point =
+        entry->ok || counted ? point_of(chart->pool, entry, figure) : (wb_chart_point){0};
+    point.x = x;
+    if (wb_point_went_wrong(measured) && !counted) {
+        point.status = wb_pool_text(chart->pool, "%s", wb_point_status_name(measured).text);
+    } else if (measured->rate_shortfall && figure != WB_PLOT_FLOOR_RATIO) {
+        point.weak = true;
+        point.note =
+            wb_pool_text(chart->pool, "only %s achieved", wb_name_rate(measured->achieved_hz).text);
+    }
+    if (entry->ok && wb_point_is_topic(measured)) {
+        point.note = wb_name_shortfalls(chart->pool, measured);
+        point.weak |= measured->lost > 0 && figure < WB_PERCENTILES;
+        point.status = measured->received == 0 && !counted ? "nothing arrived" : NULL;
+    }
+    if (measured->clock_error_ns > 0 && (figure < WB_PERCENTILES || figure == WB_PLOT_TIME)) {
+        point.note =
+            wb_pool_text(chart->pool, "clocks %s %s", wb_name_clock_error(chart->pool, measured),
+                         point.note != NULL ? point.note : "");
+    }
+    if (point.y > 0 || counted || point.status != NULL) {
+        wb_add_point(chart, point);
+    }
+}
+
 static void plot_series(wb_chart *chart, wb_chart_line line, const wb_series *series, size_t figure)
 {
     wb_add_line(chart, line);
     for (size_t at = 0; at < series->count; at++) {
-        const wb_entry *entry = series->entries[at];
-        wb_chart_point point =
-            entry->ok ? point_of(chart->pool, entry, figure) : (wb_chart_point){0};
-        point.x = entry->x;
-        if (wb_point_went_wrong(entry->point)) {
-            point.status = wb_pool_text(chart->pool, "%s", wb_point_status_name(entry->point).text);
-        } else if (entry->point->rate_shortfall && figure != FLOOR_RATIO) {
-            point.weak = true;
-            point.note = wb_pool_text(chart->pool, "only %s achieved",
-                                      wb_name_rate(entry->point->achieved_hz).text);
-        }
-        const bool counted = entry->ok && figure >= LOST;
-        if (entry->ok && wb_point_is_topic(entry->point)) {
-            point.note = wb_name_shortfalls(chart->pool, entry->point);
-            point.weak |= entry->point->lost > 0 && figure < CPU;
-            point.status = entry->point->received == 0 && !counted ? "nothing arrived" : NULL;
-        }
-        if (point.x > 0 && (point.y > 0 || counted || point.status != NULL)) {
-            wb_add_point(chart, point);
+        if (series->entries[at]->x > 0) {
+            wb_plot_entry(chart, series->entries[at], figure, series->entries[at]->x);
         }
     }
 }
@@ -100,16 +113,16 @@ static void add_sizes(wb_section *section, const wb_group *group)
         heading->text =
             "Messages delivered, where more is better, and their time over the floor’s.";
         wb_chart *chart = add_chart(section, group, "Delivered", "byte_rate", "Payload per second");
-        plot_group(chart, "bytes", group, BYTES);
-        plot_group(chart, "messages", group, MESSAGES)->y =
+        plot_group(chart, "bytes", group, WB_PLOT_BYTES);
+        plot_group(chart, "messages", group, WB_PLOT_MESSAGES)->y =
             (wb_chart_axis){"rate", "Messages per second"};
     } else {
         heading->text = "The median time, and that time over its floor’s. Less is better.";
-        plot_group(add_chart(section, group, "Median", "time", "Time"), "", group, TIME);
+        plot_group(add_chart(section, group, "Median", "time", "Time"), "", group, WB_PLOT_TIME);
     }
     wb_chart *chart =
         add_chart(section, group, "Distance from the floor", "ratio", "Time over the floor’s");
-    plot_group(chart, "", group, FLOOR_RATIO);
+    plot_group(chart, "", group, WB_PLOT_FLOOR_RATIO);
     chart->rules[0] = (wb_chart_rule){"y", 1, ""};
     wb_table_by_size(section, group);
 }
@@ -130,11 +143,11 @@ void wb_chart_fanout(wb_section *section, const wb_group *group)
     plot_group(chart, "p50", group, WB_P50);
     plot_group(chart, "p99", group, WB_P99);
     chart = add_chart(section, group, "Deliveries", "share", "Share of those due");
-    plot_group(chart, "lost", group, LOST);
-    plot_group(chart, "missed", group, MISSED);
+    plot_group(chart, "lost", group, WB_PLOT_LOST);
+    plot_group(chart, "missed", group, WB_PLOT_MISSED);
     if (wb_rate_of(group->first->point) == 0) {
         plot_group(add_chart(section, group, "Delivered to each", "rate", "Messages per second"),
-                   "", group, MESSAGES);
+                   "", group, WB_PLOT_MESSAGES);
     }
 }
 
@@ -187,7 +200,7 @@ void wb_section_load(wb_outline *outline, const wb_series_index *index)
                 "Latency counts from when a message was due, so queueing is in it.";
             add_latency_charts(section, group);
             plot_group(add_chart(section, group, "CPU at both ends", "percent", "100% is one CPU"),
-                       "", group, CPU);
+                       "", group, WB_PLOT_CPU);
             wb_table_of_points(section, group, WB_FOLDED)->title = "Every rate";
         }
     }

@@ -12,6 +12,7 @@ static wb_status write_page(wb_pool *pool, FILE *out, const wb_report_request *r
     wb_outline outline = {.pool = pool};
     wb_section_heading(&outline, &index);
     wb_section_summary(&outline, &index);
+    wb_section_links(&outline, &index);
     wb_section_graphs(&outline, &index);
     wb_section_sizes(&outline, &index);
     WB_TRY(wb_section_percentiles(&outline, &index, error));

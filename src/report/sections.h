@@ -18,6 +18,24 @@ void wb_section_sizes(wb_outline *outline, const wb_series_index *index);
 void wb_section_load(wb_outline *outline, const wb_series_index *index);
 void wb_chart_fanout(wb_section *section, const wb_group *group);
 
+/* What a line shows. The numbers below these are the places of wb_percentiles. */
+enum {
+    WB_PLOT_CPU = WB_PERCENTILES,
+    WB_PLOT_TIME,
+    WB_PLOT_MESSAGES,
+    WB_PLOT_BYTES,
+    WB_PLOT_FLOOR_RATIO,
+    WB_PLOT_LOST,
+    WB_PLOT_MISSED,
+    WB_PLOT_DELIVERED
+};
+
+/* Adds that figure to the chart's last line, if the entry has it. */
+void wb_plot_entry(wb_chart *chart, const wb_entry *entry, size_t figure, double x);
+
+/* links.c: figures against what differs between emulated links. */
+void wb_section_links(wb_outline *outline, const wb_series_index *index);
+
 /* graphs.c: each scenario's graph and tables, and those of fanout. */
 void wb_section_graphs(wb_outline *outline, const wb_series_index *index);
 

@@ -218,21 +218,20 @@ static void place(sorter *sorting, wb_entry *entry)
     entry->series = sibling->value;
 }
 
-#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
-
 static int order_by_series(const void *left, const void *right)
 {
     const wb_entry *a = *(wb_entry *const *)left;
     const wb_entry *b = *(wb_entry *const *)right;
-    return 8 * ORDER(a->series->group->rank, b->series->group->rank) +
-           4 * ORDER(a->series->rank, b->series->rank) + 2 * ORDER(a->x, b->x) + ORDER(a, b);
+    return 8 * WB_ORDER(a->series->group->rank, b->series->group->rank) +
+           4 * WB_ORDER(a->series->rank, b->series->rank) + 2 * WB_ORDER(a->x, b->x) +
+           WB_ORDER(a, b);
 }
 
 static int order_by_x(const void *left, const void *right)
 {
     const wb_entry *a = *(wb_entry *const *)left;
     const wb_entry *b = *(wb_entry *const *)right;
-    return a->x != b->x ? ORDER(a->x, b->x) : order_by_series(left, right);
+    return a->x != b->x ? WB_ORDER(a->x, b->x) : order_by_series(left, right);
 }
 
 static void drop_superseded(wb_series_index *index)
@@ -268,6 +267,8 @@ static void share_out(wb_series_index *index)
             series->entries = &index->entries[at];
         }
         *WB_APPEND(pool, group->entries, group->count) = entry;
+        group->has_several_links |=
+            strcmp(entry->point->spec.link, group->first->point->spec.link) != 0;
         series->first = entry->ok && !series->first->ok ? entry : series->first;
         group->first = entry->ok && !group->first->ok ? entry : group->first;
     }
@@ -276,18 +277,37 @@ static void share_out(wb_series_index *index)
     }
 }
 
+static wb_graph_usage *graph_named(wb_pool *pool, wb_map *graphs, const char *id)
+{
+    wb_map_item *item = wb_map_use(pool, graphs, id);
+    if (item->value == NULL) {
+        wb_graph_usage *graph = item->value = wb_pool_alloc(pool, 1, sizeof *graph);
+        graph->id = item->key;
+    }
+    return item->value;
+}
+
 wb_series_index wb_series_index_build(wb_pool *pool, const wb_source *sources, size_t count)
 {
     wb_series_index index = {.pool = pool, .sources = sources, .source_count = count};
     sorter sorting = {.pool = pool};
     wb_entry *entries = NULL;
     for (const wb_source *source = sources; source < sources + count; source++) {
+        wb_map graphs = {0};
+        for (size_t at = 0; at < source->document.node_count; at++) {
+            const wb_node_usage *node = &source->document.nodes[at];
+            wb_graph_usage *graph = graph_named(pool, &graphs, node->graph);
+            *WB_APPEND(pool, graph->nodes, graph->count) = node;
+        }
         for (size_t at = 0; at < source->document.point_count; at++) {
             const wb_point *point = &source->document.points[at];
             wb_entry *entry = WB_APPEND(pool, entries, index.count);
             *entry =
                 (wb_entry){.point = point, .source = source, .ok = point->status == WB_POINT_OK};
             entry->cost = entry->ok ? wb_point_cost(point) : (wb_cost){0};
+            if (wb_is_of_graph(point)) {
+                entry->graph = graph_named(pool, &graphs, wb_spec_graph_id(&point->spec).text);
+            }
             note_rate(&sorting, entry);
         }
     }

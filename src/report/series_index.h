@@ -10,10 +10,20 @@
 #include "report/map.h"
 #include "report/source.h"
 
+#define WB_ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+
+/* The processes of one graph, as it ran under one transport. */
+typedef struct wb_graph_usage {
+    const char *id;
+    const wb_node_usage **nodes;
+    size_t count;
+} wb_graph_usage;
+
 typedef struct wb_entry {
     const wb_point *point;
     const wb_source *source;
     struct wb_series *series;
+    const wb_graph_usage *graph; /* only in a group that has topics */
     double x; /* payload bytes; or by its group the rate, the subscribers or the topic's number */
     bool ok;
     wb_cost cost;
@@ -31,6 +41,7 @@ typedef struct wb_group {
     wb_group_kind kind;
     size_t rank; /* in the order of showing */
     const char *title;
+    bool has_several_links;
     const wb_entry *first; /* an ok one, if there is any */
     struct wb_series **series;
     size_t series_count;

@@ -4,9 +4,10 @@
 
 #include <string.h>
 
+/* Among several links the best link would win, whatever the transport. */
 static bool is_ranked(const wb_entry *entry)
 {
-    return entry->ok && !entry->series->is_harness;
+    return entry->ok && !entry->series->is_harness && !entry->series->group->has_several_links;
 }
 
 static bool has_several_transports(const wb_group *group)

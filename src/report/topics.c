@@ -32,41 +32,6 @@ wb_topics wb_next_topics(const wb_series_index *index, size_t *next)
     return topics;
 }
 
-static const char *graph_key(wb_pool *pool, const wb_source *source, const char *id)
-{
-    return wb_pool_text(pool, "%p %s", (const void *)source, id);
-}
-
-wb_map wb_graphs_of(wb_pool *pool, wb_topics topics)
-{
-    wb_map graphs = {0};
-    wb_map sources = {0};
-    for (size_t at = 0; at < topics.count; at++) {
-        const wb_entry *entry = topics.entries[at];
-        const wb_id id = wb_spec_graph_id(&entry->point->spec);
-        wb_map_item *item = wb_map_use(pool, &graphs, graph_key(pool, entry->source, id.text));
-        if (item->value == NULL) {
-            wb_graph_usage *graph = item->value = wb_pool_alloc(pool, 1, sizeof *graph);
-            *graph = (wb_graph_usage){.first = entry, .id = wb_pool_text(pool, "%s", id.text)};
-        }
-        wb_map_use(pool, &sources, graph_key(pool, entry->source, ""))->value = topics.entries[at];
-    }
-    for (size_t slot = 0; slot < sources.count; slot++) {
-        const wb_source *source = ((const wb_entry *)sources.items[slot]->value)->source;
-        wb_pool *keys = wb_pool_new();
-        for (size_t at = 0; at < source->document.node_count; at++) {
-            const wb_node_usage *node = &source->document.nodes[at];
-            const wb_map_item *item = wb_map_find(&graphs, graph_key(keys, source, node->graph));
-            if (item != NULL) {
-                wb_graph_usage *graph = item->value;
-                *WB_APPEND(pool, graph->nodes, graph->count) = node;
-            }
-        }
-        wb_pool_free(keys);
-    }
-    return graphs;
-}
-
 static const char *const caveats[][2] = {{"pairs", "pairs, not native"},
                                          {"shared_cpu", "shared CPUs"},
                                          {"qos", "lesser quality of service"},
@@ -313,14 +278,14 @@ static void add_node(wb_block *table, const char *name, const wb_node_usage *nod
 wb_block *wb_table_of_nodes(wb_section *section, wb_topics topics, size_t most)
 {
     wb_pool *pool = section->pool;
-    const wb_map graphs = wb_graphs_of(pool, topics);
     ranked *all = NULL;
     size_t count = 0;
-    for (size_t slot = 0; slot < graphs.count; slot++) {
-        const wb_graph_usage *graph = graphs.items[slot]->value;
-        for (size_t at = 0; at < graph->count; at++) {
+    for (size_t slot = 0; slot < topics.count; slot++) {
+        const wb_graph_usage *graph = topics.entries[slot]->graph;
+        for (size_t at = 0; wb_starts_graph(topics, slot) && at < graph->count; at++) {
             const wb_node_usage *node = graph->nodes[at];
-            const ranked row = {{node->reason[0] != '\0', node->cpu_percent}, count, node, graph};
+            const ranked row = {
+                {node->reason[0] != '\0', node->cpu_percent}, count, node, topics.entries[slot]};
             *WB_APPEND(pool, all, count) = row;
         }
     }
@@ -331,12 +296,11 @@ wb_block *wb_table_of_nodes(wb_section *section, wb_topics topics, size_t most)
         qsort(all, count, sizeof *all, heaviest_first);
     }
     for (size_t at = 0; all != NULL && at < shown; at++) {
-        const wb_graph_usage *graph = all[at].owner;
+        const wb_entry *entry = all[at].owner;
         add_node(table,
-                 topics.by_id ? graph->id
-                 : group_of(graph->first)->kind == WB_GROUP_OF_SCENARIO
-                     ? graph->first->series->line.name
-                     : name_row(pool, topics, graph->first),
+                 topics.by_id                                    ? entry->graph->id
+                 : group_of(entry)->kind == WB_GROUP_OF_SCENARIO ? entry->series->line.name
+                                                                 : name_row(pool, topics, entry),
                  all[at].item);
     }
     if (shown < count) {

@@ -24,16 +24,11 @@ static inline bool wb_has_deliveries(const wb_point *point)
     return wb_point_is_topic(point) && (wb_point_is_ok(point) || point->sent > 0);
 }
 
-/* One graph as it ran under one transport. */
-typedef struct wb_graph_usage {
-    const wb_entry *first;
-    const char *id;
-    const wb_node_usage **nodes;
-    size_t count;
-} wb_graph_usage;
-
-/* Its values are wb_graph_usage. */
-wb_map wb_graphs_of(wb_pool *pool, wb_topics topics);
+/* Whether no earlier entry of `topics` is of the same run of a graph. */
+static inline bool wb_starts_graph(wb_topics topics, size_t at)
+{
+    return at == 0 || topics.entries[at]->graph != topics.entries[at - 1]->graph;
+}
 
 /* Adds to `notes` what a reader must know to weigh the point: pairs, shared CPUs and the like. */
 void wb_note_caveats(wb_pool *pool, const wb_point *point, wb_map *notes);

@@ -124,13 +124,13 @@ wb_block *wb_table_of_totals(wb_section *section, wb_topics topics)
     wb_map rows = {0};
     bool several_files = false;
     for (size_t at = 0; at < topics.count; at++) {
-        count_point(pool, totals_for(pool, &rows, topics.entries[at]), topics.entries[at]->point);
-        several_files |= topics.entries[at]->source != topics.entries[0]->source;
-    }
-    const wb_map graphs = wb_graphs_of(pool, topics);
-    for (size_t at = 0; at < graphs.count; at++) {
-        const wb_graph_usage *graph = graphs.items[at]->value;
-        count_graph(totals_for(pool, &rows, graph->first), graph);
+        const wb_entry *entry = topics.entries[at];
+        totals *sum = totals_for(pool, &rows, entry);
+        count_point(pool, sum, entry->point);
+        if (wb_starts_graph(topics, at)) {
+            count_graph(sum, entry->graph);
+        }
+        several_files |= entry->source != topics.entries[0]->source;
     }
     const wb_group *group = topics.entries[0]->series->group;
     const bool fanout = group->kind == WB_GROUP_OF_FANOUT;

@@ -255,3 +255,37 @@ def test_fanout_is_drawn_against_subscribers_although_the_wait_changes(browser, 
     assert lines(browser, "fanout")["udp"][0]["status"] == "nothing arrived"
     assert [point["y"] for point in lines(browser, "fanout", 1)["udp"]] == [100, 0]
     assert_every_chart_is_drawn(browser)
+
+
+def over(link, point, **fields):
+    return {**point, "id": f"{point['id']}/link={link}",
+            "settings": {**point["settings"], "link": link}, **fields}
+
+
+def places(browser, index):
+    return {name: [(point["x"], point["y"]) for point in points]
+            for name, points in lines(browser, "links", index).items()}
+
+
+def test_several_links_give_each_transport_a_line_against_loss(browser, show):
+    show(result=document(*(
+        over(f"delay=5ms,loss={loss}%", topic(name, "camera", "a", {"b": (loss * lost, 0)},
+                                              ns=5e6 + loss * slower))
+        for name, lost, slower in (("udp", 10, 0), ("tcp", 0, 1e6)) for loss in (5, 0, 1))))
+    assert places(browser, 0) == {"udp": [(0, 5e6), (1, 5e6), (5, 5e6)],
+                                  "tcp": [(0, 5e6), (1, 6e6), (5, 10e6)]}
+    assert places(browser, 2)["udp"] == [(0, 100), (1, 99), (5, 95)]
+    assert_every_chart_is_drawn(browser)
+
+
+def test_a_grid_of_links_takes_the_figure_with_most_values_as_its_axis(browser, show):
+    lossy = {"status": "invalid", "reason": "some were lost", "received": 11000, "lost": 11000}
+    show(result=document(*(
+        over(f"delay={ms}ms,loss={loss}%", latency("udp", 128, 2e6 * ms),
+             **(lossy if (ms, loss) == (9, 2) else {}))
+        for ms in (1, 4, 9) for loss in (0, 2))))
+    assert places(browser, 0) == {"udp (loss 0)": [(1e6, 2e6), (4e6, 8e6), (9e6, 18e6)],
+                                  "udp (loss 2%)": [(1e6, 2e6), (4e6, 8e6), (9e6, None)]}
+    assert places(browser, 2)["udp (loss 2%)"][-1] == (9e6, 50)
+    assert browser.texts(".headline") == []
+    assert_every_chart_is_drawn(browser)

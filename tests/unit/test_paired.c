@@ -166,7 +166,7 @@ static wb_verdict judge_bursts(wb_random *random, size_t old_percent, size_t new
         const double is = wb_random_below(random, 100) < new_percent ? 300 : 0;
         wb_pairs_add(&pairs, 1000, 500);
         wb_delivery_add_pair(&pairs.deliveries,
-                             (wb_deliveries[]){{1000, {was, was}}, {1000, {is, is}}}, 10);
+                             (wb_delivery_counts[]){{1000, {was, was}}, {1000, {is, is}}}, 10);
     }
     return wb_pairs_verdict(&pairs, alone);
 }

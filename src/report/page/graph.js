@@ -53,7 +53,7 @@ function graphOf(topics, onlyMissed) {
     }
     for (const subscriber of shown) {
       const edge = join(source, boxOf(subscriber.node));
-      edge.flows.push({...subscriber, topic: topic.name, from: source.name});
+      edge.flows.push({...subscriber, topic: topic.name, from: source.isTopic ? "all" : source.name});
       edge.grade = Math.max(edge.grade, gradeOf(shareOf(subscriber)));
     }
   }

@@ -44,7 +44,9 @@ const FORMATS = {
   ratio: value => rounded(value) + "×",
   percent: value => rounded(value) + "%",
   share: value => rounded(value) + "%",
-  count: value => String(value),
+  count: value => rounded(value, 6),
+  delay: value => FORMATS.time(value),
+  bit_rate: value => scaled(value, 1000, [" bit/s", " kbit/s", " Mbit/s", " Gbit/s"]),
   nines: value => rounded(100 - 100 / 10 ** value, 5) + "%",
 };
 
@@ -88,7 +90,7 @@ function scaleFor(axis, values) {
   if (axis.unit === "percent") {
     return {...scale, min: 0, suggestedMax: 100};
   }
-  if (axis.unit === "share") {
+  if (axis.unit === "share" || axis.unit === "delay") {
     return {...scale, min: 0, suggestedMax: values.some(Boolean) ? undefined : 1};
   }
   if (axis.unit === "nines") {
@@ -188,6 +190,7 @@ function datasetsFor(line, owner, spec) {
     label: line.name, owner, colour, pointStyle, rotation,
     data: line.points.map(point => ({y: null, ...point})),
     showLine: !inRows,
+    clip: 8,
     borderColor: colour,
     borderWidth: 1.6,
     pointBorderWidth: crowded && pointStyle !== "cross" ? 0 : 1,
