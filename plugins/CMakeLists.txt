@@ -6,7 +6,7 @@ set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 
 add_library(plugin_common STATIC common/dds.c common/graph.c common/plugin.c common/roudi.c
-            common/sweeper.c)
+            common/profile.c common/sweeper.c)
 target_include_directories(plugin_common PUBLIC ${PROJECT_SOURCE_DIR}/include .)
 
 function(add_plugin name)
