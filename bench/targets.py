@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from operator import itemgetter
 
+from . import link_targets
 from .model import Case, Figure, Group, Row, Target
 from .ours import (Json, Report, Roundtrip, Run, Smoke, Sweep, elapsed_ns_per_message, find_point,
                    lowest_floor_ratio, paired_floor_ns, worst_rate_error_percent)
@@ -276,4 +277,4 @@ def load_and_reports() -> list[Group]:
 def groups() -> list[Group]:
     return [*shared_memory(), *sockets(), *bursts(), *rtps_round_trips(), *rtps_streams(),
             *vendor_stream(), *fragmentation(), *floors(), *harness(), *flatness(),
-            *load_and_reports()]
+            *load_and_reports(), *link_targets.groups()]

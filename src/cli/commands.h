@@ -14,6 +14,7 @@ int wb_command_tune(int argc, char **argv);
 int wb_command_ddsperf(int argc, char **argv);
 int wb_command_interop(int argc, char **argv);
 int wb_command_check(int argc, char **argv);
+int wb_command_link(int argc, char **argv);
 int wb_command_peer(int argc, char **argv);
 
 #endif

@@ -21,6 +21,7 @@ static const struct command {
     {"ddsperf", wb_command_ddsperf, "talk to Cyclone DDS's ddsperf"},
     {"interop", wb_command_interop, "run every pair of RTPS stacks against each other"},
     {"check", wb_command_check, "run the contract checks on a transport or plugin"},
+    {"link", wb_command_link, "run any program over an emulated link"},
     {"peer", wb_command_peer, "serve one host of a run (started for you)"},
 };
 

@@ -120,6 +120,7 @@ static const wb_key job_keys[] = {{JOB("describe", describe), WB_KEY_TEXT},
                                   {JOB("one_clock", one_clock), WB_KEY_FLAG},
                                   {JOB("run_id", run_id), WB_KEY_TEXT},
                                   {JOB("plugin", plugin), WB_KEY_TEXT},
+                                  {JOB("emulated_host", emulated_host), WB_KEY_TEXT},
                                   {JOB("initiator_host", initiator_address), WB_KEY_TEXT},
                                   {JOB("responder_host", responder_address), WB_KEY_TEXT}};
 static const wb_layout job_layout = {WB_LAYOUT(job_keys, wb_job)};

@@ -174,6 +174,20 @@ static const wb_key event_keys[] = {{EVENT(at_ns), WB_KEY_COUNT, .stated = wb_al
 static const wb_layout event_layout = {WB_LAYOUT(event_keys, wb_event),
                                        .other = offsetof(wb_event, other)};
 
+#define LINK(member) WB_KEY(#member, wb_link_counts, member), .stated = wb_always
+
+static const wb_key link_keys[] = {{LINK(packets), .type = WB_KEY_COUNT},
+                                   {LINK(bytes), .type = WB_KEY_COUNT},
+                                   {LINK(lost), .type = WB_KEY_COUNT},
+                                   {LINK(queue_drops), .type = WB_KEY_COUNT},
+                                   {LINK(cut_drops), .type = WB_KEY_COUNT},
+                                   {LINK(relay_drops), .type = WB_KEY_COUNT},
+                                   {LINK(lateness_p50_ns), .type = WB_KEY_FIGURE},
+                                   {LINK(lateness_p99_ns), .type = WB_KEY_FIGURE},
+                                   {LINK(lateness_max_ns), .type = WB_KEY_FIGURE}};
+static const wb_layout link_layout = {WB_LAYOUT(link_keys, wb_link_counts),
+                                      .other = offsetof(wb_link_counts, other)};
+
 #define ROUND(key, member) WB_KEY(key, wb_round, member)
 
 static const wb_key round_keys[] = {
@@ -255,6 +269,7 @@ static const wb_key point_keys[] = {
     {SAME(peak_rss_bytes), WB_KEY_COUNT},
     {SAME(service_cpu_percent), WB_KEY_FIGURE},
     {SAME(service_peak_rss_bytes), WB_KEY_COUNT},
+    {SAME(link), WB_KEY_OBJECT, .layout = &link_layout},
     {SAME(counters), WB_KEY_FIELDS, .stated = has_traffic},
     {POINT("histogram", latency.histogram), WB_KEY_TEXT},
     {SAME(rounds), WB_KEY_LIST, .layout = &round_layout, .most = WB_MAX_ROUNDS,

@@ -1,5 +1,6 @@
 #include "controller/caveats.h"
 
+#include "link/relay.h"
 #include "stats/robust.h"
 
 #include <string.h>
@@ -81,12 +82,25 @@ static void warn_of_halves(const wb_measurement *self, wb_point *point)
     }
 }
 
+static void warn_of_relay(wb_point *point)
+{
+    wb_link_spec link;
+    wb_error error;
+    if (point->link != NULL && wb_link_spec_parse(point->spec.link, &link, &error) == WB_OK &&
+        point->link->lateness_p99_ns > wb_relay_tolerance_ns(&link)) {
+        wb_warn(&point->warnings, "relay_late",
+                "the link's relay was %s late with 1%% of the packets, which the tail includes",
+                wb_format_ns(point->link->lateness_p99_ns).text);
+    }
+}
+
 void wb_caveats_add(const wb_measurement *measurement, wb_point *point)
 {
     warn_of_cpu(measurement, point);
     if (!wb_point_is_ok(point)) {
         return;
     }
+    warn_of_relay(point);
     warn_of_two_groups(point);
     warn_of_halves(measurement, point);
     if (point->rate_shortfall) {

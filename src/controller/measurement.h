@@ -32,7 +32,8 @@ typedef struct wb_measurement {
     wb_cpu_sum cpu[2]; /* by wb_role, as is the next */
     wb_cpu_wait cpu_wait[2];
     wb_cpu_sum service_cpu;
-    double halves[WB_MAX_ROUNDS]; /* of the rounds that tell: the first's time over the second's */
+    struct wb_relay_record *relay; /* NULL without an emulated link */
+    double halves[WB_MAX_ROUNDS];  /* of the rounds that tell: the first's time over the second's */
     size_t halves_count;
 } wb_measurement;
 

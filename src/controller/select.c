@@ -172,6 +172,7 @@ static bool wants_bench(const planner *self, const wb_bench *bench, const char *
     }
     const bool needs_two_ends = wb_selection_has(selection, WB_SETTING_rate_hz) ||
                                 wb_selection_has(selection, WB_SETTING_peer_transport) ||
+                                wb_selection_has(selection, WB_SETTING_link) ||
                                 wb_session_spans_hosts(self->plan->session);
     return named->count > 0
                ? wb_values_have(named, WB_SETTING_bench, (wb_value){.text = bench->name})

@@ -27,6 +27,7 @@ typedef struct wb_job {
     bool one_clock; /* both ends are on one host */
     const char *run_id;
     const char *plugin;            /* the file of this node's transport, if the user named one */
+    const char *emulated_host;     /* the namespace that it runs in; "" for the agent's own */
     const char *initiator_address; /* IP addresses; "" for loopback */
     const char *responder_address;
 } wb_job;
@@ -37,6 +38,7 @@ static inline wb_job wb_job_of(const wb_spec *spec)
                     .spec = *spec,
                     .run_id = "",
                     .plugin = "",
+                    .emulated_host = "",
                     .initiator_address = "",
                     .responder_address = ""};
 }

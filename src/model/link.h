@@ -2,7 +2,7 @@
 #ifndef WB_MODEL_LINK_H
 #define WB_MODEL_LINK_H
 
-#include "base/pool.h"
+#include "base/fields.h"
 
 #include <stdint.h>
 
@@ -45,13 +45,15 @@ wb_status wb_link_spec_standardise(wb_pool *pool, const char *text, const char *
 /* What the relay did with the packets of a round, or of a point, in both directions. */
 typedef struct wb_link_counts {
     uint64_t packets; /* that it was given */
-    uint64_t lost;    /* by `loss` */
+    uint64_t bytes;
+    uint64_t lost; /* by `loss` */
     uint64_t queue_drops;
     uint64_t cut_drops;
     uint64_t relay_drops; /* because the relay itself was behind */
     double lateness_p50_ns;
     double lateness_p99_ns;
     double lateness_max_ns;
+    wb_fields other;
 } wb_link_counts;
 
 #endif

@@ -6,6 +6,7 @@
 
 #include "base/warnings.h"
 #include "model/latency.h"
+#include "model/link.h"
 #include "model/spec.h"
 
 typedef enum wb_point_status {
@@ -74,6 +75,7 @@ typedef struct wb_point {
     uint64_t received;
     uint64_t lost;
     wb_fields counters;
+    wb_link_counts *link; /* NULL unless it crossed an emulated link */
     wb_warnings warnings;
 
     /* Only a topic has these. Its `sent`, `received` and `lost` count deliveries. */

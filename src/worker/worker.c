@@ -1,5 +1,6 @@
 #include "worker/worker.h"
 
+#include "link/namespaces.h"
 #include "worker/jobs.h"
 
 #include <fcntl.h>
@@ -33,6 +34,11 @@ static void do_job(wb_orders *orders)
         wb_transport_info info = wb_transport_info_load(context->pool, job->describe);
         wb_orders_answer(orders, (wb_control){.type = WB_CONTROL_REPORT, .transport = &info});
         wb_orders_await(orders, WB_CONTROL_TYPES, NULL, NULL);
+        return;
+    }
+    if (job->emulated_host[0] != '\0' &&
+        wb_namespaces_enter(job->emulated_host, &context->error) != WB_OK) {
+        wb_orders_conclude(orders, WB_FAILED);
         return;
     }
     const wb_bench *bench = wb_bench_named(job->spec.bench);

@@ -1,0 +1,38 @@
+/* The emulated hosts of one round. Each round has a relay and namespaces of its own, so that it
+ * inherits nothing from the last: no packets in flight, no stray fragments, no TCP metrics. */
+#ifndef WB_CONTROLLER_EMULATION_H
+#define WB_CONTROLLER_EMULATION_H
+
+#include "controller/measurement.h"
+#include "link/relay.h"
+#include "model/graph.h"
+#include "model/job.h"
+
+/* Starts as all zeros, and stays so for a point with no link. The calls below then do nothing. */
+typedef struct wb_emulation {
+    wb_link_spec link;
+    wb_relay relay;
+    wb_relay_record *record; /* in the round's pool; complete after wb_emulation_stop() */
+} wb_emulation;
+
+/* For the next round of a point whose placement is noted in its spec. `graph` gives the hosts and
+ * the cuts; NULL means two hosts, numbered by wb_role. */
+wb_status wb_emulation_start(wb_emulation *self, wb_pool *pool, const wb_spec *spec, size_t round,
+                             const wb_graph *graph, wb_error *error);
+
+/* Puts a job on that host. A pair's job gets the addresses of both ends. */
+void wb_emulation_place(const wb_emulation *self, wb_pool *pool, size_t host, wb_job *job);
+
+/* `status` and `error` say how the round went. The answer is the same, unless the relay died. */
+wb_status wb_emulation_stop(wb_emulation *self, wb_status status, wb_error *error);
+
+/* Adds the relay's record to the point, before the round itself is added. That makes the point
+ * invalid if the relay did not keep up, and skipped if far less crossed the link than the
+ * `delivered_bytes` that should have. */
+void wb_emulation_add_to(const wb_emulation *self, wb_measurement *measurement,
+                         double delivered_bytes);
+
+/* For a floor's round: WB_FAILED with the reason, unless the relay kept up. */
+wb_status wb_emulation_check(const wb_emulation *self, wb_error *error);
+
+#endif
