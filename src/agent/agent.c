@@ -54,9 +54,15 @@ static wb_status place(agent *self, wb_pool *pool, const wb_control *order, wb_e
     wb_host_placement placement = {.cpus = {(const char *[]){chosen->cpus[0], chosen->cpus[1]}, 2},
                                    .cpu_counts = {chosen->cpu_count[0], chosen->cpu_count[1]},
                                    .overlaps = chosen->overlaps,
+                                   .graph_cpus = chosen->graph_cpus,
                                    .relation = chosen->relation,
                                    .one_spinner_refused = spinning_refusal(self, pool, false),
                                    .spinning_refused = spinning_refusal(self, pool, !self->far)};
+    unsigned cpus[WB_MAX_NODES];
+    const size_t cpu_count = wb_placement_spread(self->site.topology, chosen, cpus, WB_MAX_NODES);
+    for (size_t at = 0; at < cpu_count; at++) {
+        wb_texts_add(pool, &placement.each_graph_cpu, wb_pool_text(pool, "%u", cpus[at]));
+    }
     wb_control placed = {.type = WB_CONTROL_PLACED,
                          .host = wb_host_describe(pool),
                          .build = wb_build_describe(pool),
@@ -98,6 +104,8 @@ static void obey(agent *self, wb_pool *pool, const wb_control *order)
         if (status != WB_OK) {
             tell(self, wb_control_error(0, status, &error));
         }
+    } else if (order->type == WB_CONTROL_CLOCK) {
+        tell(self, (wb_control){.type = WB_CONTROL_CLOCK, .time_ns = wb_now_ns()});
     } else if (child->pid == 0) {
         if (order->type == WB_CONTROL_START) {
             start(self, order);

@@ -19,6 +19,12 @@ static wb_status exec_worker(const wb_child *child, const wb_site *site, const w
                              int socket, wb_error *error)
 {
     wb_placement placement = site->placement;
+    if (job->cpus[0] != '\0') {
+        char both[4 * WB_CPU_LIST_MAX];
+        snprintf(both, sizeof both, "%s,%s", job->cpus, job->cpus);
+        const wb_placement_request request = {both, placement.numa_node, placement.rt_priority};
+        WB_TRY(wb_placement_choose(site->topology, &request, &placement, error));
+    }
     placement.rt_priority = job->service ? 0 : placement.rt_priority;
     if (job->describe[0] == '\0') {
         WB_TRY(wb_placement_apply(site->topology, &placement, wb_job_role(job), error));

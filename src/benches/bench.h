@@ -16,9 +16,11 @@ typedef struct wb_bench {
     uint64_t settings;          /* the bits of those with WB_BY_BENCH that it takes */
     const char *only_transport; /* optional: no other has this bench */
     bool counts_throughput;
+    bool has_graph;   /* its nodes publish and subscribe. It runs only when named */
+    bool has_command; /* of its own name, so --bench does not take it */
 
-    /* These run in a worker. A bench with two ends has the first two. One without has only the
-     * third, which also measures a transport that has no far end. */
+    /* These run in a worker. A bench with two ends has the first two. One with a single process has
+     * the third, which also measures a transport that has no far end. A graph has none. */
     wb_status (*measure_end)(wb_link *link, const wb_job *job);
     const char *(*timed)(const wb_job *job); /* in words */
     wb_status (*measure_single)(wb_single_process *self);
@@ -26,6 +28,12 @@ typedef struct wb_bench {
     /* Optional. Runs in the controller, and adds the bench's own figures to a point that is ok. */
     void (*summarise)(wb_pool *pool, wb_point *point);
 } wb_bench;
+
+/* The settings that a topic has. */
+#define WB_GRAPH_SETTINGS                                                                          \
+    (WB_SETTING_BIT(WB_SETTING_rate_hz) | WB_SETTING_BIT(WB_SETTING_wait) |                        \
+     WB_SETTING_BIT(WB_SETTING_reliability) | WB_SETTING_BIT(WB_SETTING_depth) |                   \
+     WB_SETTING_BIT(WB_SETTING_deadline_ns))
 
 /* In the order of a run. */
 extern const wb_bench *const wb_benches[];

@@ -4,14 +4,14 @@
 #include "base/random.h"
 #include "cli/commands.h"
 #include "cli/progress.h"
-#include "cli/selection.h"
+#include "cli/scenario_file.h"
 #include "cli/verdicts.h"
 #include "codec/document.h"
 #include "controller/sides.h"
 
 #include <string.h>
 
-enum { OLD = 0x100, NEW, BUDGET, SETTLE, JSON, OUT };
+enum { OLD = 0x100, NEW, BUDGET, SETTLE, SCENARIO, JSON, OUT };
 
 static const char *const side_flags[WB_SIDES] = {"--old", "--new"};
 
@@ -20,6 +20,7 @@ typedef struct request {
     wb_selection selection;
     wb_ab_rule how;
     wb_document unsettled; /* its schema is 0 without --settle */
+    const char *scenario;
     const char *out;
     bool json;
 } request;
@@ -46,6 +47,9 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
         wb_cli_check_flag(state, "--settle",
                           wb_document_read(wb_cli_pool(), text, &asked->unsettled, &error), &error);
         return 0;
+    case SCENARIO:
+        asked->scenario = text;
+        return 0;
     case OUT:
         if (strcmp(text, "-") == 0) {
             asked->json = true;
@@ -61,6 +65,10 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
         if (asked->programs[WB_OLD] == NULL || asked->programs[WB_NEW] == NULL) {
             argp_error(state, "give both --old and --new, each a command that starts a wirebench");
         }
+        if (asked->scenario != NULL) {
+            wb_cli_select_scenario(state, asked->scenario, false, &asked->selection,
+                                   &(wb_session_config){0});
+        }
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -75,6 +83,7 @@ static const struct argp_option flags[] = {
     {"settle", SETTLE, "FILE", 0,
      "in place of a selection, the points that this result of `run --baseline` left inconclusive",
      0},
+    {"scenario", SCENARIO, "FILE", 0, "measure the topics of this scenario", 0},
     {"json", JSON, NULL, 0, "print the verdicts as JSON", 0},
     {"out", OUT, "FILE", 0, "also write that JSON to FILE", 0},
     {0}};

@@ -1,5 +1,6 @@
 #include "cli/baselines.h"
 
+#include "cli/progress.h"
 #include "cli/verdicts.h"
 
 #include <string.h>
@@ -126,7 +127,8 @@ static wb_status load(wb_baselining *self, const wb_selection *selection, wb_err
     return wb_baseline_load(wb_cli_pool(), &self->baseline, selection, &self->stored, error);
 }
 
-wb_status wb_baselining_prepare(wb_baselining *self, wb_measuring *run, wb_error *error)
+/* Refuses what could not be saved, or reads the baseline and places the ends as they were. */
+static wb_status prepare(wb_baselining *self, wb_measuring *run, wb_error *error)
 {
     if (self->save_name != NULL) {
         const wb_values *sizes = &run->selection.values[WB_SETTING_payload_bytes];
@@ -183,7 +185,7 @@ static wb_status check_plugin(const wb_baselining *self, wb_session *session, co
                          self->baseline.path, point->plugin);
 }
 
-wb_status wb_baselining_plan(wb_baselining *self, wb_measuring *run, wb_error *error)
+static wb_status plan(wb_baselining *self, wb_measuring *run, wb_error *error)
 {
     if (self->check_name == NULL) {
         return wb_plan_select(&run->plan, &run->selection, error);
@@ -191,6 +193,7 @@ wb_status wb_baselining_plan(wb_baselining *self, wb_measuring *run, wb_error *e
     WB_TRY(wb_plan_name_plugins(&run->plan, &run->selection, error));
     WB_TRY(load(self, &run->selection, error));
     for (size_t at = 0; at < self->stored.point_count; at++) {
+        self->stored.points[at].spec.scenario = run->selection.scenario;
         WB_TRY(wb_plan_check_stored(&self->stored.points[at], error));
         WB_TRY(check_plugin(self, run->plan.session, &self->stored.points[at], error));
         WB_TRY(wb_plan_add(&run->plan, self->stored.points[at].spec, error));
@@ -209,7 +212,7 @@ static int save(const wb_baselining *self, const wb_document *document, int exit
     return exit_code;
 }
 
-int wb_baselining_conclude(const wb_baselining *self, const wb_measuring *run, int exit_code)
+static int conclude(const wb_baselining *self, const wb_measuring *run, int exit_code)
 {
     if (run->document.schema != 0 && self->save_name != NULL) {
         return save(self, &run->document, exit_code);
@@ -224,4 +227,20 @@ int wb_baselining_conclude(const wb_baselining *self, const wb_measuring *run, i
     const int verdict =
         run->json ? wb_cli_say_verdict(verdicts) : wb_cli_print_verdicts(verdicts, false);
     return verdict == WB_EXIT_GATE_FAILED || exit_code == WB_EXIT_OK ? verdict : exit_code;
+}
+
+static wb_status measure(wb_baselining *self, wb_measuring *run, wb_error *error)
+{
+    WB_TRY(prepare(self, run, error));
+    WB_TRY(wb_measuring_start(run, error));
+    WB_TRY(plan(self, run, error));
+    return wb_run_plan(&run->plan, wb_cli_progress, error);
+}
+
+int wb_baselining_run(wb_baselining *self, wb_measuring *run)
+{
+    wb_error error;
+    const int exit_code = wb_measuring_finish(run, measure(self, run, &error), &error);
+    wb_measuring_print(run);
+    return conclude(self, run, exit_code);
 }

@@ -5,6 +5,7 @@
 
 int wb_command_list(int argc, char **argv);
 int wb_command_run(int argc, char **argv);
+int wb_command_scenario(int argc, char **argv);
 int wb_command_sweep(int argc, char **argv);
 int wb_command_smoke(int argc, char **argv);
 int wb_command_compare(int argc, char **argv);

@@ -5,7 +5,7 @@
 #include <netdb.h>
 #include <string.h>
 
-enum { LAUNCH = 0x500, PEER_PROGRAM, LOCAL_ADDR, PEER_ADDR };
+enum { LAUNCH = 0x500, HOST, PEER_PROGRAM, LOCAL_ADDR, PEER_ADDR };
 enum { COMMAND_MAX = 8192, ADDRESS_MAX = 64 };
 
 /* Copies one word without its quotes, and gives what follows it; NULL if a quote stays open. */
@@ -66,20 +66,55 @@ static const char *read_host(const struct argp_state *state, const char *flag, c
     return address;
 }
 
+void wb_cli_add_host(const struct argp_state *state, const char *source, const char *name,
+                     const char *address, const char *command, wb_session_config *config)
+{
+    const char *resolved = read_host(state, source, address);
+    if (strcmp(name, "local") == 0) {
+        config->local_address = resolved;
+        return;
+    }
+    for (size_t at = 0; at < config->far_count; at++) {
+        if (strcmp(config->far_hosts[at].name, name) == 0) {
+            argp_error(state, "%s: the host %s is given twice", source, name);
+        }
+    }
+    if (config->far_count + 1 == WB_MAX_HOSTS) {
+        argp_error(state, "%s: that is over the limit of %d hosts", source, WB_MAX_HOSTS);
+    }
+    *WB_APPEND(wb_cli_pool(), config->far_hosts, config->far_count) =
+        (wb_far_host){name, command, wb_cli_split_command(state, source, command), resolved};
+    config->launch = config->far_hosts->launch;
+    config->peer_address = config->far_hosts->address;
+}
+
+static void take_host(const struct argp_state *state, const char *text, wb_session_config *config)
+{
+    char *command = (char *)wb_pool_text(wb_cli_pool(), "%s", text + strspn(text, " \t"));
+    char *name = strsep(&command, "=");
+    const char *address = strsep(&command, "=");
+    name[strcspn(name, " \t")] = '\0';
+    if (name[0] == '\0' || address == NULL || (command == NULL) != (strcmp(name, "local") == 0)) {
+        argp_error(state, "--host: '%.64s' is not NAME=ADDRESS=COMMAND, or local=ADDRESS", text);
+    } else {
+        wb_cli_add_host(state, "--host", name, address, command, config);
+    }
+}
+
 static void check_hosts(const struct argp_state *state, const wb_session_config *config)
 {
-    if ((config->local_address == NULL) != (config->peer_address == NULL)) {
+    if (config->far_count > 0 && config->launch_command != NULL) {
+        argp_error(state, "give --launch or --host, not both");
+    } else if (config->far_count == 0 &&
+               (config->local_address == NULL) != (config->peer_address == NULL)) {
         argp_error(state, "--local-addr and --peer-addr go together");
-    } else if (config->launch != NULL && config->local_address == NULL) {
+    } else if (config->far_count == 0 && config->launch != NULL && config->local_address == NULL) {
         argp_error(state, "--launch needs --local-addr and --peer-addr: the IP addresses of this "
                           "host and the far one, on the link to measure");
     } else if (config->local_address != NULL && config->peer_address != NULL &&
                (strchr(config->local_address, ':') == NULL) !=
                    (strchr(config->peer_address, ':') == NULL)) {
         argp_error(state, "--local-addr and --peer-addr must both be IPv4, or both IPv6");
-    }
-    if (config->peer_program != NULL && config->launch == NULL) {
-        argp_error(state, "--peer-program needs --launch");
     }
 }
 
@@ -88,7 +123,11 @@ static error_t parse_launch(int key, char *text, struct argp_state *state)
     wb_session_config *config = state->input;
     switch (key) {
     case LAUNCH:
+        config->launch_command = text;
         config->launch = wb_cli_split_command(state, "--launch", text);
+        return 0;
+    case HOST:
+        take_host(state, text, config);
         return 0;
     case PEER_PROGRAM:
         config->peer_program = text;
@@ -101,6 +140,10 @@ static error_t parse_launch(int key, char *text, struct argp_state *state)
         return 0;
     case ARGP_KEY_END:
         check_hosts(state, config);
+        if (config->launch != NULL && config->far_count == 0) {
+            *WB_APPEND(wb_cli_pool(), config->far_hosts, config->far_count) =
+                (wb_far_host){"peer", config->launch_command, config->launch, config->peer_address};
+        }
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -110,7 +153,11 @@ static error_t parse_launch(int key, char *text, struct argp_state *state)
 const struct argp wb_launch_flags = {
     .options =
         (const struct argp_option[]){
-            {.doc = "Two hosts:"},
+            {.doc = "Other hosts:"},
+            {"host", HOST, "NAME=IP=COMMAND", 0,
+             "a host for a scenario's nodes or fanout's subscribers, with its address and a prefix "
+             "as for --launch; may be repeated",
+             0},
             {"launch", LAUNCH, "COMMAND", 0, "start the far end behind this prefix, as 'ssh HOST'",
              0},
             {"peer-program", PEER_PROGRAM, "PATH", 0,

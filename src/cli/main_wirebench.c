@@ -11,6 +11,7 @@ static const struct command {
     const char *summary;
 } commands[] = {
     {"run", wb_command_run, "measure send cost, round trip and throughput"},
+    {"scenario", wb_command_scenario, "measure a graph of nodes and topics"},
     {"sweep", wb_command_sweep, "measure latency from near idle up to saturation"},
     {"list", wb_command_list, "show the transports, their limits and options"},
     {"smoke", wb_command_smoke, "send a burst of Pulse frames over loopback"},

@@ -95,6 +95,13 @@ static bool review(const wb_document *document)
             sound = false;
         }
     }
+    for (const wb_node_usage *node = document->nodes; node < document->nodes + document->node_count;
+         node++) {
+        if (node->reason[0] != '\0') {
+            wb_cli_say("%s: %s %s", node->graph, node->node, node->reason);
+            sound = false;
+        }
+    }
     if (skipped > 0 && skipped == document->point_count && !document->interrupted) {
         wb_cli_warn("nothing_measured", "every point was skipped, such as %s: %s",
                     document->points[0].id, document->points[0].reason);

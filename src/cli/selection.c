@@ -36,7 +36,7 @@ static wb_status check_bench(const char *item, __attribute__((unused)) void *con
 {
     wb_value name;
     return wb_setting_parse(wb_cli_pool(), WB_SETTING_bench, item, &name, error) == WB_OK &&
-                   wb_bench_named(name.text) != NULL
+                   wb_bench_named(name.text) != NULL && !wb_bench_named(name.text)->has_command
                ? WB_OK
                : wb_fail(error, WB_BAD_INPUT, "'%.64s' is not %s", item,
                          wb_bench_names(wb_cli_pool()));
@@ -93,7 +93,7 @@ static void check_together(const struct argp_state *state, const wb_selection *s
         argp_error(state, "give --count or --duration, not both");
     }
     if (wb_selection_has(selection, WB_SETTING_rate_hz) && wb_cli_unpaced_bench(selection)) {
-        argp_error(state, "--rate paces only the benches rtt and stream");
+        argp_error(state, "--rate paces only the benches rtt, stream and fanout");
     }
 }
 

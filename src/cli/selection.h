@@ -8,9 +8,14 @@
 /* The flags of the settings table, and --opt. Its input is a zeroed wb_selection. */
 extern const struct argp wb_selection_flags;
 
-/* --launch, --peer-program, --local-addr and --peer-addr. Its input is a zeroed
+/* --host, --launch, --peer-program, --local-addr and --peer-addr. Its input is a zeroed
  * wb_session_config. */
 extern const struct argp wb_launch_flags;
+
+/* In an argp parser: adds a far host to the config or, for the name "local", gives this one its
+ * address. It exits with a message that starts with `source`. */
+void wb_cli_add_host(const struct argp_state *state, const char *source, const char *name,
+                     const char *address, const char *command, wb_session_config *config);
 
 /* The first selected bench that cannot take a rate, or NULL. */
 const char *wb_cli_unpaced_bench(const wb_selection *selection);

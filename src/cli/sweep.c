@@ -51,8 +51,10 @@ static error_t take_limit(const struct argp_state *state, const char *flag, size
 static void complete(const struct argp_state *state, request *self)
 {
     wb_selection *selection = &self->measuring.selection;
-    if (wb_cli_unpaced_bench(selection) != NULL) {
-        argp_error(state, "--bench: only rtt and stream can be paced");
+    const wb_values *benches = &selection->values[WB_SETTING_bench];
+    if (wb_cli_unpaced_bench(selection) != NULL ||
+        wb_values_have(benches, WB_SETTING_bench, (wb_value){.text = "fanout"})) {
+        argp_error(state, "--bench: only rtt and stream can be swept");
     }
     if (wb_selection_has(selection, WB_SETTING_rate_hz)) {
         argp_error(state, "--rate is for `run`; a sweep takes --rates");

@@ -1,5 +1,6 @@
 #include "codec/control.h"
 
+#include "codec/graph.h"
 #include "codec/point.h"
 
 #define OPTION(key, member) WB_KEY(key, wb_option, member)
@@ -36,6 +37,7 @@ static const wb_key info_keys[] = {
     {INFO(crosses_hosts), WB_KEY_FLAG, .stated = is_available},
     {INFO(can_block), WB_KEY_FLAG, .stated = is_available},
     {INFO(batches), WB_KEY_FLAG, .stated = is_available},
+    {INFO(has_pubsub), WB_KEY_FLAG},
     {INFO(has_service), WB_KEY_FLAG},
     {INFO(options), WB_KEY_LIST, .layout = &option_layout, .stated = is_available}};
 static const wb_layout info_layout = {WB_LAYOUT(info_keys, wb_transport_info)};
@@ -75,6 +77,7 @@ static const wb_key node_report_keys[] = {
     {REPORT(cpu_wait.queued_ns), WB_KEY_COUNT},
     {REPORT(cpu_wait.throttled_ns), WB_KEY_COUNT},
     {REPORT(cpu_wait.turns), WB_KEY_COUNT},
+    {REPORT(graph), WB_KEY_OBJECT, .layout = &wb_graph_report_layout},
     {REPORT(floor), WB_KEY_OBJECT, .layout = &node_report_layout}};
 static const wb_layout node_report_layout = {WB_LAYOUT(node_report_keys, wb_node_report)};
 
@@ -95,35 +98,42 @@ static void decode_cpu_counts(wb_decoder *decoder, json_t *in, void *object)
 
 #define PLACEMENT(member) WB_KEY(#member, wb_host_placement, member)
 
-static const wb_key placement_keys[] = {{PLACEMENT(cpus), WB_KEY_TEXTS},
-                                        {PLACEMENT(overlaps), WB_KEY_FLAG},
-                                        {PLACEMENT(relation), WB_KEY_TEXT},
-                                        {PLACEMENT(one_spinner_refused), WB_KEY_TEXT},
-                                        {PLACEMENT(spinning_refused), WB_KEY_TEXT}};
+static const wb_key placement_keys[] = {
+    {PLACEMENT(cpus), WB_KEY_TEXTS},           {PLACEMENT(overlaps), WB_KEY_FLAG},
+    {PLACEMENT(graph_cpus), WB_KEY_TEXT},      {PLACEMENT(each_graph_cpu), WB_KEY_TEXTS},
+    {PLACEMENT(relation), WB_KEY_TEXT},        {PLACEMENT(one_spinner_refused), WB_KEY_TEXT},
+    {PLACEMENT(spinning_refused), WB_KEY_TEXT}};
 static const wb_layout placement_layout = {WB_LAYOUT(placement_keys, wb_host_placement),
                                            .encode = encode_cpu_counts,
                                            .decode = decode_cpu_counts};
 
 #define JOB(key, member) WB_KEY(key, wb_job, member)
 
-static const wb_key job_keys[] = {{JOB("describe", describe), WB_KEY_TEXT},
-                                  {JOB("count", budget.count), WB_KEY_COUNT},
-                                  {JOB("duration_ns", budget.duration_ns), WB_KEY_COUNT},
-                                  {JOB("warmup_ns", budget.warmup_ns), WB_KEY_COUNT},
-                                  {JOB("floorless", budget.floorless), WB_KEY_FLAG},
-                                  {JOB("responder", responder), WB_KEY_FLAG},
-                                  {JOB("alone", single_process), WB_KEY_FLAG},
-                                  {JOB("service", service), WB_KEY_FLAG},
-                                  {JOB("awaits_service", awaits_service), WB_KEY_FLAG},
-                                  {JOB("floor", floor), WB_KEY_FLAG},
-                                  {JOB("medium", medium), WB_KEY_COUNT},
-                                  {JOB("one_clock", one_clock), WB_KEY_FLAG},
-                                  {JOB("run_id", run_id), WB_KEY_TEXT},
-                                  {JOB("plugin", plugin), WB_KEY_TEXT},
-                                  {JOB("emulated_host", emulated_host), WB_KEY_TEXT},
-                                  {JOB("initiator_host", initiator_address), WB_KEY_TEXT},
-                                  {JOB("responder_host", responder_address), WB_KEY_TEXT}};
+static const wb_key job_keys[] = {
+    {JOB("describe", describe), WB_KEY_TEXT},
+    {JOB("count", budget.count), WB_KEY_COUNT},
+    {JOB("duration_ns", budget.duration_ns), WB_KEY_COUNT},
+    {JOB("warmup_ns", budget.warmup_ns), WB_KEY_COUNT},
+    {JOB("floorless", budget.floorless), WB_KEY_FLAG},
+    {JOB("responder", responder), WB_KEY_FLAG},
+    {JOB("alone", single_process), WB_KEY_FLAG},
+    {JOB("service", service), WB_KEY_FLAG},
+    {JOB("awaits_service", awaits_service), WB_KEY_FLAG},
+    {JOB("floor", floor), WB_KEY_FLAG},
+    {JOB("medium", medium), WB_KEY_COUNT},
+    {JOB("one_clock", one_clock), WB_KEY_FLAG},
+    {JOB("run_id", run_id), WB_KEY_TEXT},
+    {JOB("cpus", cpus), WB_KEY_TEXT},
+    {JOB("in_graph", in_graph), WB_KEY_OBJECT, .layout = &wb_graph_job_layout},
+    {JOB("plugin", plugin), WB_KEY_TEXT},
+    {JOB("emulated_host", emulated_host), WB_KEY_TEXT},
+    {JOB("initiator_host", initiator_address), WB_KEY_TEXT},
+    {JOB("responder_host", responder_address), WB_KEY_TEXT}};
 static const wb_layout job_layout = {WB_LAYOUT(job_keys, wb_job)};
+
+static const wb_key peer_keys[] = {{WB_KEY("node", wb_peer, node), WB_KEY_COUNT},
+                                   {WB_KEY("address", wb_peer, address), WB_KEY_TEXT}};
+static const wb_layout peer_layout = {WB_LAYOUT(peer_keys, wb_peer)};
 
 #define CONTROL(member) WB_KEY(#member, wb_control, member)
 
@@ -141,6 +151,10 @@ static const wb_key control_keys[] = {
     {CONTROL(spinning_warnings), WB_KEY_WARNINGS},
     {CONTROL(address), WB_KEY_TEXT},
     {CONTROL(medium), WB_KEY_COUNT},
+    {CONTROL(peers), WB_KEY_LIST, .layout = &peer_layout},
+    {CONTROL(subject), WB_KEY_COUNT},
+    {CONTROL(time_ns), WB_KEY_INTEGER},
+    {WB_KEY("topics_sent", wb_control, sent), WB_KEY_INTEGERS},
     {CONTROL(transport), WB_KEY_OBJECT, .layout = &info_layout},
     {CONTROL(abort), WB_KEY_FLAG},
     {CONTROL(crash), WB_KEY_TEXT},

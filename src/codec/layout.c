@@ -109,6 +109,13 @@ static const wb_layout *item_layout(const wb_key *key)
     return key->type == WB_KEY_WARNINGS ? &warning_layout : key->layout;
 }
 
+static size_t item_size(const wb_key *key)
+{
+    return key->type == WB_KEY_TEXTS      ? sizeof(char *)
+           : key->type == WB_KEY_INTEGERS ? sizeof(int64_t)
+                                          : item_layout(key)->size;
+}
+
 static list list_at(const void *member)
 {
     list found;
@@ -134,6 +141,7 @@ static bool is_empty(const wb_key *key, const void *member)
         return pointer_at(member) == NULL || *(const char *)pointer_at(member) == '\0';
     case WB_KEY_OBJECT:
         return pointer_at(member) == NULL;
+    case WB_KEY_INTEGERS:
     case WB_KEY_TEXTS:
     case WB_KEY_FIELDS:
     case WB_KEY_WARNINGS:
@@ -149,10 +157,11 @@ static json_t *encode_list(const wb_key *key, list given)
     const wb_layout *layout = item_layout(key);
     json_t *out = json_array();
     for (size_t at = 0; at < given.count; at++) {
-        json_array_append_new(
-            out, key->type == WB_KEY_TEXTS
-                     ? wb_json_string(pointer_at(given.items + at * sizeof(char *)))
-                     : wb_encode(layout, given.items + at * layout->size, json_object()));
+        const char *item = given.items + at * item_size(key);
+        json_array_append_new(out, key->type == WB_KEY_TEXTS ? wb_json_string(pointer_at(item))
+                                   : key->type == WB_KEY_INTEGERS
+                                       ? json_integer((json_int_t)wb_load_integer(item, 8))
+                                       : wb_encode(layout, item, json_object()));
     }
     return out;
 }
@@ -161,6 +170,7 @@ static json_t *encode_member(const wb_key *key, const void *member)
 {
     switch (key->type) {
     case WB_KEY_COUNT:
+    case WB_KEY_INTEGER:
         return json_integer((json_int_t)wb_load_integer(member, key->size));
     case WB_KEY_FIGURE:
         return wb_json_figure(*(const double *)member);
@@ -212,7 +222,7 @@ json_t *wb_encode(const wb_layout *layout, const void *object, json_t *out)
 static bool decode_list(const wb_key *key, wb_decoder *decoder, const json_t *in, void *member)
 {
     const wb_layout *layout = item_layout(key);
-    const size_t size = key->type == WB_KEY_TEXTS ? sizeof(char *) : layout->size;
+    const size_t size = item_size(key);
     const size_t count = json_array_size(in);
     list taken = {0};
     while (taken.count < count && is_within(decoder, count, key->most > 0 ? key->most : MOST_ITEMS,
@@ -222,6 +232,8 @@ static bool decode_list(const wb_key *key, wb_decoder *decoder, const json_t *in
         void *place = taken.items + taken.count++ * size;
         if (key->type == WB_KEY_TEXTS) {
             *(const char **)place = decode_field(decoder, item).text;
+        } else if (key->type == WB_KEY_INTEGERS) {
+            *(int64_t *)place = json_integer_value(item);
         } else {
             wb_decode(layout, decoder, item, place);
         }
@@ -247,6 +259,9 @@ static bool decode_member(const wb_key *key, wb_decoder *decoder, json_t *in, vo
         wb_store_integer(member, key->size, fits ? (uint64_t)ceil(number) : 0);
         return fits;
     }
+    case WB_KEY_INTEGER:
+        *(int64_t *)member = json_integer_value(in);
+        return json_is_integer(in);
     case WB_KEY_FIGURE:
     case WB_KEY_REAL:
         *(double *)member = number;

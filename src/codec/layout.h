@@ -10,9 +10,11 @@
 #include "base/json.h"
 
 typedef enum wb_key_type {
-    WB_KEY_COUNT,  /* an integer or enum that is not negative */
-    WB_KEY_FIGURE, /* a double, to three decimals */
-    WB_KEY_REAL,   /* a double; null when it is 0 or infinite */
+    WB_KEY_COUNT,    /* an integer or enum that is not negative */
+    WB_KEY_INTEGER,  /* of 64 bits, exactly, and with a sign */
+    WB_KEY_INTEGERS, /* a pointer to those; their count, a size_t, is the next member */
+    WB_KEY_FIGURE,   /* a double, to three decimals */
+    WB_KEY_REAL,     /* a double; null when it is 0 or infinite */
     WB_KEY_FLAG,
     WB_KEY_NEGATED, /* a bool that is written as false when it is set */
     WB_KEY_TEXT,

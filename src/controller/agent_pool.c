@@ -15,7 +15,7 @@
 #define EXIT_POLL_NS (200 * WB_US)
 
 /* A launcher may ask for a password, or wait in a queue. */
-enum { LAUNCH_SECONDS = 120 };
+enum { LAUNCH_SECONDS = 120, PIPE_BYTES = 256 << 10 };
 
 wb_status wb_agents_spawn(wb_agent_pool *self, const char *name, bool launched, char *const *words,
                           wb_error *error)
@@ -39,6 +39,8 @@ wb_status wb_agents_spawn(wb_agent_pool *self, const char *name, bool launched, 
         return wb_fail(error, short_of_something ? WB_FAILED : WB_BAD_INPUT, "cannot start %s: %s",
                        words[0], strerror(fault));
     }
+    /* Each side may write much while the other does, when a node restarts. */
+    fcntl(input[1], F_SETPIPE_SZ, PIPE_BYTES);
     self->agents[self->agent_count++] = (wb_agent){.name = name,
                                                    .pid = pid,
                                                    .launched = launched,
@@ -49,8 +51,8 @@ wb_status wb_agents_spawn(wb_agent_pool *self, const char *name, bool launched, 
 static void lose(wb_agent_pool *self, wb_agent *agent, const char *how)
 {
     agent->lost = true;
-    if (!self->broken) {
-        self->broken = true;
+    self->broken |= !(agent->launched && self->outlives_far_hosts);
+    if (self->cause.text[0] == '\0') {
         wb_error_set(&self->cause, "%s%s %s",
                      agent->launched ? "the link to the far host is lost: " : "", agent->name, how);
     }
@@ -93,8 +95,10 @@ static void deliver(wb_agent_pool *self, wb_agent *agent, const wb_control *mess
                                : message->type == WB_CONTROL_PLACED ? &agent->placed
                                : message->type == WB_CONTROL_ERROR  ? &agent->refusal
                                                                     : NULL;
-    place = agent->placed == NULL ? place : NULL;
-    for (size_t at = 0; at < self->worker_count; at++) {
+    place = message->type == WB_CONTROL_CLOCK ? &agent->clock
+            : agent->placed == NULL           ? place
+                                              : NULL;
+    for (size_t at = 0; place == NULL && at < self->worker_count; at++) {
         wb_worker *worker = &self->workers[at];
         if (worker->agent == agent && worker->number == message->worker) {
             place = &worker->mailbox[message->type];
@@ -126,11 +130,9 @@ static void tick(wb_agent_pool *self)
         if (agent->hello != NULL) {
             wb_agents_send(self, agent, &(wb_control){.type = WB_CONTROL_BEAT});
         }
-        const bool owes_answer =
-            agent->working > 0 || agent->hello == NULL || (agent->placed == NULL && self->placing);
         const int limit =
             agent->launched && agent->placed == NULL ? LAUNCH_SECONDS : WB_SILENCE_SECONDS;
-        if (owes_answer && ++agent->silent_ticks > limit) {
+        if ((agent->working > 0 || agent->asked) && ++agent->silent_ticks > limit) {
             lose(self, agent, "has stopped answering");
         }
     }
@@ -166,6 +168,19 @@ static wb_status check_broken(wb_agent_pool *self, wb_error *error)
     return self->broken ? wb_fail(error, WB_FAILED, "%s", self->cause.text) : WB_OK;
 }
 
+wb_status wb_agents_listen(wb_agent_pool *self, wb_error *error)
+{
+    WB_TRY(check_broken(self, error));
+    listen_once(self);
+    return WB_OK;
+}
+
+void wb_agents_dismiss(wb_agent_pool *self, wb_worker *worker, bool abort)
+{
+    worker->dismissed = true;
+    wb_agents_tell(self, worker, (wb_control){.type = WB_CONTROL_STOP, .abort = abort});
+}
+
 static wb_status check_error(const wb_control *fault, wb_error *error)
 {
     if (fault == NULL) {
@@ -177,13 +192,14 @@ static wb_status check_error(const wb_control *fault, wb_error *error)
 
 wb_status wb_agents_await_all(wb_agent_pool *self, wb_control_type type, wb_error *error)
 {
-    self->placing = type == WB_CONTROL_PLACED;
     for (wb_agent *agent = self->agents; agent < self->agents + self->agent_count; agent++) {
-        while ((self->placing ? agent->placed : agent->hello) == NULL) {
+        agent->asked = true;
+        while ((type == WB_CONTROL_PLACED ? agent->placed : agent->hello) == NULL) {
             WB_TRY(check_broken(self, error));
             WB_TRY(check_error(agent->refusal, error));
             listen_once(self);
         }
+        agent->asked = false;
     }
     return WB_OK;
 }
@@ -230,11 +246,12 @@ wb_status wb_agents_stop_workers(wb_agent_pool *self, wb_status status, wb_error
             wb_agents_tell(self, worker,
                            (wb_control){.type = WB_CONTROL_STOP, .abort = status != WB_OK});
         }
-        while (worker->mailbox[WB_CONTROL_ENDED] == NULL && check_broken(self, error) == WB_OK) {
+        while (worker->mailbox[WB_CONTROL_ENDED] == NULL && !worker->agent->lost &&
+               check_broken(self, error) == WB_OK) {
             listen_once(self);
         }
         if (worker->mailbox[WB_CONTROL_ENDED] != NULL) {
-            status = judge_end(worker, status, error);
+            status = worker->dismissed ? status : judge_end(worker, status, error);
         } else if (worker->scratch_dir != NULL) {
             /* Its agent may not be there to do it. */
             wb_texts_add(self->lasting_pool, &self->leftovers, worker->scratch_dir);

@@ -10,14 +10,16 @@
 enum { WB_MAX_AGENTS = 256 };
 
 typedef struct wb_agent {
-    const char *name; /* in messages, as "the far host's agent" */
+    const char *name; /* in messages, as "the agent on base" */
     pid_t pid;        /* of the agent, or of its launcher */
     bool launched;
     wb_channel channel;
     const wb_control *hello; /* each is NULL until it has come */
     const wb_control *placed;
     const wb_control *refusal; /* of "place" */
-    uint32_t started;          /* workers, in this job */
+    const wb_control *clock;
+    bool asked;       /* an answer of its own is awaited */
+    uint32_t started; /* workers, in this job */
     uint32_t working;
     bool lost;
     int silent_ticks;
@@ -28,6 +30,7 @@ typedef struct wb_worker {
     wb_agent *agent;
     uint32_t number; /* at that agent */
     const char *scratch_dir;
+    bool dismissed;
     const wb_control *mailbox[WB_CONTROL_TYPES]; /* the latest message of each type */
 } wb_worker;
 
@@ -41,9 +44,9 @@ typedef struct wb_agent_pool {
     size_t worker_count;
     const volatile sig_atomic_t *interrupted;
     int64_t tick_at;
-    bool placing;
-    wb_texts leftovers; /* folders of workers whose end was not heard of */
-    bool broken;        /* an agent is lost or the run was interrupted, for the reason in `cause` */
+    bool outlives_far_hosts; /* for now, losing a launched agent only sets the `cause` */
+    wb_texts leftovers;      /* folders of workers whose end was not heard of */
+    bool broken; /* an agent is lost or the run was interrupted, for the reason in `cause` */
     wb_error cause;
 } wb_agent_pool;
 
@@ -63,6 +66,12 @@ wb_worker *wb_agents_start_worker(wb_agent_pool *self, wb_agent *agent, const ch
                                   const wb_job *job);
 
 void wb_agents_tell(wb_agent_pool *self, const wb_worker *worker, wb_control message);
+
+/* Waits for the next messages, for a second at most. It fails once all is broken. */
+wb_status wb_agents_listen(wb_agent_pool *self, wb_error *error);
+
+/* Has the worker ended, without waiting. How it ends is then the caller's business. */
+void wb_agents_dismiss(wb_agent_pool *self, wb_worker *worker, bool abort);
 
 /* Waits until the worker's mailbox has a message of that type. It gives up with the status of an
  * "error" from any worker, and with WB_FAILED when one ends or all is broken. */

@@ -1,5 +1,7 @@
 #include "controller/applicability.h"
 
+#include "controller/graph_plan.h"
+
 #include <math.h>
 
 /* Seven rounds give an interval of 98%. A library's threads and a real link need longer ones. */
@@ -74,6 +76,10 @@ void wb_spec_complete(const wb_session *session, wb_ends ends, wb_spec *spec)
         if (!wb_setting_applies(ends, spec, id) || (wb_settings[id].traits & WB_PLACES) != 0) {
             wb_spec_unset(spec, id);
         }
+    }
+    if (wb_bench_named(spec->bench)->has_graph) {
+        wb_graph_spec_complete(session, ends.initiator, spec);
+        return;
     }
     if (!wb_spec_has(spec, WB_SETTING_wait)) {
         const wb_wait wait = default_wait(session, ends, wb_bench_named(spec->bench));
@@ -185,6 +191,9 @@ wb_status wb_spec_check_applies(const wb_session *session, wb_ends ends, const w
     if (!ends.responder->available) {
         return wb_fail(error, WB_FAILED, "%s%s", far ? "on the far host: " : "",
                        ends.responder->reason);
+    }
+    if (bench->has_graph) {
+        return wb_graph_spec_check(session, ends.initiator, spec, error);
     }
     if (far && !wb_ends_are_two(ends, bench)) {
         return wb_fail(error, WB_UNSUPPORTED,

@@ -44,6 +44,9 @@ static void warn_of_two_groups(wb_point *point)
     }
     for (size_t at = 0; at < count; at++) {
         costs[at] = wb_round_cost(&point->rounds[at]).ns;
+        if (costs[at] == 0) {
+            return; /* nothing arrived, and the loss tells that */
+        }
     }
     wb_estimate_median(costs, count, 0); /* sorts them */
     size_t split = 0;

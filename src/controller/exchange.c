@@ -9,61 +9,94 @@ static const char *make_run_id(wb_pool *pool)
     return wb_pool_text(pool, "%012" PRIx64, wb_random_seed() >> 16);
 }
 
-static const char *service_address(const wb_exchange *self, const wb_round_node *node)
+void wb_exchange_tell_open(wb_agent_pool *agents, const wb_exchange *exchange,
+                           const wb_round_node *node)
 {
-    for (const wb_round_node *other = self->nodes; other < node; other++) {
-        if (other->job.service && other->agent == node->agent) {
-            return other->opened->address;
-        }
+    wb_control open = {.type = WB_CONTROL_OPEN};
+    for (const wb_round_node *other = exchange->nodes; other < node && other->job.service;
+         other++) {
+        open.address = other->agent == node->agent ? other->opened->address : open.address;
     }
-    return "";
+    wb_agents_tell(agents, node->worker, open);
 }
 
+static wb_status await_opened(wb_agent_pool *agents, wb_round_node *node, wb_error *error)
+{
+    if (node->job.service || !node->job.single_process) {
+        WB_TRY(wb_agents_await(agents, node->worker, WB_CONTROL_OPENED, error));
+        node->opened = node->worker->mailbox[WB_CONTROL_OPENED];
+    }
+    return WB_OK;
+}
+
+/* A pair's ends take turns, and a graph's nodes open all at once. */
 static wb_status open_nodes(wb_agent_pool *agents, wb_exchange *self, wb_error *error)
 {
-    for (wb_round_node *node = self->nodes; node < self->nodes + self->node_count; node++) {
-        const wb_control open = {.type = WB_CONTROL_OPEN, .address = service_address(self, node)};
-        /* Nothing wakes a single process that is measuring already. */
+    wb_round_node *const end = self->nodes + self->node_count;
+    for (wb_round_node *node = self->nodes; node < end; node++) {
+        /* Nothing may wake a single process that is measuring already. */
         if (!node->job.single_process || node->job.awaits_service) {
-            wb_agents_tell(agents, node->worker, open);
+            wb_exchange_tell_open(agents, self, node);
         }
-        if (node->job.service || !node->job.single_process) {
-            WB_TRY(wb_agents_await(agents, node->worker, WB_CONTROL_OPENED, error));
-            node->opened = node->worker->mailbox[WB_CONTROL_OPENED];
+        if (node->job.service || node->job.in_graph == NULL) {
+            WB_TRY(await_opened(agents, node, error));
+        }
+    }
+    for (wb_round_node *node = self->nodes; node < end; node++) {
+        WB_TRY(await_opened(agents, node, error));
+    }
+    return WB_OK;
+}
+
+static void add_peer(wb_pool *pool, wb_control *order, const wb_round_node *other)
+{
+    if (other->job.in_graph == NULL) {
+        order->address = other->opened->address;
+    } else {
+        *WB_APPEND(pool, order->peers, order->peer_count) =
+            (wb_peer){other->job.in_graph->node, other->opened->address};
+    }
+}
+
+static wb_status connect_flows(wb_agent_pool *agents, const wb_exchange *self, wb_error *error)
+{
+    wb_control *orders = wb_pool_alloc(agents->pool, self->node_count, sizeof *orders);
+    for (const wb_flow *flow = self->flows; flow < self->flows + self->flow_count; flow++) {
+        orders[flow->from].type = orders[flow->to].type = WB_CONTROL_CONNECT;
+        add_peer(agents->pool, &orders[flow->from], &self->nodes[flow->to]);
+        add_peer(agents->pool, &orders[flow->to], &self->nodes[flow->from]);
+    }
+    for (size_t at = 0; at < self->node_count; at++) {
+        if (orders[at].type == WB_CONTROL_CONNECT) {
+            wb_agents_tell(agents, self->nodes[at].worker, orders[at]);
+        }
+    }
+    for (size_t at = 0; at < self->node_count; at++) {
+        if (orders[at].type == WB_CONTROL_CONNECT) {
+            WB_TRY(wb_agents_await(agents, self->nodes[at].worker, WB_CONTROL_READY, error));
         }
     }
     return WB_OK;
 }
 
-static wb_status connect_flows(wb_agent_pool *agents, const wb_exchange *self, wb_error *error)
+wb_status wb_exchange_join(wb_agent_pool *agents, wb_exchange *exchange, wb_error *error)
 {
-    for (const wb_flow *flow = self->flows; flow < self->flows + self->flow_count; flow++) {
-        const wb_round_node *ends[] = {&self->nodes[flow->to], &self->nodes[flow->from]};
-        for (int at = 0; at < 2; at++) {
-            wb_agents_tell(
-                agents, ends[at]->worker,
-                (wb_control){.type = WB_CONTROL_CONNECT, .address = ends[!at]->opened->address});
-        }
+    const char *run_id = make_run_id(agents->pool);
+    for (wb_round_node *node = exchange->nodes; node < exchange->nodes + exchange->node_count;
+         node++) {
+        node->job.run_id = run_id;
+        node->worker = wb_agents_start_worker(agents, node->agent, node->name, &node->job);
     }
-    for (const wb_round_node *node = self->nodes; node < self->nodes + self->node_count; node++) {
-        if (!node->job.service && !node->job.single_process) {
-            WB_TRY(wb_agents_await(agents, node->worker, WB_CONTROL_READY, error));
-        }
-    }
+    WB_TRY(open_nodes(agents, exchange, error));
+    WB_TRY(connect_flows(agents, exchange, error));
+    exchange->joined = true;
     return WB_OK;
 }
 
 /* The last node leads: the others are told to finish once it has reported. */
 static wb_status conduct(wb_agent_pool *agents, wb_exchange *self, wb_error *error)
 {
-    const char *run_id = make_run_id(agents->pool);
-    for (wb_round_node *node = self->nodes; node < self->nodes + self->node_count; node++) {
-        node->job.run_id = run_id;
-        node->worker = wb_agents_start_worker(agents, node->agent, node->name, &node->job);
-    }
-    WB_TRY(open_nodes(agents, self, error));
-    WB_TRY(connect_flows(agents, self, error));
-    self->joined = true;
+    WB_TRY(wb_exchange_join(agents, self, error));
     for (size_t at = self->node_count; at-- > 0;) {
         if (self->nodes[at].opened != NULL) {
             wb_agents_tell(agents, self->nodes[at].worker, (wb_control){.type = WB_CONTROL_GO});

@@ -13,6 +13,8 @@ typedef struct wb_round_node {
     wb_worker *worker;        /* during the exchange */
     const wb_control *opened; /* these two are NULL until they have come */
     const wb_node_report *report;
+    const char *failure;             /* in a graph: what happened to it, as "hung"; or NULL */
+    uint64_t earlier_peak_rss_bytes; /* before it was restarted */
 } wb_round_node;
 
 /* Two nodes that exchange addresses, by their places. */
@@ -26,13 +28,20 @@ typedef struct wb_flow {
 typedef struct wb_exchange {
     wb_round_node *nodes;
     size_t node_count;
-    const wb_flow *flows;
+    wb_flow *flows;
     size_t flow_count;
     bool joined; /* all ends were ready */
 } wb_exchange;
 
-/* Gives the jobs a fresh run id and has fresh workers do them. On return they are gone, unless the
- * agents are broken. What they said is in `pool`. */
+/* Gives the jobs a fresh run id, starts their workers, and takes them as far as "ready". */
+wb_status wb_exchange_join(wb_agent_pool *agents, wb_exchange *exchange, wb_error *error);
+
+/* Tells a node to open, with the address of its host's service. */
+void wb_exchange_tell_open(wb_agent_pool *agents, const wb_exchange *exchange,
+                           const wb_round_node *node);
+
+/* Has fresh workers do the jobs of a pair, or of a single process. On return they are gone, unless
+ * the agents are broken. What they said is in `pool`. */
 wb_status wb_exchange_measure(wb_agent_pool *agents, wb_pool *pool, wb_exchange *exchange,
                               wb_error *error);
 

@@ -13,12 +13,23 @@ wb_measurement *wb_measurement_new(const wb_spec *spec)
     wb_pool *pool = wb_pool_new();
     wb_measurement *self = wb_pool_alloc(pool, 1, sizeof *self);
     self->pool = pool;
+    self->first_topic = self;
     self->bench = wb_bench_named(spec->bench);
     self->point = wb_point_of(pool, spec);
-    if (spec->no_floor) {
+    if (spec->no_floor && !self->bench->has_graph) {
         wb_measurement_forgo_floor(self, "left out by --no-floor", false);
     }
     return self;
+}
+
+void wb_measurement_follow(wb_measurement *self, wb_measurement *last)
+{
+    const wb_spec *spec = &self->point.spec;
+    if (last != NULL && spec->scenario != NULL &&
+        strcmp(wb_spec_graph_id(spec).text, wb_spec_graph_id(&last->point.spec).text) == 0) {
+        self->first_topic = last->first_topic;
+        last->next_topic = self;
+    }
 }
 
 void wb_measurement_free(wb_measurement *self)
@@ -52,7 +63,8 @@ static void add_settings(wb_measurement *self, const wb_fields *given, wb_role r
     }
 }
 
-static void add_end(wb_measurement *self, wb_role role, const wb_node_report *report)
+void wb_measurement_add_description(wb_measurement *self, wb_role role,
+                                    const wb_node_report *report)
 {
     wb_point *point = &self->point;
     add_settings(self, &report->settings, role);
@@ -61,6 +73,12 @@ static void add_end(wb_measurement *self, wb_role role, const wb_node_report *re
         wb_fields_add_number(self->pool, &point->counters, counter->key, counter->number);
     }
     wb_warnings_add_all(&point->warnings, &report->warnings);
+}
+
+static void add_end(wb_measurement *self, wb_role role, const wb_node_report *report)
+{
+    wb_point *point = &self->point;
+    wb_measurement_add_description(self, role, report);
     self->cpu[role].ns += (double)report->cpu_ns;
     self->cpu[role].span_ns += (double)report->cpu_span_ns;
     wb_cpu_wait_add(&self->cpu_wait[role], report->cpu_wait);

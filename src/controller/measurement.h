@@ -19,6 +19,8 @@ typedef struct wb_cpu_sum {
     double span_ns;
 } wb_cpu_sum;
 
+typedef struct wb_topic_sums wb_topic_sums;
+
 typedef struct wb_measurement {
     wb_pool *pool;
     const wb_bench *bench;
@@ -35,10 +37,17 @@ typedef struct wb_measurement {
     struct wb_relay_record *relay; /* NULL without an emulated link */
     double halves[WB_MAX_ROUNDS];  /* of the rounds that tell: the first's time over the second's */
     size_t halves_count;
+
+    /* The topics of one graph get their rounds together. */
+    struct wb_measurement *first_topic; /* itself, unless it follows another */
+    struct wb_measurement *next_topic;
+    wb_topic_sums *topic; /* NULL before its first round, and for a pair */
 } wb_measurement;
 
 /* The spec names a known bench, and what it points to outlives the measurement. */
 wb_measurement *wb_measurement_new(const wb_spec *spec);
+/* If both are topics of one scenario's graph, makes `self` follow `last`, which may be NULL. */
+void wb_measurement_follow(wb_measurement *self, wb_measurement *last);
 /* Takes NULL. */
 void wb_measurement_free(wb_measurement *self);
 
@@ -58,6 +67,10 @@ void wb_measurement_close(wb_measurement *self, wb_point_status status, const ch
 
 /* Adds a round of the transport. One that lost or damaged a message closes the point as invalid. */
 void wb_measurement_add_round(wb_measurement *self, const wb_reports *reports);
+
+/* Adds the settings, counters and warnings of a node's report. */
+void wb_measurement_add_description(wb_measurement *self, wb_role role,
+                                    const wb_node_report *report);
 
 /* Adds what the worker that kept a daemon for that round reported. */
 void wb_measurement_add_service(wb_measurement *self, const wb_node_report *report);

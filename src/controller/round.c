@@ -19,7 +19,7 @@ static uint64_t share_of(uint64_t messages, uint64_t rounds, size_t round)
     return WB_MAX(messages / rounds + (round % rounds < messages % rounds), 1);
 }
 
-static wb_budget budget_of(const wb_spec *spec, size_t round)
+wb_budget wb_round_budget(const wb_spec *spec, size_t round)
 {
     const uint64_t rounds = WB_MAX(spec->rounds, 1);
     wb_budget budget = {.warmup_ns = spec->warmup_ns};
@@ -58,7 +58,7 @@ static wb_job plan_job(const wb_session *session, const wb_measurement *measurem
 {
     const wb_session_config *config = &session->config;
     wb_job job = wb_job_of(&measurement->point.spec);
-    job.budget = budget_of(&job.spec, measurement->point.round_count);
+    job.budget = wb_round_budget(&job.spec, measurement->point.round_count);
     job.budget.floorless = !wb_measurement_wants_floor(measurement);
     job.single_process = single;
     job.one_clock = !wb_session_spans_hosts(session);
@@ -206,7 +206,9 @@ static wb_status measure(wb_session *session, wb_pool *pool, wb_measurement *mea
 wb_status wb_session_measure(wb_session *session, wb_measurement *measurement, wb_error *error)
 {
     wb_pool *pool = wb_pool_new();
-    const wb_status status = measure(session, pool, measurement, error);
+    const wb_status status = measurement->bench->has_graph
+                                 ? wb_graph_round_measure(session, pool, measurement, error)
+                                 : measure(session, pool, measurement, error);
     wb_pool_free(pool);
     return status;
 }

@@ -1,5 +1,7 @@
 #include "controller/run.h"
 
+#include "controller/topic.h"
+
 static size_t rounds_left(const wb_measurement *measurement)
 {
     const wb_point *point = &measurement->point;
@@ -12,16 +14,19 @@ wb_status wb_run_plan(wb_plan *plan, wb_progress *progress, wb_error *error)
 {
     for (size_t round = 0, done = 0;; round++) {
         size_t total = done;
+        bool open = false;
         for (size_t at = 0; at < plan->count; at++) {
-            total += rounds_left(plan->items[at]);
+            const wb_measurement *each = plan->items[at];
+            total += each->first_topic == each ? rounds_left(each) : 0;
+            open = open || rounds_left(each) > 0;
         }
-        if (total == done) {
+        if (!open) {
             return WB_OK;
         }
         for (size_t at = 0; at < plan->count; at++) {
             wb_measurement *next = plan->items[at];
             if (rounds_left(next) > 0 && next->point.round_count <= round) {
-                progress(done++, total, next->point.id);
+                progress(done++, total, wb_spec_graph_id(&next->point.spec).text);
                 WB_TRY(wb_session_measure(plan->session, next, error));
             }
         }
@@ -41,6 +46,9 @@ void wb_run_describe(const wb_plan *plan, bool interrupted, wb_document *documen
         if (!interrupted || !wb_measurement_is_open(each) || each->point.round_count > 0) {
             *WB_APPEND(plan->pool, document->points, document->point_count) =
                 wb_measurement_summarise(each, plan->pool);
+        }
+        if (each->topic != NULL && each->first_topic == each) {
+            wb_topics_describe_nodes(each, plan->pool, document);
         }
     }
 }

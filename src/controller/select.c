@@ -38,6 +38,24 @@ static wb_status add_point(planner *self, const wb_spec *spec)
     return wb_plan_add(self->plan, *spec, self->error);
 }
 
+/* Each topic of a scenario is a point. */
+static wb_status add_topics(planner *self, wb_spec spec)
+{
+    const wb_graph *graph = spec.scenario = self->selection.scenario;
+    spec.graph = wb_graph_fingerprint(self->plan->pool, graph);
+    for (const wb_graph_topic *each = graph->topics; each < graph->topics + graph->topic_count;
+         each++) {
+        spec.topic = each->title;
+        spec.payload_bytes = each->topic.payload_bytes;
+        spec.rate_hz = each->topic.rate_hz;
+        spec.reliability = each->topic.qos.reliability;
+        spec.depth = each->topic.qos.depth;
+        spec.deadline_ns = each->deadline_ns;
+        WB_TRY(add_point(self, &spec));
+    }
+    return WB_OK;
+}
+
 /* In an id, a size is spelt as users type it: 64k. */
 static const char *spell_value(wb_pool *pool, const option_list *list, const char *text)
 {
@@ -52,7 +70,7 @@ static const char *spell_value(wb_pool *pool, const option_list *list, const cha
 static wb_status vary_options(planner *self, size_t index, const wb_spec *spec)
 {
     if (index == self->option_count) {
-        return add_point(self, spec);
+        return self->selection.scenario != NULL ? add_topics(self, *spec) : add_point(self, spec);
     }
     wb_pool *pool = self->plan->pool;
     const option_list *list = &self->options[index];
@@ -176,7 +194,7 @@ static bool wants_bench(const planner *self, const wb_bench *bench, const char *
                                 wb_session_spans_hosts(self->plan->session);
     return named->count > 0
                ? wb_values_have(named, WB_SETTING_bench, (wb_value){.text = bench->name})
-               : !needs_two_ends || wb_bench_has_two_ends(bench);
+               : !bench->has_graph && (!needs_two_ends || wb_bench_has_two_ends(bench));
 }
 
 static wb_status check_available(const wb_transport_info *transport, wb_error *error)
@@ -275,8 +293,8 @@ wb_status wb_plan_select(wb_plan *plan, const wb_selection *selection, wb_error 
     *self = (planner){.plan = plan, .selection = *selection, .error = error};
     WB_TRY(wb_plan_name_plugins(plan, &self->selection, error));
     wb_values *sizes = &self->selection.values[WB_SETTING_payload_bytes];
-    for (size_t at = 0;
-         !wb_selection_has(selection, WB_SETTING_payload_bytes) && at < WB_AXIS_POINTS; at++) {
+    const bool on_axis = sizes->count == 0 && selection->scenario == NULL;
+    for (size_t at = 0; on_axis && at < WB_AXIS_POINTS; at++) {
         sizes->items[sizes->count++].number = (double)wb_axis[at];
     }
     for (size_t at = 0; at < wb_bench_count; at++) {

@@ -7,10 +7,11 @@
 
 enum { MOST_WORDS = 256 };
 
-static wb_status spawn(wb_session *session, bool launched, wb_error *error)
+static wb_status spawn(wb_session *session, const wb_far_host *far, wb_error *error)
 {
     const wb_session_config *config = &session->config;
-    char *const *given = launched ? config->launch : config->program;
+    const bool launched = far != NULL;
+    char *const *given = launched ? far->launch : config->program;
     char *words[MOST_WORDS + 3];
     size_t count = 0;
     for (; given != NULL && given[count] != NULL; count++) {
@@ -30,24 +31,30 @@ static wb_status spawn(wb_session *session, bool launched, wb_error *error)
     }
     words[count++] = "peer";
     words[count] = NULL;
-    return wb_agents_spawn(&session->agents, launched ? "its agent" : "this host's agent", launched,
-                           words, error);
+    return wb_agents_spawn(&session->agents,
+                           launched ? wb_pool_text(session->pool, "the agent on %s", far->name)
+                                    : "this host's agent",
+                           launched, words, error);
 }
 
 static wb_status explain_no_hello(const wb_session *session, wb_error *error)
 {
     const wb_session_config *config = &session->config;
     const wb_agent *agents = session->agents.agents;
-    const wb_agent *agent = agents[0].lost ? agents : &agents[session->agents.agent_count - 1];
+    const wb_agent *agent = agents;
+    while (!agent->lost && agent + 1 < agents + session->agents.agent_count) {
+        agent++;
+    }
     const char *said = agent->channel.noise[0] != '\0' ? "; it last said: " : "";
     if (!agent->lost || (config->interrupted != NULL && *config->interrupted != 0)) {
         return WB_FAILED;
     }
     if (agent->launched) {
+        const wb_far_host *far = &config->far_hosts[agent - agents - 1];
         return wb_fail(error, WB_FAILED,
-                       "--launch: %s did not start a wirebench on the far host, where it must have "
+                       "%s did not start a wirebench on the far host %s, where it must have "
                        "this one's path, or that of --peer-program%s%s",
-                       config->launch[0], said, agent->channel.noise);
+                       far->launch[0], far->name, said, agent->channel.noise);
     }
     if (config->program != NULL) {
         return wb_fail(error, WB_BAD_INPUT, "the command %s does not start a wirebench%s%s",
@@ -116,14 +123,22 @@ static wb_status place(wb_session *session, wb_error *error)
 
 static wb_status start(wb_session *session, wb_error *error)
 {
-    WB_TRY(spawn(session, false, error));
-    if (wb_session_spans_hosts(session)) {
-        WB_TRY(spawn(session, true, error));
+    if (!wb_session_spans_hosts(session) && session->config.peer_program != NULL) {
+        return wb_fail(error, WB_BAD_INPUT, "--peer-program needs --launch, or another far host");
+    }
+    if (wb_session_spans_hosts(session) && session->config.local_address == NULL) {
+        return wb_fail(error, WB_BAD_INPUT,
+                       "the far hosts need this host's address: give --local-addr, or in a "
+                       "scenario an `addr` for the host `local`");
+    }
+    WB_TRY(spawn(session, NULL, error));
+    for (size_t at = 0; at < session->config.far_count; at++) {
+        WB_TRY(spawn(session, &session->config.far_hosts[at], error));
     }
     WB_TRY(greet(session, error));
     /* An agent of level 1 has one worker, so each end needs its own. */
     if (session->agents.agent_count == 1 && wb_session_level(session) < 2) {
-        WB_TRY(spawn(session, false, error));
+        WB_TRY(spawn(session, NULL, error));
         WB_TRY(greet(session, error));
     }
     return place(session, error);
@@ -152,14 +167,34 @@ void wb_session_close(wb_session *session)
     }
 }
 
-const wb_control *wb_session_host(const wb_session *session, wb_role role)
+const wb_session_config *wb_session_config_of(const wb_session *session)
 {
-    return wb_session_agent((wb_session *)session, role)->placed;
+    return &session->config;
+}
+
+size_t wb_session_host_count(const wb_session *session)
+{
+    return 1 + session->config.far_count;
+}
+
+const char *wb_session_host_name(const wb_session *session, size_t host)
+{
+    return host == 0 ? "local" : session->config.far_hosts[host - 1].name;
+}
+
+const char *wb_session_host_address(const wb_session *session, size_t host)
+{
+    return host == 0 ? session->config.local_address : session->config.far_hosts[host - 1].address;
+}
+
+const wb_control *wb_session_host(const wb_session *session, size_t host)
+{
+    return wb_session_agent((wb_session *)session, host)->placed;
 }
 
 bool wb_session_spans_hosts(const wb_session *session)
 {
-    return session->config.launch != NULL;
+    return session->config.far_count > 0;
 }
 
 bool wb_session_ends_overlap(const wb_session *session)

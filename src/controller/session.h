@@ -9,13 +9,24 @@
 
 typedef struct wb_session wb_session;
 
+/* A host behind a launcher. */
+typedef struct wb_far_host {
+    const char *name;
+    const char *command; /* that runs a program there */
+    char *const *launch; /* its words */
+    const char *address; /* its IP address */
+} wb_far_host;
+
 /* All that it points to outlives the session. Lists of words end with NULL. */
 typedef struct wb_session_config {
-    char *const *program;      /* words that start a wirebench here; NULL for this program */
-    char *const *launch;       /* words that run a command on the far host; NULL for one host */
-    const char *peer_program;  /* wirebench on the far host; NULL for this program's path */
-    const char *local_address; /* IP addresses of the two ends, or NULL for loopback */
+    char *const *program;       /* words that start a wirebench here; NULL for this program */
+    char *const *launch;        /* words that run a command on the far host; NULL for one host */
+    const char *launch_command; /* --launch as it was typed */
+    const char *peer_program;   /* wirebench on the far host; NULL for this program's path */
+    const char *local_address;  /* IP addresses of the two ends, or NULL for loopback */
     const char *peer_address;
+    wb_far_host *far_hosts; /* all of them; `launch` and `peer_address` are those of the first */
+    size_t far_count;
     wb_spec where;                            /* its settings with WB_PLACES count */
     const volatile sig_atomic_t *interrupted; /* optional: set to give up the round in hand */
 } wb_session_config;
@@ -29,8 +40,16 @@ wb_status wb_session_open(wb_pool *pool, const wb_session_config *config, wb_ses
 /* Ends the agents and their workers, and removes their files. Takes NULL. */
 void wb_session_close(wb_session *session);
 
-/* The "placed" message of the host of that role. */
-const wb_control *wb_session_host(const wb_session *session, wb_role role);
+const wb_session_config *wb_session_config_of(const wb_session *session);
+
+/* Hosts have numbers: 0 is this one, and the far ones follow. A wb_role is the number of that end's
+ * host, even when both are here. */
+size_t wb_session_host_count(const wb_session *session);
+const char *wb_session_host_name(const wb_session *session, size_t host);
+/* NULL on loopback. */
+const char *wb_session_host_address(const wb_session *session, size_t host);
+/* Its "placed" message. */
+const wb_control *wb_session_host(const wb_session *session, size_t host);
 
 bool wb_session_spans_hosts(const wb_session *session);
 

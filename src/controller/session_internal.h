@@ -18,9 +18,16 @@ struct wb_session {
     wb_known_transports transports[2]; /* here, and on the far host */
 };
 
-static inline wb_agent *wb_session_agent(wb_session *session, wb_role role)
+static inline wb_agent *wb_session_agent(wb_session *session, size_t host)
 {
-    return &session->agents.agents[WB_MIN(role, session->agents.agent_count - 1)];
+    return &session->agents.agents[WB_MIN(host, session->agents.agent_count - 1)];
 }
+
+/* The messages or the time of that round, counted from 0. */
+wb_budget wb_round_budget(const wb_spec *spec, size_t round);
+
+/* wb_session_measure() for a bench with a graph. `pool` lasts for the round. */
+wb_status wb_graph_round_measure(wb_session *session, wb_pool *pool, wb_measurement *measurement,
+                                 wb_error *error);
 
 #endif

@@ -3,18 +3,19 @@
 /* Short, so that both rounds of a pair see the host in the same state. */
 #define ONE_PROCESS_ROUND_NS (2 * WB_MS)
 
-/* Two ends keep the round length of `run`. */
+/* Two ends, and graphs, keep the round length of `run`. */
 static wb_status add_round(wb_plan *side, wb_spec spec, const wb_selection *selection,
                            wb_error *error)
 {
     const wb_spec given = wb_selection_first(selection);
+    const int64_t planned_ns = spec.duration_ns / WB_MAX(spec.rounds, 1);
     spec.rounds = 1;
     spec.quick = given.quick;
     spec.count = given.count;
     spec.duration_ns = given.duration_ns;
-    if (spec.count == 0 && spec.duration_ns == 0 &&
-        !wb_bench_has_two_ends(wb_bench_named(spec.bench))) {
-        spec.duration_ns = ONE_PROCESS_ROUND_NS;
+    const wb_bench *bench = wb_bench_named(spec.bench);
+    if (spec.count == 0 && spec.duration_ns == 0 && !wb_bench_has_two_ends(bench)) {
+        spec.duration_ns = bench->has_graph ? planned_ns : ONE_PROCESS_ROUND_NS;
     }
     return wb_plan_add(side, spec, error);
 }
@@ -55,8 +56,10 @@ wb_status wb_side_settle(wb_plan *side, const wb_document *result, const wb_sele
     for (size_t at = 0; comparison != NULL && at < comparison->result_count; at++) {
         const wb_point *point = wb_points_find(points, comparison->results[at].id);
         if (comparison->results[at].verdict == WB_INCONCLUSIVE && point != NULL) {
-            WB_TRY(wb_plan_check_stored(point, error));
-            WB_TRY(add_round(side, point->spec, selection, error));
+            wb_point stored = *point;
+            stored.spec.scenario = selection->scenario;
+            WB_TRY(wb_plan_check_stored(&stored, error));
+            WB_TRY(add_round(side, stored.spec, selection, error));
         }
     }
     return side->count > 0 ? WB_OK

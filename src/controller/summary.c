@@ -1,5 +1,6 @@
 /* Sums up a point's rounds, as wb_measurement_summarise(). */
 #include "controller/caveats.h"
+#include "controller/topic.h"
 #include "stats/robust.h"
 
 #define CONFIDENCE 0.95
@@ -152,6 +153,9 @@ static void add_figures(const wb_measurement *self, wb_pool *pool, wb_histogram 
     add_floor_ratio(self, point);
     add_resources(self, point);
     count_extra_rounds(point);
+    if (self->topic != NULL) {
+        wb_topic_summarise(self, pool, point);
+    }
     if (self->bench->summarise != NULL) {
         self->bench->summarise(pool, point);
     }

@@ -309,7 +309,38 @@ wb_status wb_placement_choose(const wb_topology *topology, const wb_placement_re
     hwloc_bitmap_or(first, first, second);
     snprintf(placement->relation, sizeof placement->relation, "%s",
              placement->overlaps ? "CPU" : relation_of(topology->machine, first));
+    hwloc_bitmap_copy(second, topology->allowed);
+    if (node != NULL && !hwloc_bitmap_iszero(node->cpuset)) {
+        hwloc_bitmap_and(second, second, node->cpuset);
+    }
+    if (request->cpus != NULL || !write_end(second, placement->graph_cpus)) {
+        write_end(first, placement->graph_cpus);
+    }
     return WB_OK;
+}
+
+size_t wb_placement_spread(const wb_topology *topology, const wb_placement *placement,
+                           unsigned *cpus, size_t room)
+{
+    SCOPED hwloc_bitmap_t left = hwloc_bitmap_alloc();
+    SCOPED hwloc_bitmap_t turn = hwloc_bitmap_alloc();
+    size_t count = 0;
+    if (left == NULL || turn == NULL || read_end(placement->graph_cpus, left) == NULL) {
+        return 0;
+    }
+    while (count < room && !hwloc_bitmap_iszero(left)) {
+        if (hwloc_bitmap_iszero(turn)) {
+            hwloc_bitmap_copy(turn, left);
+        }
+        const unsigned cpu = cpus[count++] = (unsigned)hwloc_bitmap_first(turn);
+        hwloc_obj_t unit = hwloc_get_pu_obj_by_os_index(topology->machine, cpu);
+        if (unit != NULL) {
+            hwloc_bitmap_andnot(turn, turn, core_of(topology->machine, unit)->cpuset);
+        }
+        hwloc_bitmap_clr(turn, cpu);
+        hwloc_bitmap_clr(left, cpu);
+    }
+    return count;
 }
 
 wb_status wb_placement_check_spinning(const wb_topology *topology, const wb_placement *placement,

@@ -19,6 +19,7 @@ typedef struct wb_placement_request {
 typedef struct wb_placement {
     char cpus[2][WB_CPU_LIST_MAX]; /* by wb_role, in the form of the request: "0", "2-3" */
     unsigned cpu_count[2];
+    char graph_cpus[WB_CPU_LIST_MAX]; /* for many nodes: all that were named, or all there are */
     int numa_node;
     int rt_priority;
     bool overlaps;     /* the ends share a CPU, so a spinner would starve the other */
@@ -33,6 +34,11 @@ void wb_topology_free(wb_topology *topology);
  * separate physical cores within the allowed set, or what comes closest. */
 wb_status wb_placement_choose(const wb_topology *topology, const wb_placement_request *request,
                               wb_placement *placement, wb_error *error);
+
+/* Lists at most `room` of the placement's `graph_cpus`, one of each core before any core's second.
+ * Gives how many. */
+size_t wb_placement_spread(const wb_topology *topology, const wb_placement *placement,
+                           unsigned *cpus, size_t room);
 
 /* WB_BAD_INPUT when real-time ends that never sleep would take every CPU of the machine. With
  * `both_ends` false only the end `role` runs on this host. */

@@ -67,12 +67,10 @@ static wb_status make_config(wb_node *self)
 {
     const wb_node_plan *plan = &self->plan;
     const wb_graph *graph = plan->graph;
-    const wb_topic **topics = wb_pool_alloc(self->pool, graph->topic_count, sizeof(wb_topic *));
     self->common = *plan->common;
-    self->common.max_payload_bytes = 0;
+    self->common.max_payload_bytes = wb_graph_largest_payload(graph);
     for (size_t at = 0; at < graph->topic_count; at++) {
-        topics[at] = &graph->topics[at].topic;
-        const size_t bytes = topics[at]->payload_bytes;
+        const size_t bytes = graph->topics[at].topic.payload_bytes;
         if (bytes < WB_HEADER_BYTES) {
             return wb_fail(self->common.error, WB_BAD_INPUT,
                            "%s has messages of %zu bytes, and the least is %d",
@@ -83,15 +81,8 @@ static wb_status make_config(wb_node *self)
             return wb_fail(self->common.error, WB_UNSUPPORTED, "the messages of %s are over the %s",
                            graph->topics[at].title, limit != NULL ? limit : "transport's limit");
         }
-        self->common.max_payload_bytes = WB_MAX(self->common.max_payload_bytes, bytes);
     }
-    self->config = (wb_node_config){.struct_size = sizeof(wb_node_config),
-                                    .common = &self->common,
-                                    .node = plan->node,
-                                    .node_count = (uint32_t)graph->node_count,
-                                    .hosts = plan->hosts,
-                                    .topics = topics,
-                                    .topic_count = (uint32_t)graph->topic_count};
+    self->config = wb_graph_node_config(self->pool, graph, plan->node, plan->hosts, &self->common);
     return WB_OK;
 }
 

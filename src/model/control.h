@@ -11,7 +11,7 @@ enum {
     /* Rises with what a controller may ask. Level 2 has many workers for an agent, plugins by path,
      * and the settings that say so. An agent that names no level has 1. */
     WB_PROTOCOL_LEVEL = 2,
-    WB_MAX_WORKERS = 1024,  /* in a round */
+    WB_MAX_WORKERS = 2048,  /* in a round: its nodes, their restarts and the services */
     WB_SILENCE_SECONDS = 10 /* after which the other side is taken as gone or hung */
 };
 
@@ -35,23 +35,38 @@ typedef enum wb_control_type {
     WB_CONTROL_ENDED,
     WB_CONTROL_ERROR,
     WB_CONTROL_BEAT,
+    WB_CONTROL_CLOCK,
+    /* Only in a graph; measure/node.h says what they mean. */
+    WB_CONTROL_DISCONNECT,
+    WB_CONTROL_RESTART,
+    WB_CONTROL_PUBLISHED,
+    WB_CONTROL_EXPECT,
+    WB_CONTROL_DRAINED,
+    WB_CONTROL_COLLECT,
     WB_CONTROL_TYPES
 } wb_control_type;
 
 #define WB_CONTROL_NAMES                                                                           \
     "unknown|hello|place|placed|start|open|opened|connect|ready|go|finish|report|stop|ended|"      \
     "error|"                                                                                       \
-    "beat"
+    "beat|clock|disconnect|restart|published|expect|drained|collect"
 
 /* Where an agent would put each role. */
 typedef struct wb_host_placement {
     wb_texts cpus; /* by wb_role */
     uint32_t cpu_counts[2];
     bool overlaps;
+    const char *graph_cpus; /* that the nodes of a graph may use, as a list and one by one */
+    wb_texts each_graph_cpu;
     const char *relation;
     const char *one_spinner_refused; /* why, or "" */
     const char *spinning_refused;
 } wb_host_placement;
+
+typedef struct wb_peer {
+    uint32_t node;
+    const char *address;
+} wb_peer;
 
 /* Each type has only its own fields. One that was read has no NULL text among those. */
 typedef struct wb_control {
@@ -75,6 +90,12 @@ typedef struct wb_control {
 
     const char *address; /* open: that of the service; opened, connect: that of an end */
     wb_medium medium;
+    wb_peer *peers; /* connect, in a graph */
+    size_t peer_count;
+    uint32_t subject; /* disconnect: the node; restart: the event */
+    int64_t time_ns;  /* on the agent's host. go: when the round starts; clock: now */
+    uint64_t *sent;   /* published, expect: for each topic */
+    size_t sent_count;
 
     wb_node_report report;
     wb_transport_info *transport; /* report, of a job that describes */

@@ -1,5 +1,7 @@
 #include "model/graph.h"
 
+#include "base/numbers.h"
+
 #include "base/units.h"
 
 #include <ctype.h>
@@ -264,4 +266,29 @@ wb_status wb_graph_check_round(const wb_graph *graph, int64_t round_ns, wb_error
         }
     }
     return WB_OK;
+}
+
+size_t wb_graph_largest_payload(const wb_graph *graph)
+{
+    size_t bytes = 0;
+    for (size_t at = 0; at < graph->topic_count; at++) {
+        bytes = WB_MAX(bytes, graph->topics[at].topic.payload_bytes);
+    }
+    return bytes;
+}
+
+wb_node_config wb_graph_node_config(wb_pool *pool, const wb_graph *graph, uint32_t node,
+                                    const char *const *hosts, const wb_config *common)
+{
+    const wb_topic **topics = wb_pool_alloc(pool, graph->topic_count, sizeof(wb_topic *));
+    for (size_t at = 0; at < graph->topic_count; at++) {
+        topics[at] = &graph->topics[at].topic;
+    }
+    return (wb_node_config){.struct_size = sizeof(wb_node_config),
+                            .common = common,
+                            .node = node,
+                            .node_count = (uint32_t)graph->node_count,
+                            .hosts = hosts,
+                            .topics = topics,
+                            .topic_count = (uint32_t)graph->topic_count};
 }

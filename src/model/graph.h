@@ -76,6 +76,15 @@ void wb_graph_name_topics(wb_pool *pool, wb_graph *graph);
  * relies on a graph that passed. Events are held to `duration_ns` when that is known. */
 wb_status wb_graph_check(const wb_graph *graph, wb_error *error);
 
+/* The same for graphs that do the same work, whatever their files, durations and addresses. */
+const char *wb_graph_fingerprint(wb_pool *pool, const wb_graph *graph);
+
+size_t wb_graph_largest_payload(const wb_graph *graph);
+
+/* The graph as a transport sees it at that node. `hosts` has each node's IP address, or is NULL. */
+wb_node_config wb_graph_node_config(wb_pool *pool, const wb_graph *graph, uint32_t node,
+                                    const char *const *hosts, const wb_config *common);
+
 /* When the last event is over; 0 with none. A round must be longer. */
 int64_t wb_graph_events_end_ns(const wb_graph *graph);
 /* WB_BAD_INPUT names the first event that is not over before a round of that length is. */

@@ -4,6 +4,8 @@
 
 #include "base/warnings.h"
 #include "host/cpu_wait.h"
+#include "model/graph.h"
+#include "model/graph_report.h"
 #include "model/spec.h"
 
 /* When a timed part ends: after `count` messages or, when that is 0, after `duration_ns`. */
@@ -13,6 +15,15 @@ typedef struct wb_budget {
     int64_t warmup_ns; /* of untimed traffic before it, beyond the usual moment */
     bool floorless;    /* a bench that alternates with its floor gives that no turn */
 } wb_budget;
+
+/* The further job of a graph's node, or of the service on that node's host. */
+typedef struct wb_graph_job {
+    const wb_graph *graph; /* of its hosts, only each node's number is sent */
+    uint32_t node;
+    wb_texts addresses;             /* each node's IP address; empty on loopback */
+    int64_t link_delay_ns;          /* the most that the link adds */
+    const wb_graph_report *earlier; /* after a restart, the report of its last life */
+} wb_graph_job;
 
 typedef struct wb_job {
     const char *describe; /* a transport's name or path: only load that, and say what it is */
@@ -26,6 +37,8 @@ typedef struct wb_job {
     wb_medium medium;
     bool one_clock; /* both ends are on one host */
     const char *run_id;
+    const char *cpus;              /* in place of its role's, as "2" or "0-3+6"; or "" */
+    const wb_graph_job *in_graph;  /* NULL in a pair */
     const char *plugin;            /* the file of this node's transport, if the user named one */
     const char *emulated_host;     /* the namespace that it runs in; "" for the agent's own */
     const char *initiator_address; /* IP addresses; "" for loopback */
@@ -37,6 +50,7 @@ static inline wb_job wb_job_of(const wb_spec *spec)
     return (wb_job){.describe = "",
                     .spec = *spec,
                     .run_id = "",
+                    .cpus = "",
                     .plugin = "",
                     .emulated_host = "",
                     .initiator_address = "",
@@ -82,6 +96,7 @@ typedef struct wb_node_report {
     uint64_t peak_rss_bytes;
     wb_cpu_wait cpu_wait; /* over the whole job, warm-up included */
 
+    wb_graph_report *graph;       /* from a node of a graph; else NULL */
     struct wb_node_report *floor; /* from a single process; else NULL */
 } wb_node_report;
 

@@ -14,7 +14,8 @@ typedef struct wb_values {
 /* All zeros selects the default run. */
 typedef struct wb_selection {
     wb_values values[WB_SETTINGS];
-    wb_fields options; /* as typed; a key is OPTION or TRANSPORT.OPTION */
+    const struct wb_graph *scenario; /* for the bench of that name */
+    wb_fields options;               /* as typed; a key is OPTION or TRANSPORT.OPTION */
 } wb_selection;
 
 /* Calls `take` with each item of a list that commas separate, but for the blank ones. */

@@ -42,7 +42,8 @@ typedef struct wb_spec {
     uint64_t set_to_zero; /* the bits of the settings that are set although they are 0 */
     wb_fields options;    /* the transports' own, as texts */
     const char *variant;  /* the end of the id: what varies in its run, as "/wait=block" */
-    const char *fault;    /* why a stored spec cannot be measured again */
+    const struct wb_graph *scenario; /* the graph of a point that is to be measured; not stored */
+    const char *fault;               /* why a stored spec cannot be measured again */
 } wb_spec;
 
 typedef enum wb_setting_kind {

@@ -52,6 +52,7 @@ wb_transport_info wb_transport_info_load(wb_pool *pool, const char *name)
                                .crosses_hosts = (table.flags & WB_CROSSES_HOSTS) != 0,
                                .can_block = (table.flags & WB_CAN_BLOCK) != 0,
                                .batches = (table.flags & WB_BATCHES) != 0,
+                               .has_pubsub = table.pubsub != NULL,
                                .has_service = table.service != NULL,
                                .options = (wb_option *)table.options,
                                .option_count = table.option_count};

@@ -28,6 +28,7 @@ typedef struct wb_transport_info {
     bool crosses_hosts;
     bool can_block;
     bool batches;
+    bool has_pubsub;
     bool has_service; /* it may need a daemon */
     wb_option *options;
     size_t option_count;

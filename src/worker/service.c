@@ -37,6 +37,19 @@ static wb_status keep(wb_orders *orders, wb_daemon *daemon)
     return idle != NULL ? wb_daemon_check(daemon) : WB_OK;
 }
 
+/* NULL for a pair. */
+static const wb_node_config *describe_graph(wb_worker_context *context, const wb_config *common)
+{
+    const wb_graph_job *job = context->job.in_graph;
+    if (job == NULL) {
+        return NULL;
+    }
+    wb_node_config *config = wb_pool_alloc(context->pool, 1, sizeof *config);
+    *config =
+        wb_graph_node_config(context->pool, job->graph, job->node, job->addresses.items, common);
+    return config;
+}
+
 void wb_job_keep_service(wb_orders *orders)
 {
     wb_worker_context *context = &orders->context;
@@ -50,7 +63,8 @@ void wb_job_keep_service(wb_orders *orders)
         status = wb_worker_configure(context, &table, role, options, &config);
     }
     if (status == WB_OK) {
-        status = wb_daemon_start(&daemon, &table, &config, NULL, START_NS);
+        status =
+            wb_daemon_start(&daemon, &table, &config, describe_graph(context, &config), START_NS);
     }
     wb_orders_conclude(orders, status == WB_OK ? keep(orders, &daemon) : status);
     if (status == WB_OK) {

@@ -45,7 +45,9 @@ static void do_job(wb_orders *orders)
     wb_error_set(&context->error, "this wirebench cannot measure %s so", job->spec.bench);
     if (bench == NULL || wb_spec_check(&job->spec, &context->error) != WB_OK ||
         job->spec.payload_bytes > WB_MAX_PAYLOAD_BYTES ||
-        (job->single_process ? bench->measure_single == NULL : bench->measure_end == NULL)) {
+        !(job->in_graph != NULL ? job->in_graph->graph != NULL
+          : job->single_process ? bench->measure_single != NULL
+                                : bench->measure_end != NULL)) {
         wb_orders_conclude(orders, WB_FAILED);
         return;
     }
@@ -56,6 +58,8 @@ static void do_job(wb_orders *orders)
     madvise(__executable_start, (size_t)(etext - __executable_start), MADV_POPULATE_READ);
     if (job->service) {
         wb_job_keep_service(orders);
+    } else if (job->in_graph != NULL) {
+        wb_job_be_node(orders);
     } else if (job->single_process) {
         wb_orders_conclude(orders, measure_single(orders, bench));
     } else {

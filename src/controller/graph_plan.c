@@ -1,0 +1,258 @@
+#include "controller/graph_plan.h"
+
+#include "model/fanout.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { LEAST_ROUNDS = 3, MOST_ROUNDS = 7, LEAST_PACED_MESSAGES = 10 };
+#define UNPACED_ROUND_NS (100 * WB_MS)
+#define LONG_ROUND_NS (2 * WB_SECOND)
+#define SCENARIO_NS (10 * WB_SECOND)
+/* That a round should last after its last event. */
+#define RECOVERY_NS WB_SECOND
+
+static wb_graph make_fanout(wb_pool *pool, const wb_session *session, const wb_spec *spec)
+{
+    const uint32_t publishers = WB_MAX(spec->publishers, 1);
+    wb_graph graph =
+        wb_graph_fanout(pool, publishers, spec->subscribers, spec->payload_bytes, spec->rate_hz,
+                        spec->deadline_ns, (wb_qos){spec->reliability, spec->depth});
+    const size_t far = WB_MIN(wb_session_host_count(session) - 1, spec->subscribers);
+    graph.host_count = far + 1;
+    graph.hosts = wb_pool_alloc(pool, graph.host_count, sizeof *graph.hosts);
+    for (size_t host = 0; host <= far; host++) {
+        graph.hosts[host] = (wb_graph_host){wb_session_host_name(session, host), "", "", 0};
+    }
+    for (size_t at = 0; far > 0 && at < spec->subscribers; at++) {
+        graph.nodes[publishers + at].host = 1 + at % far;
+    }
+    return graph;
+}
+
+wb_graph wb_spec_graph(wb_pool *pool, const wb_session *session, const wb_spec *spec)
+{
+    return spec->scenario != NULL ? *spec->scenario : make_fanout(pool, session, spec);
+}
+
+/* A file lists CPUs with commas, and a job with plus signs. */
+static const char *own_cpus(wb_pool *pool, const wb_graph_node *node)
+{
+    char *cpus = (char *)wb_pool_text(pool, "%s", node->cpus);
+    for (char *comma; (comma = strchr(cpus, ',')) != NULL;) {
+        *comma = '+';
+    }
+    return cpus;
+}
+
+/* Whether a list such as "0,2-3" has that CPU. */
+static bool lists_cpu(const char *list, const char *cpu)
+{
+    const long wanted = strtol(cpu, NULL, 10);
+    for (char *rest = (char *)list; *rest != '\0'; rest += *rest != '\0') {
+        const long first = strtol(rest, &rest, 10);
+        const long last = *rest == '-' ? strtol(rest + 1, &rest, 10) : first;
+        if (first <= wanted && wanted <= last) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void place_host(wb_pool *pool, const wb_graph *graph, size_t host,
+                       const wb_host_placement *offer, wb_graph_placement *placement)
+{
+    wb_texts free_cpus = {0};
+    for (size_t at = 0; at < offer->each_graph_cpu.count; at++) {
+        size_t users = 0;
+        for (const wb_graph_node *node = graph->nodes; node < graph->nodes + graph->node_count;
+             node++) {
+            users += node->host == host && lists_cpu(node->cpus, offer->each_graph_cpu.items[at]);
+        }
+        placement->shared |= users > 1;
+        if (users == 0) {
+            wb_texts_add(pool, &free_cpus, offer->each_graph_cpu.items[at]);
+        }
+    }
+    size_t unplaced = 0;
+    for (size_t at = 0; at < graph->node_count; at++) {
+        unplaced += graph->nodes[at].host == host && graph->nodes[at].cpus[0] == '\0';
+    }
+    const bool enough = unplaced <= free_cpus.count;
+    placement->shared |= !enough;
+    /* Nodes that were given CPUs keep those to themselves, if any others are left. */
+    const char *crowd = free_cpus.count > 0 && free_cpus.count < offer->each_graph_cpu.count
+                            ? wb_texts_join(pool, &free_cpus, "+")
+                            : offer->graph_cpus;
+    for (size_t at = 0, next = 0; at < graph->node_count; at++) {
+        const wb_graph_node *node = &graph->nodes[at];
+        if (node->host == host) {
+            placement->cpus[at] = node->cpus[0] != '\0' ? own_cpus(pool, node)
+                                  : enough              ? free_cpus.items[next++]
+                                                        : crowd;
+        }
+    }
+}
+
+wb_status wb_graph_place(wb_pool *pool, const wb_session *session, const wb_graph *graph,
+                         wb_graph_placement *placement, wb_error *error)
+{
+    *placement =
+        (wb_graph_placement){.hosts = wb_pool_alloc(pool, graph->host_count, sizeof(size_t)),
+                             .cpus = wb_pool_alloc(pool, graph->node_count, sizeof(char *))};
+    for (size_t at = 0; at < graph->host_count; at++) {
+        const wb_graph_host *host = &graph->hosts[at];
+        size_t number = 0;
+        while (number < wb_session_host_count(session) &&
+               strcmp(wb_session_host_name(session, number), host->name) != 0) {
+            number++;
+        }
+        if (number == wb_session_host_count(session)) {
+            return wb_graph_fail(graph, host->line, error, "the host %s has no `launch`",
+                                 host->name);
+        }
+        placement->hosts[at] = number;
+        place_host(pool, graph, at, wb_session_host(session, number)->placement, placement);
+    }
+    return WB_OK;
+}
+
+static bool can_block(const wb_transport_info *transport)
+{
+    return transport->can_block || !transport->has_pubsub;
+}
+
+/* A scenario asks what each node costs, and a spinner costs a CPU whatever it does. */
+static wb_wait default_wait(const wb_session *session, const wb_transport_info *transport,
+                            const wb_spec *spec)
+{
+    wb_pool *pool = wb_pool_new();
+    wb_graph_placement placement;
+    wb_error later;
+    const wb_graph graph = wb_spec_graph(pool, session, spec);
+    const bool spins = spec->scenario == NULL && !transport->own_threads &&
+                       wb_session_config_of(session)->where.rt_priority == 0 &&
+                       wb_graph_place(pool, session, &graph, &placement, &later) == WB_OK &&
+                       !placement.shared;
+    wb_pool_free(pool);
+    return spins ? WB_WAIT_SPIN : can_block(transport) ? WB_WAIT_BLOCK : WB_WAIT_YIELD;
+}
+
+/* The period of the slowest topic; 0 when none is paced. */
+static int64_t longest_period_ns(const wb_spec *spec)
+{
+    double slowest_hz = spec->scenario == NULL && spec->rate_hz > 0 ? spec->rate_hz : INFINITY;
+    for (size_t at = 0; spec->scenario != NULL && at < spec->scenario->topic_count; at++) {
+        const double hz = spec->scenario->topics[at].topic.rate_hz;
+        slowest_hz = hz > 0 ? fmin(slowest_hz, hz) : slowest_hz;
+    }
+    return llround(1e9 / slowest_hz);
+}
+
+static void complete_budget(wb_spec *spec)
+{
+    const int64_t period_ns = longest_period_ns(spec);
+    const int64_t events_ns = spec->scenario != NULL ? wb_graph_events_end_ns(spec->scenario) : 0;
+    const uint32_t usual_rounds = spec->quick ? LEAST_ROUNDS : MOST_ROUNDS;
+    if (spec->count > 0) {
+        spec->rounds =
+            (uint32_t)WB_MIN(spec->rounds > 0 ? spec->rounds : usual_rounds, spec->count);
+        return;
+    }
+    if (spec->scenario == NULL && period_ns == 0) {
+        spec->rounds = spec->rounds > 0 ? spec->rounds : usual_rounds;
+    }
+    if (spec->duration_ns == 0) {
+        const int64_t filed_ns = spec->scenario != NULL ? spec->scenario->duration_ns : 0;
+        const int64_t usual_ns = filed_ns > 0             ? filed_ns
+                                 : spec->scenario != NULL ? SCENARIO_NS
+                                 : period_ns > 0
+                                     ? WB_MAX(WB_SECOND, LEAST_PACED_MESSAGES * period_ns)
+                                     : UNPACED_ROUND_NS * spec->rounds;
+        spec->duration_ns = WB_MAX(usual_ns / (spec->quick ? 4 : 1),
+                                   events_ns > 0 ? WB_MIN(usual_ns, events_ns + RECOVERY_NS) : 0);
+    }
+    if (spec->rounds == 0) {
+        const int64_t least_ns = WB_MAX(period_ns, events_ns > 0 ? events_ns + RECOVERY_NS : 1);
+        const uint64_t rounds =
+            wb_clamp((uint64_t)(spec->duration_ns / LONG_ROUND_NS), LEAST_ROUNDS, usual_rounds);
+        spec->rounds = (uint32_t)wb_clamp((uint64_t)(spec->duration_ns / least_ns), 1, rounds);
+    }
+}
+
+void wb_graph_spec_complete(const wb_session *session, const wb_transport_info *transport,
+                            wb_spec *spec)
+{
+    wb_spec_set(spec, WB_SETTING_reliability, (wb_value){.number = spec->reliability});
+    if (spec->scenario == NULL && spec->deadline_ns == 0) {
+        spec->deadline_ns = longest_period_ns(spec);
+    }
+    if (!wb_spec_has(spec, WB_SETTING_wait)) {
+        const bool fits = spec->subscribers + spec->publishers < WB_MAX_NODES;
+        const wb_wait wait = fits ? default_wait(session, transport, spec) : WB_WAIT_BLOCK;
+        wb_spec_set(spec, WB_SETTING_wait, (wb_value){.number = wait});
+    }
+    complete_budget(spec);
+}
+
+static wb_status check_graph(wb_pool *pool, const wb_session *session,
+                             const wb_transport_info *transport, const wb_spec *spec,
+                             wb_error *error)
+{
+    const wb_graph graph = wb_spec_graph(pool, session, spec);
+    const size_t largest = wb_graph_largest_payload(&graph);
+    wb_graph_placement placement;
+    if (spec->scenario == NULL && wb_graph_check(&graph, error) != WB_OK) {
+        return WB_UNSUPPORTED;
+    }
+    WB_TRY(wb_graph_place(pool, session, &graph, &placement, error));
+    if (spec->count == 0) {
+        WB_TRY(wb_graph_check_round(&graph, spec->duration_ns / spec->rounds, error));
+    }
+    if (spec->count == 0 && spec->duration_ns / spec->rounds < longest_period_ns(spec)) {
+        return wb_fail(error, WB_BAD_INPUT,
+                       "a round of %s is too short for a message every %s; raise --duration, or "
+                       "lower --rounds",
+                       wb_format_ns((double)spec->duration_ns / spec->rounds).text,
+                       wb_format_ns((double)longest_period_ns(spec)).text);
+    }
+    if (largest > transport->max_payload_bytes) {
+        return wb_fail(
+            error, WB_UNSUPPORTED, "a message of %s is over the %s", wb_format_size(largest).text,
+            transport->limit_name[0] != '\0' ? transport->limit_name : "transport's limit");
+    }
+    if (spec->wait == WB_WAIT_SPIN && placement.shared) {
+        return wb_fail(error, WB_BAD_INPUT,
+                       "the %zu nodes share CPUs, so spinning would measure the scheduler's time "
+                       "slice; use --wait block or yield",
+                       graph.node_count);
+    }
+    return WB_OK;
+}
+
+wb_status wb_graph_spec_check(const wb_session *session, const wb_transport_info *transport,
+                              const wb_spec *spec, wb_error *error)
+{
+    if (wb_session_level(session) < 2) {
+        return wb_fail(error, WB_BAD_INPUT, "that wirebench is too old for the bench %s",
+                       spec->bench);
+    }
+    if (spec->subscribers + WB_MAX(spec->publishers, 1) > WB_MAX_NODES) {
+        return wb_fail(error, WB_BAD_INPUT, "that is over the limit of %d nodes", WB_MAX_NODES);
+    }
+    if (wb_session_config_of(session)->where.rt_priority > 0 && spec->wait != WB_WAIT_BLOCK) {
+        return wb_fail(error, WB_BAD_INPUT, "under --rt-priority, the nodes need --wait block");
+    }
+    if (transport->medium == WB_MEDIUM_NONE || spec->peer_transport[0] != '\0') {
+        return wb_fail(error, WB_UNSUPPORTED, "%s",
+                       spec->peer_transport[0] != '\0' ? "this bench has no --peer-transport"
+                                                       : "it has no far end to publish to");
+    }
+    if (spec->wait == WB_WAIT_BLOCK && !can_block(transport)) {
+        return wb_fail(error, WB_UNSUPPORTED, "it cannot block; use --wait yield or backoff");
+    }
+    wb_pool *pool = wb_pool_new();
+    const wb_status status = check_graph(pool, session, transport, spec, error);
+    wb_pool_free(pool);
+    return status;
+}
