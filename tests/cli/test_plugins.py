@@ -1,6 +1,7 @@
 """The vendor plugins and the example, against the real libraries."""
 
 import contextlib
+import os
 import resource
 import shutil
 import signal
@@ -75,6 +76,14 @@ def test_rtt_and_stream_work_over_the_whole_axis(host, name):
         assert (point["status"], point["received"], point["lost"]) == ("ok", 20, 0), point
         assert point["cpu_ns_per_message"] > 0 and point["peak_rss_bytes"] > 0
         assert point["settings"]["library_version"][0].isdigit()
+
+
+@pytest.mark.parametrize("name", VENDORS)
+def test_the_largest_message_goes_there_and_back(host, name):
+    [point] = wirebench_json("run", "--transport", name, "--bench", "rtt", "--size", "64MiB",
+                             "--wait", "block", "--rounds", 1, "--count", 2,
+                             prefix=host[0])["results"]
+    assert (point["status"], point["received"], point["lost"]) == ("ok", 2, 0), point
 
 
 @pytest.mark.skipif(SANITISED, reason="the sanitisers have an allocator of their own")
@@ -176,6 +185,22 @@ def test_a_killed_run_leaves_no_daemon_segment_or_file(host, words, trace):
                    and sum(entry.endswith(" sh") for entry in contents()) >= 2, "both ends")
         process.send_signal(signal.SIGKILL)
     assert_becomes(contents, set())
+
+
+def test_roudi_goes_even_when_every_process_is_killed_at_once(host):
+    prefix, contents = host
+    with started(*prefix, WIREBENCH, "run", "--transport", "iceoryx", "--bench", "rtt", "--size",
+                 128, "--wait", "block", "--rounds", 1, "--duration", "60s", "--no-floor"):
+        wait_until(lambda: any("_ping.lock" in entry for entry in contents()), "both ends")
+        processes = [entry.split() for entry in contents() if " " in entry]
+        ours = [int(pid) for pid, name in processes if name not in ("sh", "iox-roudi")]
+        for how in (signal.SIGSTOP, signal.SIGKILL):
+            for pid in ours:
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pid, how)
+    # Nobody is left to remove the scratch folders.
+    assert_becomes(lambda: {entry for entry in contents() if not entry.startswith("wirebench-")},
+                   set())
 
 
 def test_a_running_roudi_is_used_and_left_running(host):
