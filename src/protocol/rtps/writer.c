@@ -26,6 +26,7 @@ bool wb_rtps_writer_init(wb_rtps_writer *writer, uint32_t entity,
                                .outbox = outbox,
                                .unsent = 1,
                                .unannounced = 1,
+                               .period_ns = config->heartbeat_ns,
                                .pause_ns = config->heartbeat_ns,
                                .heartbeat_due_ns = WB_RTPS_NEVER};
     writer->group.route = wb_rtps_outbox_route(outbox, &(wb_rtps_prefix){{0}}, &config->group);
@@ -41,9 +42,10 @@ void wb_rtps_writer_destroy(wb_rtps_writer *writer)
     free(writer->readers);
 }
 
-static int64_t shortest_pause_ns(const wb_rtps_writer *writer)
+static void scale_period(wb_rtps_writer *writer)
 {
-    return writer->config.heartbeat_ns * WB_MAX(writer->reliable_count / READERS_PER_PERIOD, 1);
+    writer->period_ns =
+        writer->config.heartbeat_ns * WB_MAX(writer->reliable_count / READERS_PER_PERIOD, 1);
 }
 
 static wb_rtps_reader_proxy *find_reader(const wb_rtps_writer *writer, const wb_rtps_prefix *prefix,
@@ -102,8 +104,9 @@ void wb_rtps_writer_match(wb_rtps_writer *writer, const wb_rtps_guid *reader,
                                .unacked = start};
     if (reliable) {
         writer->reliable_count++;
+        scale_period(writer);
         writer->owes_answers = true;
-        writer->pause_ns = shortest_pause_ns(writer);
+        writer->pause_ns = writer->period_ns;
         /* Among many, a newcomer does not set off another round of heartbeats to all. */
         if (writer->reliable_count <= READERS_PER_PERIOD ||
             writer->heartbeat_due_ns == WB_RTPS_NEVER) {
@@ -117,7 +120,9 @@ void wb_rtps_writer_set_group(wb_rtps_writer *writer, const wb_rtps_guid *reader
 {
     wb_rtps_reader_proxy *proxy = find_reader(writer, &reader->prefix, reader->entity);
     if (proxy != NULL) {
+        writer->group_count -= proxy->in_group;
         proxy->in_group = group->kind != 0 && wb_rtps_same_locator(group, &writer->config.group);
+        writer->group_count += proxy->in_group;
     }
 }
 
@@ -126,8 +131,10 @@ void wb_rtps_writer_unmatch(wb_rtps_writer *writer, const wb_rtps_prefix *prefix
     wb_rtps_reader_proxy *reader;
     while ((reader = find_reader(writer, prefix, entity)) != NULL) {
         writer->reliable_count -= reader->reliable;
+        writer->group_count -= reader->in_group;
         *reader = writer->readers[--writer->reader_count];
     }
+    scale_period(writer);
     forget_acknowledged(writer);
 }
 
@@ -141,7 +148,8 @@ static wb_rtps_control control_for(const wb_rtps_writer *writer, const wb_rtps_r
     return (wb_rtps_control){reader->guid.entity, writer->history.writer, writer->heartbeat_count};
 }
 
-static void add_heartbeat(wb_rtps_writer *writer, const wb_rtps_reader_proxy *reader)
+__attribute__((always_inline)) static inline void add_heartbeat(wb_rtps_writer *writer,
+                                                                const wb_rtps_reader_proxy *reader)
 {
     writer->heartbeat_count++;
     wb_rtps_add_heartbeat(writer->outbox, control_for(writer, reader),
@@ -177,7 +185,7 @@ static inline uint32_t add_sample(wb_rtps_writer *writer, const wb_rtps_reader_p
 
 static bool is_quiet(const wb_rtps_writer *writer, int64_t now_ns)
 {
-    return writer->config.quiet_ns != 0 && now_ns >= writer->quiet_from_ns;
+    return WB_UNLIKELY(writer->config.quiet_ns != 0) && now_ns >= writer->quiet_from_ns;
 }
 
 static bool heartbeat_rides_along(const wb_rtps_writer *writer, int64_t now_ns)
@@ -189,15 +197,16 @@ static bool heartbeat_rides_along(const wb_rtps_writer *writer, int64_t now_ns)
         return (filling && config->keep != WB_RTPS_KEEP_LAST) ||
                wb_rtps_writer_audience(writer) < writer->reader_count;
     }
-    return filling ||
-           now_ns - writer->announced_ns >= PERIODS_PER_HEARTBEAT * shortest_pause_ns(writer);
+    return filling || now_ns - writer->announced_ns >= PERIODS_PER_HEARTBEAT * writer->period_ns;
 }
 
-static inline void send_from(wb_rtps_writer *writer, const wb_rtps_reader_proxy *reader,
-                             int64_t first, bool announce)
+__attribute__((always_inline)) static inline void send_from(wb_rtps_writer *writer,
+                                                            const wb_rtps_reader_proxy *reader,
+                                                            int64_t first, int64_t end,
+                                                            bool announce)
 {
     wb_rtps_outbox_begin(writer->outbox, &reader->route);
-    for (int64_t sequence = first; sequence < writer->unsent; sequence++) {
+    for (int64_t sequence = first; sequence < end; sequence++) {
         add_sample(writer, reader, sequence);
     }
     if (announce) {
@@ -206,23 +215,29 @@ static inline void send_from(wb_rtps_writer *writer, const wb_rtps_reader_proxy 
     wb_rtps_outbox_send(writer->outbox);
 }
 
+/* Not inlined, so that the compiler spends its inlining on the loop over readers. */
+__attribute__((noinline)) static void send_to_group(wb_rtps_writer *writer, int64_t first,
+                                                    bool announce)
+{
+    send_from(writer, &writer->group, first, writer->unsent,
+              announce && writer->reliable_count > 0);
+}
+
 /* Sends what was held back, and a heartbeat with it if one is due or `announce` asks for it. */
 static void send_new(wb_rtps_writer *writer, bool announce, int64_t now_ns)
 {
     const wb_rtps_writer_config *config = &writer->config;
     const int64_t first = writer->unsent;
-    writer->unsent = writer->history.next;
+    const int64_t end = writer->unsent = writer->history.next;
     announce = announce || heartbeat_rides_along(writer, now_ns);
-    bool to_group = false;
     for (uint32_t at = 0; at < writer->reader_count; at++) {
         const wb_rtps_reader_proxy *reader = &writer->readers[at];
-        to_group |= reader->in_group;
-        if (!reader->in_group) {
-            send_from(writer, reader, first, announce && reader->reliable);
+        if (WB_LIKELY(!reader->in_group)) {
+            send_from(writer, reader, first, end, announce && reader->reliable);
         }
     }
-    if (to_group) {
-        send_from(writer, &writer->group, first, announce && writer->reliable_count > 0);
+    if (WB_UNLIKELY(writer->group_count > 0)) {
+        send_to_group(writer, first, announce);
     }
     if (announce) {
         writer->unannounced = writer->unsent;
@@ -231,7 +246,7 @@ static void send_new(wb_rtps_writer *writer, bool announce, int64_t now_ns)
     if (writer->reliable_count == 0) {
         forget_acknowledged(writer);
     } else {
-        writer->pause_ns = shortest_pause_ns(writer);
+        writer->pause_ns = writer->period_ns;
         writer->heartbeat_due_ns =
             now_ns + (is_quiet(writer, now_ns) ? WB_MAX(config->quiet_ns, writer->pause_ns)
                                                : writer->pause_ns);
@@ -271,7 +286,7 @@ bool wb_rtps_writer_write(wb_rtps_writer *writer, const wb_rtps_payload *payload
 static void note_progress(wb_rtps_writer *writer, int64_t now_ns)
 {
     forget_acknowledged(writer);
-    writer->pause_ns = shortest_pause_ns(writer);
+    writer->pause_ns = writer->period_ns;
     if (writer->config.quiet_ns != 0 && writer->history.first == writer->unsent &&
         wb_rtps_writer_audience(writer) == writer->reader_count) {
         writer->heartbeat_due_ns = WB_RTPS_NEVER;
@@ -284,8 +299,7 @@ static void note_progress(wb_rtps_writer *writer, int64_t now_ns)
 static void note_loss(wb_rtps_writer *writer, int64_t now_ns)
 {
     if (is_quiet(writer, now_ns)) {
-        writer->heartbeat_due_ns =
-            WB_MIN(writer->heartbeat_due_ns, now_ns + shortest_pause_ns(writer));
+        writer->heartbeat_due_ns = WB_MIN(writer->heartbeat_due_ns, now_ns + writer->period_ns);
     }
     writer->quiet_from_ns = now_ns + LOSS_MEMORY_NS;
 }

@@ -53,16 +53,18 @@ typedef struct wb_rtps_writer {
     wb_rtps_reader_proxy *readers;
     uint32_t reader_count;
     uint32_t reliable_count;
-    wb_rtps_reader_proxy group; /* stands for the readers in it */
-    int64_t unsent;             /* the first sample that is held back */
-    int64_t unannounced;        /* the first that no heartbeat has named */
+    uint32_t group_count; /* readers in the group */
+    int64_t unsent;       /* the first sample that is held back */
+    int64_t unannounced;  /* the first that no heartbeat has named */
     int64_t announced_ns;
     int64_t quiet_from_ns;
+    int64_t period_ns; /* `heartbeat_ns`, scaled to the number of readers */
     int64_t pause_ns;
     int64_t heartbeat_due_ns;
     bool owes_answers;
     uint32_t heartbeat_count;
-    uint64_t repairs; /* whole samples and fragments sent again */
+    uint64_t repairs;           /* whole samples and fragments sent again */
+    wb_rtps_reader_proxy group; /* stands for those readers */
 } wb_rtps_writer;
 
 /* False when memory is short; destroy it either way. */

@@ -160,16 +160,16 @@ static wb_status add_endpoints(member *self)
     wb_rtps_count_floods(graph, floods);
     endpoint *reader = self->endpoints;
     endpoint *writer = writers_of(self);
+    bool keeps_all = true;
     for (uint32_t number = 0; number < graph->topic_count; number++) {
         if (wb_topic_has_publisher(graph->topics[number], graph->node)) {
             WB_TRY(add_endpoint(self, writer++, number, true, floods));
         } else if (wb_topic_has_subscriber(graph->topics[number], graph->node)) {
             WB_TRY(add_endpoint(self, reader++, number, false, floods));
+            keeps_all &= graph->topics[number]->qos.depth == 0;
         }
     }
-    self->reads_on_demand = self->limits.readers == 1 &&
-                            self->endpoints[0].reader->config.keep_last == 0 &&
-                            self->inbox.socket_count == 1;
+    self->reads_on_demand = self->limits.readers == 1 && keeps_all && self->inbox.socket_count == 1;
     self->round_bytes = 2 * wb_rtps_port_buffer_bytes(self->node.port) * self->inbox.socket_count;
     return WB_OK;
 }
