@@ -77,7 +77,10 @@ def missed_sweep(planted, *words):
     result = json.loads(done.stdout)
     (curve,) = result["sweeps"]
     outcome = (curve["verdict"], curve["limited_by"], done.returncode)
-    assert outcome == ("missed", "transport", 1) or was_starved(result)
+    # On a loaded machine the floor can miss too, and then the host is rightly named.
+    excused = was_starved(result) or any(each.get("floor_shortfall") for each in result["results"])
+    assert outcome == ("missed", "transport", 1) or (
+        excused and outcome == ("inconclusive", "host", 4))
     assert curve["highest_hz"] is None and curve["highest_low_hz"] is None
     return result
 
