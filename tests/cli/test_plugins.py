@@ -99,6 +99,43 @@ def test_a_large_message_does_not_fault_its_pages_in_again(host, name):
     assert (faults(220) - faults(20)) / 200 < 64
 
 
+def fanout(prefix, name, *words, **options):
+    return wirebench_json("run", "--bench", "fanout", "--transport", name, "--rounds", 1, *words,
+                          prefix=prefix, **options)
+
+
+@pytest.mark.parametrize("name", VENDORS)
+def test_a_fan_out_is_the_librarys_own_and_loses_nothing(host, name):
+    prefix, contents = host
+    # More than any queue holds, and more than the 4 MiB of RouDi's usual pools.
+    for size, count in (("200", 5000), ("6MB", 8)):
+        document = fanout(prefix, name, "--size", size, "--count", count, "--subscribers", 2)
+        [point] = document["results"]
+        assert point["settings"]["pubsub"] == "native"
+        assert (point["status"], point["received"], point["lost"]) == ("ok", 2 * count, 0), point
+        assert any("iox-roudi" in node["node"] for node in document["nodes"]) == (name == "iceoryx")
+    assert_becomes(contents, set())
+
+
+@pytest.mark.parametrize("name, depth, given", [
+    ("zeromq", 4, "best effort with no depth"), ("zeromq", 1, "best effort with a depth of 1"),
+    ("iceoryx", 300, "reliable with a depth of 256"), ("iceoryx", 4, None),
+    ("cyclonedds", 300, None), ("fastdds", 300, None)])
+def test_a_depth_that_a_library_cannot_give_is_named(host, name, depth, given):
+    [point] = fanout(host[0], name, "--size", 64, "--count", 5, "--subscribers", 1,
+                     "--depth", depth)["results"]
+    assert point["status"] == "ok"
+    assert [found["text"].partition(" gives ")[2] for found in point.get("warnings", [])
+            if found["kind"] == "qos"] == ([given] if given else [])
+
+
+def test_a_graph_past_the_limits_of_iceoryx_is_skipped(host):
+    [point] = fanout(host[0], "iceoryx", "--size", 64, "--count", 5, "--subscribers", 257,
+                     expect=None)["results"]
+    assert point["status"] == "skipped"
+    assert "iceoryx takes 256 subscribers on one topic" in point["reason"]
+
+
 def test_send_is_measured_only_where_it_times_the_real_work(host):
     found = points(wirebench_json("run", "--transport", ",".join(VENDORS), "--bench", "send",
                                   "--size", 128, *BRIEF, prefix=host[0]))
