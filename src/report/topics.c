@@ -48,6 +48,9 @@ void wb_note_caveats(wb_pool *pool, const wb_point *point, wb_map *notes)
             wb_map_use(pool, notes, caveats[at][1]);
         }
     }
+    if (wb_point_was_starved(point)) {
+        wb_map_use(pool, notes, "lacked CPU time");
+    }
     if (point->rate_shortfall) {
         wb_map_use(pool, notes, "RATE NOT REACHED");
     }

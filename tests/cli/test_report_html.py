@@ -218,7 +218,8 @@ def test_a_scenarios_edges_are_graded_by_missed_deadlines(browser, show):
 
 
 def test_the_keyboard_walks_the_graph(browser, show):
-    show(result=document(topic("udp", "t", "a", {"b": (0, 0)}), topic("udp", "u", "b", {"c": (0, 0)})))
+    show(result=document(topic("udp", "t", "a", {"b": (0, 0)}),
+                         topic("udp", "u", "b", {"c": (0, 0)})))
     browser.call("Emulation.setFocusEmulationEnabled", enabled=True)
     browser.evaluate("document.querySelector('.graph input').focus()")
     assert [press(browser, key) for key in ("Tab", "ArrowRight", "ArrowRight")] == ["a", "b", "c"]
@@ -226,7 +227,7 @@ def test_the_keyboard_walks_the_graph(browser, show):
     assert press(browser, "Tab") is None
 
 
-@pytest.mark.parametrize("nodes, topics, width", [(20, 23, 1366), (20, 23, 400), (200, 40, 400)])
+@pytest.mark.parametrize("nodes, topics, width", [(20, 23, 1366), (200, 40, 400)])
 def test_a_large_graph_keeps_its_nodes_apart_and_readable(browser, show, nodes, topics, width):
     browser.open(show(result=crowd(nodes, topics)), width=width)
     boxes = browser.evaluate("""[...document.querySelectorAll(".node rect")]

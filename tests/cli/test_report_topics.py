@@ -35,15 +35,18 @@ def test_topics_subscribers_events_and_nodes_have_tables(tmp_path):
                           "10.0 ms", "7.20 ms", "90/s"]
     assert restart[1:5] == ["restart recorder", "2.00 s", "35.0 ms", "48.0 ms"]
     assert cut[1:4] == ["cut base for 1.00 s", "4.00 s", "**never**"]
-    assert [worst[1], *worst[5:]] == ["recorder", "1,400 (20%)", "2,100 (30%)", "40.0 ms", "3.00 ms"]
+    assert [worst[1], *worst[5:]] == [
+        "recorder", "1,400 (20%)", "2,100 (30%)", "40.0 ms", "3.00 ms"]
     assert "| tcp | broker (service) | local | 30.0% | 100 MiB |" in page
 
 
 def test_a_transport_that_left_out_points_says_so_in_its_row(tmp_path):
     skipped = bare_point("udp", "fanout", 1 << 20, "skipped", reason="over the cap")
     page = report("md", *save(tmp_path, result=document(
-        fanout("udp", 4, 1000), fanout("udp", 1, 1000, (1000, 0)), skipped)))
-    assert rows(page, "udp |")[0][-1] == "NOTHING ARRIVED at 1 of 3 points; 1 of 3 points skipped"
+        fanout("udp", 4, 1000, warnings=[{"kind": "cpu_contended", "text": "busy"}]),
+        fanout("udp", 1, 1000, (1000, 0)), skipped)))
+    assert rows(page, "udp |")[0][-1] == (
+        "lacked CPU time; NOTHING ARRIVED at 1 of 3 points; 1 of 3 points skipped")
 
 
 def test_exports_carry_loss_and_invent_no_latency(tmp_path):

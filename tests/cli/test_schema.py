@@ -77,6 +77,22 @@ def test_run_output_fits(words):
     validate(result)
 
 
+def test_fanout_output_fits():
+    result = wirebench_json("run", *BRIEFLY, "--bench", "fanout", "--transport", "shm,uds_fs",
+                            "--size", 32, "--subscribers", 2)
+    assert all(point["subscribers"] for point in result["results"])
+    validate(result)
+
+
+def test_scenario_output_fits(tmp_path):
+    (tmp_path / "graph.yaml").write_text("topics: {t: {size: 64, rate: 200, from: a, to: [b, c]}}\n"
+                                         "events: [{at: 50ms, restart: b}]\n")
+    result = wirebench_json("scenario", tmp_path / "graph.yaml", "--transport", "shm,uds_fs",
+                            "--rounds", 1, "--duration", "400ms")
+    assert result["nodes"] and all(point["events"] for point in result["results"])
+    validate(result)
+
+
 def test_sweep_output_fits():
     validate(wirebench_json("sweep", *BRIEFLY, "--transport", "uds_fs", "--size", 32,
                             "--p99-under", "1ms", expect=(0, 1, 4)))

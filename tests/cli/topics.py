@@ -64,8 +64,8 @@ def robot():
     warnings = [{"kind": kind, "text": f"about {kind}"} for kind in ("shared_cpu", "qos")]
     restart = {"at_ns": 2 * 10**9, "restart": "recorder", "recovery_ns": 35e6,
                "worst_recovery_ns": 48e6, "unrecovered_rounds": 0}
-    cut = {"at_ns": 4 * 10**9, "cut": "base", "for_ns": 10**9, "recovery_ns": 0,
-           "worst_recovery_ns": 0, "unrecovered_rounds": 7}
+    cut = {"at_ns": 4 * 10**9, "cut": "base", "for_ns": 10**9, "recovery_ns": None,
+           "worst_recovery_ns": None, "unrecovered_rounds": 7}
     pairs = "one pair for each subscription"
     return document(
         topic("shm", "camera", "driver", {"planner": (0, 0), "recorder": (0, 0)}, events=[restart]),
