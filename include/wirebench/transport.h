@@ -74,8 +74,16 @@ enum wb_flag {
     WB_OWN_THREADS = 1 << 0,   /* runs threads of its own, which a spinner would starve */
     WB_CROSSES_HOSTS = 1 << 1, /* the ends may be on two hosts */
     WB_CAN_BLOCK = 1 << 2,     /* receive() sleeps when given a timeout */
-    WB_BATCHES = 1 << 3        /* honours wb_config.batch */
+    WB_BATCHES = 1 << 3,       /* honours wb_config.batch */
+    WB_KEEPS_TO_PORTS = 1 << 4 /* honours wb_config.first_port and last_port */
 };
+
+/* Behind NAT or a firewall, only one end can start the conversation. */
+typedef enum wb_opening {
+    WB_OPENING_EITHER = 0,
+    WB_OPENING_CALLS = 1,  /* this end must send first, or connect */
+    WB_OPENING_ANSWERS = 2 /* the far end must, and its port may not be the one in its address */
+} wb_opening;
 
 typedef enum wb_option_kind {
     WB_OPTION_TEXT = 0,
@@ -113,6 +121,10 @@ typedef struct wb_config {
     const wb_option_value *options; /* one for each of the table's options, in that order */
     wb_error *error;                /* where every operation on this endpoint leaves its cause */
     const char *service_address;    /* of this host's service, or NULL; see service.h */
+    /* Every IP socket binds a port in this range, which a firewall lets through. 0 for any. */
+    uint16_t first_port;
+    uint16_t last_port;
+    wb_opening opening; /* for TCP if the table's medium is a stream, else for UDP */
 } wb_config;
 
 typedef struct wb_message {

@@ -71,6 +71,23 @@ void *zeromq_make_socket(const zeromq_context *self, int type, size_t payload_by
     return socket;
 }
 
+/* `address` ends in the * that stands for any port. */
+static bool bind_in_range(const zeromq_context *self, void *socket, const char *address)
+{
+    const wb_config *config = self->config;
+    if (!self->over_tcp || config->struct_size < sizeof *config || config->first_port == 0) {
+        return zmq_bind(socket, address) == 0;
+    }
+    for (unsigned port = config->first_port; port <= config->last_port; port++) {
+        char exact[WB_ADDRESS_MAX];
+        snprintf(exact, sizeof exact, "%.*s%u", (int)strlen(address) - 1, address, port);
+        if (zmq_bind(socket, exact) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 wb_status zeromq_bind(const zeromq_context *self, void *socket, const char *name,
                       char address[WB_ADDRESS_MAX])
 {
@@ -81,7 +98,7 @@ wb_status zeromq_bind(const zeromq_context *self, void *socket, const char *name
     } else {
         snprintf(address, WB_ADDRESS_MAX, "ipc://%s/%s.zmq", config->scratch_dir, name);
     }
-    if (zmq_bind(socket, address) != 0) {
+    if (!bind_in_range(self, socket, address)) {
         return plugin_fail(config, WB_FAILED, "cannot bind %s: %s", address,
                            zmq_strerror(zmq_errno()));
     }

@@ -1,9 +1,11 @@
-/* `zeromq`: a DEALER socket at each end, over ipc or tcp. The responder binds. */
+/* `zeromq`: a DEALER socket at each end, over ipc or tcp. The responder binds, if it can be
+ * reached. */
 #include "zeromq/node.h"
 #include "zeromq/socket.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define NS_PER_MS INT64_C(1000000)
 
@@ -17,6 +19,13 @@ typedef struct endpoint {
     int send_flags;
 } endpoint;
 
+static bool binds(const wb_config *config)
+{
+    return config->struct_size < sizeof *config || config->opening == WB_OPENING_EITHER
+               ? config->role == WB_RESPONDER
+               : config->opening == WB_OPENING_ANSWERS;
+}
+
 static wb_status make_socket(endpoint *self, char address[WB_ADDRESS_MAX])
 {
     const wb_config *config = self->context.config;
@@ -27,9 +36,8 @@ static wb_status make_socket(endpoint *self, char address[WB_ADDRESS_MAX])
         return zeromq_fail(&self->context, "make a socket");
     }
     snprintf(address, WB_ADDRESS_MAX, "none");
-    return config->role == WB_RESPONDER
-               ? zeromq_bind(&self->context, self->socket, config->run_id, address)
-               : WB_OK;
+    return binds(config) ? zeromq_bind(&self->context, self->socket, config->run_id, address)
+                         : WB_OK;
 }
 
 static void zeromq_close(void *opened)
@@ -64,7 +72,7 @@ static wb_status zeromq_open(const wb_config *config, void **opened, char addres
 static wb_status zeromq_connect(void *opened, const char *address)
 {
     const endpoint *self = opened;
-    if (self->context.config->role == WB_INITIATOR && zmq_connect(self->socket, address) != 0) {
+    if (strcmp(address, "none") != 0 && zmq_connect(self->socket, address) != 0) {
         return zeromq_fail(&self->context, "connect");
     }
     return WB_OK;
@@ -120,7 +128,7 @@ const wb_transport wirebench_transport = {
     .struct_size = sizeof(wb_transport),
     .name = "zeromq",
     .summary = "ZeroMQ: DEALER sockets over ipc or tcp",
-    .flags = WB_OWN_THREADS | WB_CROSSES_HOSTS | WB_CAN_BLOCK,
+    .flags = WB_OWN_THREADS | WB_CROSSES_HOSTS | WB_CAN_BLOCK | WB_KEEPS_TO_PORTS,
     .medium = WB_MEDIUM_UNIX_STREAM,
     .max_payload_bytes = PLUGIN_MAX_PAYLOAD_BYTES,
     .no_send_reason = "zmq_send() only hands the message to ZeroMQ's I/O thread",

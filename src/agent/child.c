@@ -89,6 +89,9 @@ wb_status wb_child_start(wb_child *child, const wb_site *site, const wb_control 
     if (mkdir(child->scratch_dir, 0700) != 0) {
         return wb_fail_errno(error, WB_BAD_INPUT, "cannot make a folder in %s (TMPDIR)", temporary);
     }
+    child->spare_ticks =
+        (int)(wb_network_allowance_ns(start->job.network, start->job.spec.payload_bytes) /
+              WB_SECOND);
     char address[WB_ADDRESS_MAX];
     if (wb_shared_create(sizeof(wb_watch), &child->watch, address, error) != WB_OK ||
         fork_worker(child, site, start, error) != WB_OK) {
@@ -119,7 +122,8 @@ bool wb_child_is_hung(wb_child *child)
     const uint64_t beats = atomic_load(&((wb_watch *)child->watch.bytes)->beats);
     child->idle_ticks = beats == child->beats ? child->idle_ticks + 1 : 0;
     child->beats = beats;
-    return child->idle_ticks >= (child->stopped ? STOPPED_TICKS : WB_SILENCE_SECONDS);
+    return child->idle_ticks >=
+           (child->stopped ? STOPPED_TICKS : WB_SILENCE_SECONDS + child->spare_ticks);
 }
 
 void wb_child_dismiss(wb_child *child, int64_t grace_ns)

@@ -23,6 +23,7 @@ typedef struct wb_child {
     char scratch_dir[PATH_MAX];
     uint64_t beats;
     int idle_ticks;
+    int spare_ticks;    /* for a call that waits on a slow link */
     int64_t kill_at_ns; /* 0 until it is told to end */
     bool stopped;       /* by a signal */
     bool reaped;

@@ -4,7 +4,7 @@
 
 static const char *timed(const wb_job *job)
 {
-    return job->spec.rate_hz > 0 && job->one_clock
+    return wb_job_times_one_way(job)
                ? "one way, from when each message was due until the receiver has read it"
                : "from the first send until the receiver has read and counted the last message; no "
                  "message is timed singly";
@@ -15,7 +15,7 @@ const wb_bench wb_bench_stream = {
     .title = "Throughput",
     .paced_title = "Paced stream",
     .heading = "Throughput (delivered)",
-    .paced_heading = "One way under load (from when each message was due; on one host only)",
+    .paced_heading = "One way under load (from when each message was due)",
     .pattern = WB_PATTERN_STREAM,
     .settings = WB_SETTING_BIT(WB_SETTING_rate_hz) | WB_SETTING_BIT(WB_SETTING_wait) |
                 WB_SETTING_BIT(WB_SETTING_window) | WB_SETTING_BIT(WB_SETTING_batch),

@@ -2,10 +2,11 @@
 #include "cli/selection.h"
 
 #include <ctype.h>
+#include <net/if.h>
 #include <netdb.h>
 #include <string.h>
 
-enum { LAUNCH = 0x500, HOST, PEER_PROGRAM, LOCAL_ADDR, PEER_ADDR };
+enum { LAUNCH = 0x500, HOST, PEER_PROGRAM, LOCAL_ADDR, PEER_ADDR, PORTS };
 enum { COMMAND_MAX = 8192, ADDRESS_MAX = 64 };
 
 /* Copies one word without its quotes, and gives what follows it; NULL if a quote stays open. */
@@ -48,22 +49,61 @@ char *const *wb_cli_split_command(const struct argp_state *state, const char *fl
     return words;
 }
 
+/* NULL when it has no address of that family. An interface after a % is left for its own host. */
+static const char *look_up(const char *text, int family, int *code)
+{
+    char name[NI_MAXHOST] = "";
+    char scope[IF_NAMESIZE + 1] = "";
+    sscanf(text + strspn(text, " \t["), "%1024[^]% \t\r\n]%16[^] \t\r\n]", name, scope);
+    struct addrinfo *found;
+    *code = getaddrinfo(name, NULL, &(struct addrinfo){.ai_family = family}, &found);
+    if (*code != 0) {
+        return NULL;
+    }
+    char address[ADDRESS_MAX] = "";
+    getnameinfo(found->ai_addr, found->ai_addrlen, address, ADDRESS_MAX, NULL, 0, NI_NUMERICHOST);
+    freeaddrinfo(found);
+    const bool mapped = strncmp(address, "::ffff:", 7) == 0 && strchr(address, '.') != NULL;
+    return wb_pool_text(wb_cli_pool(), "%s%s", address + (mapped ? 7 : 0),
+                        scope[0] == '%' ? scope : "");
+}
+
 /* Both hosts must mean the same by it, so a name is resolved here, once. */
 static const char *read_host(const struct argp_state *state, const char *flag, const char *text)
 {
-    char name[NI_MAXHOST] = "";
-    sscanf(text + strspn(text, " \t["), "%1024[^] \t\r\n]", name);
-    char *address = wb_pool_alloc(wb_cli_pool(), ADDRESS_MAX, 1);
-    struct addrinfo *found;
-    const int code = getaddrinfo(name, NULL, NULL, &found);
-    if (code != 0) {
+    int code;
+    const char *address = look_up(text, AF_UNSPEC, &code);
+    if (address == NULL) {
         argp_error(state, "%s: '%s' is not an IP address without a port: %s", flag, text,
                    gai_strerror(code));
-        return NULL;
+    } else if (strcmp(address, "0.0.0.0") == 0 || strcmp(address, "::") == 0) {
+        argp_error(state, "%s: %s stands for every interface; name the address of one", flag, text);
+    } else if (strncmp(address, "fe80:", 5) == 0 && strchr(address, '%') == NULL) {
+        argp_error(state, "%s: a link-local address needs its host's interface, as in %s%%eth0",
+                   flag, address);
     }
-    getnameinfo(found->ai_addr, found->ai_addrlen, address, ADDRESS_MAX, NULL, 0, NI_NUMERICHOST);
-    freeaddrinfo(found);
     return address;
+}
+
+/* A name may have addresses of both families, and the two ends need one that they share. */
+static void read_hosts(const struct argp_state *state, wb_session_config *config)
+{
+    const char *const texts[] = {config->local_address, config->peer_address};
+    config->local_address = read_host(state, "--local-addr", texts[0]);
+    config->peer_address = read_host(state, "--peer-addr", texts[1]);
+    for (int try = 0; (strchr(config->local_address, ':') == NULL) !=
+                      (strchr(config->peer_address, ':') == NULL);
+         try++) {
+        int code;
+        const char *local = look_up(texts[0], try == 0 ? AF_INET : AF_INET6, &code);
+        const char *peer = look_up(texts[1], try == 0 ? AF_INET : AF_INET6, &code);
+        if (try == 2) {
+            argp_error(state, "--local-addr and --peer-addr must both be IPv4, or both IPv6");
+        } else if (local != NULL && peer != NULL) {
+            config->local_address = local;
+            config->peer_address = peer;
+        }
+    }
 }
 
 void wb_cli_add_host(const struct argp_state *state, const char *source, const char *name,
@@ -101,26 +141,30 @@ static void take_host(const struct argp_state *state, const char *text, wb_sessi
     }
 }
 
-static void check_hosts(const struct argp_state *state, const wb_session_config *config)
+static void check_hosts(const struct argp_state *state, wb_session_config *config)
 {
     if (config->far_count > 0 && config->launch_command != NULL) {
         argp_error(state, "give --launch or --host, not both");
     } else if (config->far_count == 0 &&
                (config->local_address == NULL) != (config->peer_address == NULL)) {
+        const bool local = config->local_address != NULL;
+        read_host(state, local ? "--local-addr" : "--peer-addr",
+                  local ? config->local_address : config->peer_address);
         argp_error(state, "--local-addr and --peer-addr go together");
     } else if (config->far_count == 0 && config->launch != NULL && config->local_address == NULL) {
         argp_error(state, "--launch needs --local-addr and --peer-addr: the IP addresses of this "
                           "host and the far one, on the link to measure");
-    } else if (config->local_address != NULL && config->peer_address != NULL &&
-               (strchr(config->local_address, ':') == NULL) !=
-                   (strchr(config->peer_address, ':') == NULL)) {
-        argp_error(state, "--local-addr and --peer-addr must both be IPv4, or both IPv6");
+    } else if (config->local_address != NULL && config->peer_address != NULL) {
+        read_hosts(state, config);
+    } else if (config->local_address != NULL) {
+        config->local_address = read_host(state, "--local-addr", config->local_address);
     }
 }
 
 static error_t parse_launch(int key, char *text, struct argp_state *state)
 {
     wb_session_config *config = state->input;
+    wb_error error;
     switch (key) {
     case LAUNCH:
         config->launch_command = text;
@@ -133,10 +177,15 @@ static error_t parse_launch(int key, char *text, struct argp_state *state)
         config->peer_program = text;
         return 0;
     case LOCAL_ADDR:
-        config->local_address = read_host(state, "--local-addr", text);
+        config->local_address = text;
         return 0;
     case PEER_ADDR:
-        config->peer_address = read_host(state, "--peer-addr", text);
+        config->peer_address = text;
+        return 0;
+    case PORTS:
+        if (wb_port_range_parse(text, &config->ports, &error) != WB_OK) {
+            argp_error(state, "--ports: %s", error.text);
+        }
         return 0;
     case ARGP_KEY_END:
         check_hosts(state, config);
@@ -164,5 +213,7 @@ const struct argp wb_launch_flags = {
              "wirebench on the far host (default: this program's path)", 0},
             {"local-addr", LOCAL_ADDR, "IP", 0, "this host's address on the link to measure", 0},
             {"peer-addr", PEER_ADDR, "IP", 0, "the far host's", 0},
+            {"ports", PORTS, "A-B", 0,
+             "keep to these UDP and TCP ports, which a firewall opens on both hosts", 0},
             {0}},
     .parser = parse_launch};

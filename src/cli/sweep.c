@@ -59,11 +59,6 @@ static void complete(const struct argp_state *state, request *self)
     if (wb_selection_has(selection, WB_SETTING_rate_hz)) {
         argp_error(state, "--rate is for `run`; a sweep takes --rates");
     }
-    if (self->sweep.under_ns > 0 && self->measuring.config.launch != NULL &&
-        wb_values_have(&selection->values[WB_SETTING_bench], WB_SETTING_bench,
-                       (wb_value){.text = "stream"})) {
-        argp_error(state, "a stream between two hosts has no latency to limit; use --bench rtt");
-    }
     wb_selection_default(selection, WB_SETTING_bench, (wb_value){.text = "rtt"});
     wb_selection_default(selection, WB_SETTING_payload_bytes, (wb_value){.number = DEFAULT_BYTES});
 }

@@ -62,6 +62,7 @@ static const wb_key node_report_keys[] = {
     {REPORT(cpu_ns), WB_KEY_COUNT},
     {REPORT(cpu_span_ns), WB_KEY_COUNT},
     {REPORT(pacing_ns), WB_KEY_COUNT},
+    {REPORT(window), WB_KEY_COUNT},
     {REPORT(timed_batch), WB_KEY_COUNT},
     {REPORT(first_half_ns), WB_KEY_FIGURE},
     {REPORT(second_half_ns), WB_KEY_FIGURE},
@@ -78,6 +79,11 @@ static const wb_key node_report_keys[] = {
     {REPORT(cpu_wait.throttled_ns), WB_KEY_COUNT},
     {REPORT(cpu_wait.turns), WB_KEY_COUNT},
     {REPORT(graph), WB_KEY_OBJECT, .layout = &wb_graph_report_layout},
+    {REPORT(clock.out.near_ns), WB_KEY_COUNT},
+    {REPORT(clock.out.far_ns), WB_KEY_COUNT},
+    {REPORT(clock.back.near_ns), WB_KEY_COUNT},
+    {REPORT(clock.back.far_ns), WB_KEY_COUNT},
+    {REPORT(network), WB_KEY_OBJECT, .layout = &wb_network_layout},
     {REPORT(floor), WB_KEY_OBJECT, .layout = &node_report_layout}};
 static const wb_layout node_report_layout = {WB_LAYOUT(node_report_keys, wb_node_report)};
 
@@ -122,6 +128,13 @@ static const wb_key job_keys[] = {
     {JOB("floor", floor), WB_KEY_FLAG},
     {JOB("medium", medium), WB_KEY_COUNT},
     {JOB("one_clock", one_clock), WB_KEY_FLAG},
+    {JOB("first_port", ports.first), WB_KEY_COUNT},
+    {JOB("last_port", ports.last), WB_KEY_COUNT},
+    {JOB("probe", probe), WB_KEY_COUNT},
+    {JOB("network", network), WB_KEY_OBJECT, .layout = &wb_network_layout},
+    {JOB("clock_near_ns", clock.near_ns), WB_KEY_COUNT},
+    {JOB("clock_far_ns", clock.far_ns), WB_KEY_COUNT},
+    {JOB("clock_drift", clock.drift), WB_KEY_REAL},
     {JOB("run_id", run_id), WB_KEY_TEXT},
     {JOB("cpus", cpus), WB_KEY_TEXT},
     {JOB("in_graph", in_graph), WB_KEY_OBJECT, .layout = &wb_graph_job_layout},

@@ -207,6 +207,27 @@ static const wb_key round_keys[] = {
 static const wb_layout round_layout = {WB_LAYOUT(round_keys, wb_round),
                                        .other = offsetof(wb_round, other)};
 
+#define NETWORK(member) WB_KEY(#member, wb_network, member)
+#define PASSAGE WB_KEY_CHOICE, .choices = WB_PASSAGE_NAMES, .stated = wb_always
+
+static const wb_key network_keys[] = {
+    {NETWORK(round_trip_ns), WB_KEY_COUNT},
+    {NETWORK(shortest_round_trip_ns), WB_KEY_COUNT},
+    {NETWORK(bits_per_sec), WB_KEY_COUNT},
+    {NETWORK(return_bits_per_sec), WB_KEY_COUNT},
+    {NETWORK(mtu_bytes), WB_KEY_COUNT},
+    {NETWORK(mtu_unannounced), WB_KEY_FLAG},
+    {NETWORK(drops_fragments), WB_KEY_FLAG},
+    {NETWORK(udp), PASSAGE},
+    {NETWORK(tcp), PASSAGE},
+    {NETWORK(nat), WB_KEY_FLAG},
+    {WB_KEY("local_address", wb_network, own_address[WB_INITIATOR]), WB_KEY_TEXT},
+    {WB_KEY("local_outer_address", wb_network, outer_address[WB_INITIATOR]), WB_KEY_TEXT},
+    {WB_KEY("peer_address", wb_network, own_address[WB_RESPONDER]), WB_KEY_TEXT},
+    {WB_KEY("peer_outer_address", wb_network, outer_address[WB_RESPONDER]), WB_KEY_TEXT}};
+const wb_layout wb_network_layout = {WB_LAYOUT(network_keys, wb_network),
+                                     .other = offsetof(wb_network, other)};
+
 #define POINT(key, member) WB_KEY(key, wb_point, member)
 #define SAME(member) POINT(#member, member)
 
@@ -217,6 +238,7 @@ static const wb_key point_keys[] = {
     {POINT("joined", unjoined), WB_KEY_NEGATED},
     {SAME(warnings), WB_KEY_WARNINGS},
     {SAME(plugin), WB_KEY_TEXT},
+    {SAME(network), WB_KEY_OBJECT, .layout = &wb_network_layout},
     {SAME(timed), WB_KEY_TEXT},
     {SAME(sent), WB_KEY_COUNT, .stated = was_run},
     {SAME(received), WB_KEY_COUNT, .stated = was_run},

@@ -6,6 +6,7 @@
 #include "model/point.h"
 
 extern const wb_layout wb_point_layout;
+extern const wb_layout wb_network_layout;
 
 /* Adds the spec's keys to a point's object, and those of `found` to its `settings`. */
 json_t *wb_spec_encode(const wb_spec *spec, const wb_fields *found, json_t *point);

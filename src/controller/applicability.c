@@ -9,6 +9,7 @@ enum { ROUNDS = 7, QUICK_ROUNDS = 3, LEAST_PACED_MESSAGES = 10 };
 #define ROUND_NS (8 * WB_MS)
 #define THREADED_ROUND_NS (50 * WB_MS)
 #define LINK_ROUND_NS (100 * WB_MS)
+#define SLOW_MESSAGE_NS (500 * WB_MS)
 #define PACED_NS WB_SECOND
 /* From this duration on, a paced point has fewer rounds until each is this long. */
 #define LONG_PACED_NS (3 * WB_SECOND)
@@ -49,8 +50,11 @@ static wb_wait default_wait(const wb_session *session, wb_ends ends, const wb_be
     return BOTH(ends, can_block) ? WB_WAIT_BLOCK : WB_WAIT_YIELD;
 }
 
-static uint32_t default_rounds(const wb_spec *spec)
+static uint32_t default_rounds(const wb_network *network, const wb_spec *spec)
 {
+    if (wb_network_transit_ns(network, spec->payload_bytes) > SLOW_MESSAGE_NS) {
+        return QUICK_ROUNDS;
+    }
     if (spec->rate_hz > 0 && spec->duration_ns >= LONG_PACED_NS && !spec->quick) {
         return (uint32_t)wb_clamp((uint64_t)(spec->duration_ns / LONG_PACED_ROUND_NS), QUICK_ROUNDS,
                                   ROUNDS);
@@ -60,14 +64,18 @@ static uint32_t default_rounds(const wb_spec *spec)
 
 static int64_t default_duration(const wb_session *session, wb_ends ends, const wb_spec *spec)
 {
+    const wb_network *network = wb_session_network(session, spec);
+    /* Only a stream at full speed has a link to fill. */
+    const bool fills = wb_bench_named(spec->bench)->counts_throughput && spec->rate_hz == 0;
+    const int64_t link_ns = wb_network_round_ns(network) * spec->rounds / (fills ? 1 : 4);
     if (spec->rate_hz > 0) {
         const int64_t least_ns = (int64_t)(LEAST_PACED_MESSAGES * 1e9 / spec->rate_hz);
-        return WB_MAX(PACED_NS, least_ns) / (spec->quick ? 4 : 1);
+        return WB_MAX(WB_MAX(PACED_NS, least_ns) / (spec->quick ? 4 : 1), link_ns);
     }
-    const int64_t round_ns = wb_session_spans_hosts(session) ? LINK_ROUND_NS
-                             : EITHER(ends, own_threads)     ? THREADED_ROUND_NS
-                                                             : ROUND_NS;
-    return round_ns * spec->rounds / (spec->quick ? 2 : 1);
+    const int64_t round_ns = network != NULL || wb_session_spans_hosts(session) ? LINK_ROUND_NS
+                             : EITHER(ends, own_threads)                        ? THREADED_ROUND_NS
+                                                                                : ROUND_NS;
+    return WB_MAX(round_ns * spec->rounds / (spec->quick ? 2 : 1), link_ns);
 }
 
 void wb_spec_complete(const wb_session *session, wb_ends ends, wb_spec *spec)
@@ -87,7 +95,7 @@ void wb_spec_complete(const wb_session *session, wb_ends ends, wb_spec *spec)
     }
     spec->batch = WB_MAX(spec->batch, 1);
     if (spec->rounds == 0) {
-        spec->rounds = default_rounds(spec);
+        spec->rounds = default_rounds(wb_session_network(session, spec), spec);
     }
     if (spec->count == 0 && spec->duration_ns == 0) {
         spec->duration_ns = default_duration(session, ends, spec);

@@ -10,6 +10,10 @@
 #define HALVES_GAP 2.0
 /* Two spinning ends use 200%. Well under that, the hypervisor or other work had their CPUs. */
 #define CROWDED_PERCENT 150
+/* A round trip below this is mostly the hosts' own time, and such a link holds next to nothing. */
+#define DISTANT_NS (500 * WB_US)
+#define LEAST_ROUND_TRIPS 10
+#define CLOCK_SHARE 0.1
 
 /* With fewer messages, a round's median is itself an accident. */
 enum { LEAST_ROUNDS = 3, LEAST_MESSAGES = 8 };
@@ -97,6 +101,42 @@ static void warn_of_relay(wb_point *point)
     }
 }
 
+static void warn_of_network(const wb_measurement *self, wb_point *point)
+{
+    const wb_network *network = point->network;
+    if (network == NULL || network->round_trip_ns < DISTANT_NS || !self->bench->counts_throughput) {
+        return;
+    }
+    const double needed_ns = (double)wb_network_round_ns(network);
+    if (point->spec.rate_hz == 0 &&
+        point->round_ns < LEAST_ROUND_TRIPS * (double)network->round_trip_ns) {
+        wb_warn(&point->warnings, "round_too_short",
+                "its rounds last %s on a link with a round trip of %s, so the rate is that of "
+                "filling the link; give each round %s with --duration",
+                wb_format_ns(point->round_ns).text,
+                wb_format_ns((double)network->round_trip_ns).text, wb_format_ns(needed_ns).text);
+    }
+    const double capacity = wb_network_capacity(network, point->spec.payload_bytes);
+    if (self->window > 0 && (double)self->window < capacity &&
+        (point->spec.rate_hz == 0 || point->rate_shortfall)) {
+        wb_warn(&point->warnings, "window_limited",
+                "at most %s messages were in flight, and the link holds %s; raise --window, or the "
+                "receiver's buffer",
+                wb_format_count(self->window).text, wb_format_count((uint64_t)capacity).text);
+    }
+}
+
+void wb_caveats_add_clock(wb_point *point)
+{
+    const double p50_ns = point->latency.percentile_ns[WB_P50];
+    if (p50_ns > 0 && point->clock_error_ns > CLOCK_SHARE * p50_ns) {
+        wb_warn(&point->warnings, "clock_uncertain",
+                "the hosts' clocks may have added or taken away up to %s, beside a median of %s; "
+                "the figures are right only as far as the link's two directions are alike",
+                wb_format_ns(point->clock_error_ns).text, wb_format_ns(p50_ns).text);
+    }
+}
+
 void wb_caveats_add(const wb_measurement *measurement, wb_point *point)
 {
     warn_of_cpu(measurement, point);
@@ -106,6 +146,8 @@ void wb_caveats_add(const wb_measurement *measurement, wb_point *point)
     warn_of_relay(point);
     warn_of_two_groups(point);
     warn_of_halves(measurement, point);
+    warn_of_network(measurement, point);
+    wb_caveats_add_clock(point);
     if (point->rate_shortfall) {
         wb_warn(&point->warnings, "rate_shortfall", "achieved %s of the requested %s Hz",
                 wb_format_count((uint64_t)point->achieved_hz).text,

@@ -45,6 +45,17 @@ void wb_measurement_close(wb_measurement *self, wb_point_status status, const ch
     }
 }
 
+void wb_measurement_blame_network(wb_measurement *self, wb_medium medium)
+{
+    wb_point *point = &self->point;
+    const wb_error obstacle =
+        wb_network_obstacle(point->network, medium, point->spec.payload_bytes);
+    if (medium != WB_MEDIUM_NONE && point->received == 0 &&
+        strstr(point->reason, obstacle.text) == NULL) {
+        point->reason = wb_pool_text(self->pool, "%s; %s", point->reason, obstacle.text);
+    }
+}
+
 /* The first value of a setting stands. One in which the far end differs gets a key of its own. */
 static void add_settings(wb_measurement *self, const wb_fields *given, wb_role role)
 {
@@ -180,6 +191,7 @@ void wb_measurement_add_round(wb_measurement *self, const wb_reports *reports)
     wb_point *point = &self->point;
     const wb_node_report *initiator = reports->initiator;
     const wb_delivery delivery = wb_reports_delivery(reports, self->bench->pattern);
+    self->window = initiator->window;
     point->sent += delivery.sent;
     point->received += delivery.received;
     add_end(self, WB_INITIATOR, initiator);

@@ -27,6 +27,7 @@ typedef struct wb_measurement {
     wb_point point; /* without its figures. Its status is unknown while it is open */
     bool floorless;
     bool shares_cpu;
+    uint64_t window; /* of its stream over a network; 0 for none */
 
     wb_sums own;
     wb_sums floor;
@@ -64,6 +65,10 @@ static inline bool wb_measurement_wants_floor(const wb_measurement *self)
 
 /* The first reason stands. */
 void wb_measurement_close(wb_measurement *self, wb_point_status status, const char *reason);
+
+/* Adds to the reason of a point that got nothing across what the probe found in that medium's way.
+ */
+void wb_measurement_blame_network(wb_measurement *self, wb_medium medium);
 
 /* Adds a round of the transport. One that lost or damaged a message closes the point as invalid. */
 void wb_measurement_add_round(wb_measurement *self, const wb_reports *reports);

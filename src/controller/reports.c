@@ -30,6 +30,11 @@ wb_delivery wb_reports_delivery(const wb_reports *reports, wb_pattern pattern)
                                   corrupt_sum(reports) == 0 && initiator->trouble[0] == '\0'};
 }
 
+bool wb_reports_blame_icmp(const wb_reports *reports, wb_pattern pattern)
+{
+    return counter_sum(reports, "path_errors") > 0 && !wb_reports_delivery(reports, pattern).clean;
+}
+
 wb_error wb_reports_explain(const wb_reports *reports, wb_pattern pattern)
 {
     const wb_delivery delivery = wb_reports_delivery(reports, pattern);
@@ -54,6 +59,9 @@ wb_error wb_reports_explain(const wb_reports *reports, wb_pattern pattern)
                      "(`sudo wirebench tune on` raises the limit, net.core.rmem_max)",
                      lost.text, sent.text, wb_format_count(drops).text,
                      wb_format_bytes(buffer_bytes).text);
+    } else if (counter_sum(reports, "path_errors") > 0) {
+        wb_error_set(&reason, "%s of %s messages were lost, and ICMP errors came from the path",
+                     lost.text, sent.text);
     } else if (trouble[0] != '\0') {
         wb_error_set(&reason, "%s; %s of %s messages were lost", trouble, lost.text, sent.text);
     } else if (delivery.received < delivery.sent) {

@@ -61,6 +61,8 @@ static wb_job plan_job(const wb_session *session, const wb_measurement *measurem
     job.budget = wb_round_budget(&job.spec, measurement->point.round_count);
     job.budget.floorless = !wb_measurement_wants_floor(measurement);
     job.single_process = single;
+    job.ports = config->ports;
+    job.network = wb_session_network(session, &job.spec);
     job.one_clock = !wb_session_spans_hosts(session);
     if (config->local_address != NULL && config->peer_address != NULL) {
         job.initiator_address = config->local_address;
@@ -105,6 +107,9 @@ static wb_status run(wb_session *session, wb_pool *pool, const wb_job *job, wb_e
 static wb_reports reports_of(const pair_round *round)
 {
     const bool two = round->exchange.flow_count > 0;
+    if (round->exchange.node_count == 0) {
+        return (wb_reports){0};
+    }
     return (wb_reports){round->nodes[round->exchange.node_count - 1].report,
                         two ? round->nodes[round->flow.to].report : NULL};
 }
@@ -136,31 +141,24 @@ static wb_status measure_floor(wb_session *session, wb_pool *pool, wb_measuremen
     return WB_OK;
 }
 
-/* After a round that went wrong between two hosts: if not even a bare datagram gets across, the
- * link is down, and every further point would only wait for its time to run out. */
-static wb_status check_link(wb_session *session, wb_pool *pool, wb_job probe, wb_error *error)
+/* Measures the transport. Between two hosts, a paced stream has the clocks read around it. */
+static wb_status run_transport(wb_session *session, wb_pool *pool, wb_measurement *measurement,
+                               wb_job *job, wb_ends ends, pair_round *round, wb_error *error)
 {
-    probe.spec = wb_spec_blank();
-    probe.spec.transport = "udp";
-    probe.spec.bench = "rtt";
-    probe.spec.payload_bytes = WB_MIN_PAYLOAD_BYTES;
-    probe.spec.wait = WB_WAIT_BLOCK;
-    probe.budget = (wb_budget){.count = 1};
-    probe.floor = true;
-    probe.medium = WB_MEDIUM_UDP;
-    pair_round round;
-    wb_status status = run(session, pool, &probe, (wb_ends){0}, &round, error);
-    if (status == WB_OK && reports_of(&round).initiator->trouble[0] != '\0') {
-        status = wb_fail(error, WB_FAILED, "%s", reports_of(&round).initiator->trouble);
+    wb_far_link *far = &session->far;
+    if (far->network == NULL || job->spec.rate_hz == 0 ||
+        measurement->bench->pattern != WB_PATTERN_STREAM) {
+        return run(session, pool, job, ends, round, error);
     }
-    if (status == WB_OK || status == WB_BAD_INPUT) {
-        return status;
-    }
-    if (!session->agents.broken) {
-        wb_error_prefix(error, "the link between %s and %s is lost, or does not carry UDP",
-                        probe.initiator_address, probe.responder_address);
-    }
-    return WB_FAILED;
+    WB_TRY(wb_link_read_clock(&session->agents, far, error));
+    const wb_clock_reading before = far->latest;
+    job->clock = wb_clock_map_fit(&far->earliest, &before);
+    WB_TRY(run(session, pool, job, ends, round, error));
+    WB_TRY(wb_link_read_clock(&session->agents, far, error));
+    const int64_t error_ns = wb_clock_map_error_ns(&job->clock, &before, &far->latest);
+    measurement->point.clock_error_ns = WB_MAX(measurement->point.clock_error_ns, (double)error_ns);
+    job->clock = wb_clock_map_fit(&far->earliest, &far->latest); /* for the floor */
+    return WB_OK;
 }
 
 static wb_status measure(wb_session *session, wb_pool *pool, wb_measurement *measurement,
@@ -172,10 +170,15 @@ static wb_status measure(wb_session *session, wb_pool *pool, wb_measurement *mea
     const bool single = !wb_ends_are_two(ends, measurement->bench);
     point->plugin = ends.initiator->path;
     note_placement(session, measurement, single);
-    const wb_job job = plan_job(session, measurement, single);
-    pair_round round;
-    wb_status status = run(session, pool, &job, ends, &round, error);
-    const wb_reports reports = reports_of(&round);
+    wb_job job = plan_job(session, measurement, single);
+    point->network = job.network;
+    pair_round round = {0};
+    wb_status status = run_transport(session, pool, measurement, &job, ends, &round, error);
+    wb_reports reports = reports_of(&round);
+    if (status == WB_OK && wb_reports_blame_icmp(&reports, measurement->bench->pattern)) {
+        status = run_transport(session, pool, measurement, &job, ends, &round, error);
+        reports = reports_of(&round);
+    }
     if (status == WB_OK) {
         wb_measurement_add_round(measurement, &reports);
         for (const wb_round_node *node = round.nodes; node->job.service; node++) {
@@ -198,9 +201,13 @@ static wb_status measure(wb_session *session, wb_pool *pool, wb_measurement *mea
                              status == WB_UNSUPPORTED ? WB_POINT_SKIPPED : WB_POINT_FAILED,
                              error->text);
     }
-    const bool suspect =
-        status == WB_FAILED || (reports.initiator != NULL && reports.initiator->trouble[0] != '\0');
-    return suspect && !single && !job.one_clock ? check_link(session, pool, job, error) : WB_OK;
+    if (session->far.network == NULL || !wb_point_went_wrong(point)) {
+        return WB_OK;
+    }
+    const wb_control *opened = round.nodes[round.flow.to].opened;
+    wb_measurement_blame_network(measurement, opened != NULL ? opened->medium : WB_MEDIUM_NONE);
+    /* If the link is down, every further point would only wait for its time to run out. */
+    return wb_link_read_clock(&session->agents, &session->far, error);
 }
 
 wb_status wb_session_measure(wb_session *session, wb_measurement *measurement, wb_error *error)

@@ -121,6 +121,19 @@ static wb_status place(wb_session *session, wb_error *error)
     return WB_OK;
 }
 
+static wb_status probe_link(wb_session *session, wb_error *error)
+{
+    const wb_session_config *config = &session->config;
+    if (config->launch == NULL || config->local_address == NULL || wb_session_level(session) < 2) {
+        return WB_OK;
+    }
+    session->far = (wb_far_link){.agents = {wb_session_agent(session, WB_INITIATOR),
+                                            wb_session_agent(session, WB_RESPONDER)},
+                                 .addresses = {config->local_address, config->peer_address},
+                                 .ports = config->ports};
+    return wb_link_probe(&session->agents, &session->far, error);
+}
+
 static wb_status start(wb_session *session, wb_error *error)
 {
     if (!wb_session_spans_hosts(session) && session->config.peer_program != NULL) {
@@ -141,7 +154,8 @@ static wb_status start(wb_session *session, wb_error *error)
         WB_TRY(spawn(session, NULL, error));
         WB_TRY(greet(session, error));
     }
-    return place(session, error);
+    WB_TRY(place(session, error));
+    return probe_link(session, error);
 }
 
 wb_status wb_session_open(wb_pool *pool, const wb_session_config *config, wb_session **session,
@@ -195,6 +209,12 @@ const wb_control *wb_session_host(const wb_session *session, size_t host)
 bool wb_session_spans_hosts(const wb_session *session)
 {
     return session->config.far_count > 0;
+}
+
+const wb_network *wb_session_network(const wb_session *session, const wb_spec *spec)
+{
+    (void)spec;
+    return session->far.network;
 }
 
 bool wb_session_ends_overlap(const wb_session *session)

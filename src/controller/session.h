@@ -27,6 +27,7 @@ typedef struct wb_session_config {
     const char *peer_address;
     wb_far_host *far_hosts; /* all of them; `launch` and `peer_address` are those of the first */
     size_t far_count;
+    wb_port_range ports;
     wb_spec where;                            /* its settings with WB_PLACES count */
     const volatile sig_atomic_t *interrupted; /* optional: set to give up the round in hand */
 } wb_session_config;
@@ -52,6 +53,9 @@ const char *wb_session_host_address(const wb_session *session, size_t host);
 const wb_control *wb_session_host(const wb_session *session, size_t host);
 
 bool wb_session_spans_hosts(const wb_session *session);
+
+/* What lies between the ends of that point; NULL for loopback. It lasts as long as the session. */
+const wb_network *wb_session_network(const wb_session *session, const wb_spec *spec);
 
 /* Whether the two ends of a pair share a CPU. */
 bool wb_session_ends_overlap(const wb_session *session);

@@ -2,7 +2,7 @@
 #ifndef WB_CONTROLLER_SESSION_INTERNAL_H
 #define WB_CONTROLLER_SESSION_INTERNAL_H
 
-#include "controller/agent_pool.h"
+#include "controller/link_probe.h"
 #include "controller/session.h"
 
 /* The transports that a host was asked about. */
@@ -15,6 +15,7 @@ struct wb_session {
     wb_pool *pool;
     wb_session_config config;
     wb_agent_pool agents;
+    wb_far_link far;                   /* between the ends of a pair, when they are on two hosts */
     wb_known_transports transports[2]; /* here, and on the far host */
 };
 

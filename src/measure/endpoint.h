@@ -10,6 +10,7 @@ typedef struct wb_endpoint {
     wb_config config;
     wb_options options;
     char address[WB_ADDRESS_MAX];
+    wb_traffic traffic;
     bool is_open;
 } wb_endpoint;
 
@@ -18,7 +19,7 @@ wb_status wb_endpoint_open(wb_endpoint *end, wb_worker_context *context, const w
                            wb_role role, wb_tally *tally);
 void wb_endpoint_close(wb_endpoint *end);
 
-/* Polls ready() on `count` connected ends until all say WB_OK, for at most 10 s. */
+/* Polls ready() on `count` connected ends until all say WB_OK, for about 10 s. */
 wb_status wb_endpoint_await_ready(wb_endpoint *ends, size_t count);
 
 /* Adds what an open end says of itself to the context's report. */

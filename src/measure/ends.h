@@ -7,15 +7,16 @@
 /* Warms up, then runs the timed part. Loss ends it early, with the counts that show it. */
 wb_status wb_measure_initiate(wb_link *link, const wb_spec *spec, wb_budget budget);
 
-/* Echoes or counts, until the initiator is done or the worker is told to stop. With `one_way`,
- * which needs one clock at both ends, each message of a paced stream is a sample. */
-wb_status wb_measure_respond(wb_link *link, const wb_spec *spec, wb_budget budget, bool one_way);
+/* Echoes or counts, until the initiator is done or the worker is told to stop. With `clock`,
+ * which turns this host's time into the initiator's, each message of a paced stream is a sample. */
+wb_status wb_measure_respond(wb_link *link, const wb_spec *spec, wb_budget budget,
+                             const wb_clock_map *clock);
 
 /* Whichever of the two the job's role is. */
 static inline wb_status wb_measure_end(wb_link *link, const wb_job *job)
 {
     return job->responder ? wb_measure_respond(link, &job->spec, job->budget,
-                                               job->spec.rate_hz > 0 && job->one_clock)
+                                               wb_job_times_one_way(job) ? &job->clock : NULL)
                           : wb_measure_initiate(link, &job->spec, job->budget);
 }
 

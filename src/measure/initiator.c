@@ -35,14 +35,36 @@ static wb_status run_phase(wb_link *link, const wb_spec *spec, wb_phase *phase, 
     const wb_cpu_meter meter = wb_cpu_meter_start();
     WB_TRY(run_loop(link, spec, phase, paced));
     wb_cpu_meter_read(meter, tally);
+    if (link->network != NULL && link->pattern == WB_PATTERN_STREAM) {
+        tally->window = phase->window == UINT64_MAX ? 0 : phase->window;
+        /* The last message's way there, and the count's way back, are no time of sending. */
+        tally->elapsed_ns -= WB_MIN(link->network->shortest_round_trip_ns, tally->elapsed_ns / 2);
+    }
     return WB_OK;
+}
+
+/* Fewer, where a slow link would take over a second for them. */
+static uint64_t least_of(const wb_link *link, uint64_t usual, uint64_t fewest)
+{
+    int64_t each_ns = wb_network_transit_ns(link->network, link->payload_bytes);
+    if (link->network != NULL && link->pattern == WB_PATTERN_RTT) {
+        each_ns = 2 * each_ns + link->network->round_trip_ns;
+    }
+    return wb_clamp((size_t)(WB_SECOND / WB_MAX(each_ns, 1)), fewest, usual);
 }
 
 wb_status wb_measure_initiate(wb_link *link, const wb_spec *spec, wb_budget budget)
 {
-    wb_phase phases[] = {
-        wb_phase_warm_up(budget, LEAST_WARM_UP), wb_phase_long_warm_up(budget),
-        wb_phase_of(budget, link->pattern == WB_PATTERN_RTT ? LEAST_PINGS : LEAST_STREAMED)};
+    const bool echoed = link->pattern == WB_PATTERN_RTT;
+    const int64_t opening_ns = wb_network_warm_up_ns(link->network);
+    if (budget.warmup_ns == 0 && opening_ns > 3 * WB_MS && !(echoed && spec->rate_hz == 0) &&
+        (spec->rate_hz == 0 || (double)opening_ns * spec->rate_hz >= 1e9)) {
+        budget.warmup_ns = opening_ns;
+    }
+    wb_phase phases[] = {wb_phase_warm_up(budget, least_of(link, LEAST_WARM_UP, 1)),
+                         wb_phase_long_warm_up(budget),
+                         wb_phase_of(budget, echoed ? least_of(link, LEAST_PINGS, 1)
+                                                    : least_of(link, LEAST_STREAMED, 2))};
     wb_arrivals echoes = {0};
     uint64_t next = 0;
     for (size_t at = 0; at < WB_COUNT(phases); at++) {
@@ -51,6 +73,7 @@ wb_status wb_measure_initiate(wb_link *link, const wb_spec *spec, wb_budget budg
         }
         phases[at].first = next;
         phases[at].echoes = &echoes;
+        phases[at].policy.timeout_ns = wb_link_timeout_ns(link, WB_ANSWER_NS, 2);
         /* The first is never paced, so that even a low rate starts with warm caches. */
         WB_TRY(run_phase(link, spec, &phases[at], at > 0));
         if (!wb_tally_is_clean(link->tally)) {

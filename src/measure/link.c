@@ -2,11 +2,26 @@
 
 #include "base/wait.h"
 
+/* Other programs' traffic must not keep a wait alive for ever. */
+#define LONGEST_OVERRUN_NS (120 * WB_SECOND)
+
 enum { SPINS_PER_CLOCK_READING = 1024 };
 
 wb_status wb_link_stopped(const wb_link *link)
 {
     return wb_fail(link->error, WB_FAILED, "the round was given up");
+}
+
+wb_status wb_link_stalled(const wb_link *link)
+{
+    return wb_fail(link->error, WB_FAILED, "the transport took no message for %d s",
+                   (int)(wb_link_stall_ns(link) / WB_SECOND));
+}
+
+bool wb_link_gives_up(const wb_link *link, int64_t overrun_ns)
+{
+    return overrun_ns >= 0 && (link->traffic == NULL || overrun_ns > LONGEST_OVERRUN_NS ||
+                               !wb_traffic_flows(link->traffic, wb_now_ns()));
 }
 
 /* Looks at the clock, and says whether to try once more. One try follows the deadline, so that an
@@ -21,6 +36,9 @@ static bool has_time_left(const wb_link *link, wb_waiting *waiting, int64_t *lef
         waiting->deadline_ns = now + waiting->timeout_ns;
     }
     *left_ns = WB_MAX(waiting->deadline_ns - now, 0);
+    if (*left_ns == 0 && waiting->lenient && !wb_link_gives_up(link, now - waiting->deadline_ns)) {
+        *left_ns = WB_LONGEST_SLEEP_NS;
+    }
     waiting->over = *left_ns == 0;
     return true;
 }
@@ -57,14 +75,12 @@ wb_status wb_link_retry(const wb_link *link, wb_waiting *waiting)
     if (idle(link, waiting)) {
         return WB_OK;
     }
-    return waiting->over ? wb_fail(link->error, WB_FAILED, "the transport took no message for %d s",
-                                   (int)(WB_STALL_NS / WB_SECOND))
-                         : wb_link_stopped(link);
+    return waiting->over ? wb_link_stalled(link) : wb_link_stopped(link);
 }
 
 wb_status wb_link_put_with_retry(const wb_link *link, uint64_t sequence, int64_t time_ns)
 {
-    wb_waiting waiting = {.timeout_ns = WB_STALL_NS};
+    wb_waiting waiting = {.timeout_ns = wb_link_stall_ns(link), .lenient = true};
     wb_status status;
     do {
         WB_TRY(wb_link_retry(link, &waiting));
@@ -75,7 +91,7 @@ wb_status wb_link_put_with_retry(const wb_link *link, uint64_t sequence, int64_t
 
 wb_status wb_link_send_with_retry(const wb_link *link, const void *bytes, size_t length)
 {
-    wb_waiting waiting = {.timeout_ns = WB_STALL_NS};
+    wb_waiting waiting = {.timeout_ns = wb_link_stall_ns(link), .lenient = true};
     wb_status status;
     do {
         WB_TRY(wb_link_retry(link, &waiting));
@@ -86,7 +102,7 @@ wb_status wb_link_send_with_retry(const wb_link *link, const void *bytes, size_t
 
 wb_status wb_link_flush_with_retry(const wb_link *link)
 {
-    wb_waiting waiting = {.timeout_ns = WB_STALL_NS};
+    wb_waiting waiting = {.timeout_ns = wb_link_stall_ns(link), .lenient = true};
     wb_status status;
     do {
         WB_TRY(wb_link_retry(link, &waiting));

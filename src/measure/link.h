@@ -5,6 +5,7 @@
 
 #include "base/payload.h"
 #include "measure/round.h"
+#include "measure/traffic.h"
 
 #include <stdatomic.h>
 
@@ -30,9 +31,28 @@ typedef struct wb_link {
     wb_tally *tally;
     wb_watch *watch;
     wb_error *error;
-    uint64_t marks;    /* sent so far; see marks.h */
-    bool never_resend; /* a second mark would overwrite the first */
+    uint64_t marks;            /* sent so far; see marks.h */
+    bool never_resend;         /* a second mark would overwrite the first */
+    const wb_network *network; /* NULL on loopback */
+    wb_traffic *traffic;       /* NULL unless a wait is to last while the host receives data */
 } wb_link;
+
+/* A time-out, with what the network adds when so many messages must cross before it ends. */
+static inline int64_t wb_link_timeout_ns(const wb_link *link, int64_t base_ns, uint64_t messages)
+{
+    return base_ns + wb_network_allowance_ns(link->network, messages * link->payload_bytes);
+}
+
+static inline int64_t wb_link_stall_ns(const wb_link *link)
+{
+    return wb_link_timeout_ns(link, WB_STALL_NS, 2);
+}
+
+/* Whether to give up a wait that has overrun its time-out by so much; below 0 it has not. */
+bool wb_link_gives_up(const wb_link *link, int64_t overrun_ns);
+
+/* The failure of a send that found no room for wb_link_stall_ns(). */
+wb_status wb_link_stalled(const wb_link *link);
 
 /* One wait, which starts as {.timeout_ns = ..}. */
 typedef struct wb_waiting {
@@ -40,6 +60,7 @@ typedef struct wb_waiting {
     int64_t deadline_ns;
     uint32_t misses;
     bool over;
+    bool lenient; /* wb_link_gives_up() has the last word */
 } wb_waiting;
 
 /* Shows that the worker is alive. Says whether it is to stop. */
@@ -71,8 +92,8 @@ static WB_ALWAYS_INLINE wb_status wb_link_offer(const wb_link *link, uint64_t se
     return link->ops.commit(link->endpoint);
 }
 
-/* Call after each WB_AGAIN from a send or a flush, with a timeout of WB_STALL_NS. It drives the
- * transport and waits a little. WB_OK means try again; it never says WB_AGAIN. */
+/* Call after each WB_AGAIN from a send or a flush, with a timeout of wb_link_stall_ns(). It drives
+ * the transport and waits a little. WB_OK means try again; it never says WB_AGAIN. */
 wb_status wb_link_retry(const wb_link *link, wb_waiting *waiting);
 
 /* These wait while the transport pushes back, and never say WB_AGAIN. */

@@ -2,6 +2,7 @@
 
 #define TAG UINT64_C(0xb5e7)
 #define FIRST_RESEND_NS (50 * WB_MS)
+#define LONGEST_RESEND_NS (800 * WB_MS) /* short enough for wb_traffic_flows() */
 
 enum { TAG_SHIFT = 48, KIND_SHIFT = 40 };
 
@@ -28,7 +29,7 @@ wb_status wb_mark_send(const wb_link *link, wb_mark mark)
 }
 
 static wb_status await_answer(const wb_link *link, wb_mark asked, int64_t timeout_ns,
-                              uint64_t *answer)
+                              uint64_t *answer, bool *moved)
 {
     const int64_t deadline = wb_now_ns() + timeout_ns;
     wb_waiting waiting = {.timeout_ns = timeout_ns, .deadline_ns = deadline};
@@ -42,6 +43,7 @@ static wb_status await_answer(const wb_link *link, wb_mark asked, int64_t timeou
             *answer = mark.value;
             return WB_OK;
         }
+        *moved |= mark.kind == WB_MARK_CREDIT;
         if (mark.kind == WB_MARK_NONE) {
             *(late ? &link->tally->duplicated : &link->tally->stray) += 1;
             if (wb_now_ns() > deadline) {
@@ -54,18 +56,24 @@ static wb_status await_answer(const wb_link *link, wb_mark asked, int64_t timeou
 wb_status wb_mark_ask(wb_link *link, wb_mark_kind kind, uint64_t value, uint64_t *answer)
 {
     const wb_mark mark = {kind, ++link->marks, value};
-    int64_t timeout_ns = link->never_resend ? WB_ANSWER_NS : FIRST_RESEND_NS;
-    for (int64_t waited_ns = 0; waited_ns < WB_ANSWER_NS; timeout_ns *= 2) {
+    const int64_t first_ns =
+        link->never_resend ? WB_ANSWER_NS : wb_link_timeout_ns(link, FIRST_RESEND_NS, 0);
+    const int64_t limit_ns = wb_link_timeout_ns(link, WB_ANSWER_NS, 2);
+    int64_t timeout_ns = first_ns;
+    for (int64_t waited_ns = 0; !wb_link_gives_up(link, waited_ns - limit_ns);) {
+        bool moved = false;
         WB_TRY(wb_mark_send(link, mark));
-        const wb_status status = await_answer(link, mark, timeout_ns, answer);
+        const wb_status status = await_answer(link, mark, timeout_ns, answer, &moved);
         if (status != WB_AGAIN) {
             return status;
         }
         if (wb_link_beat(link)) {
             return wb_link_stopped(link);
         }
-        waited_ns += timeout_ns;
+        waited_ns = moved ? 0 : waited_ns + timeout_ns;
+        timeout_ns = WB_MIN(2 * timeout_ns, WB_MAX(first_ns, LONGEST_RESEND_NS));
     }
-    link->tally->trouble = "the far end gave no answer for 3 s";
+    link->tally->trouble = link->network == NULL ? "the far end gave no answer for 3 s"
+                                                 : "the far end stopped answering";
     return WB_AGAIN;
 }

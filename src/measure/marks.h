@@ -25,14 +25,19 @@ typedef struct wb_mark {
 /* How long an end waits for an answer of any kind before it takes it as lost. */
 #define WB_ANSWER_NS (3 * WB_SECOND)
 
+/* Over a network, the receiver of a stream sends a credit at least this often while data arrives.
+ */
+#define WB_PROGRESS_NS (250 * WB_MS)
+
 /* Its kind is WB_MARK_NONE when the message is no mark. */
 wb_mark wb_mark_read(wb_message message);
 
 /* Sends and flushes it. */
 wb_status wb_mark_send(const wb_link *link, wb_mark mark);
 
-/* Sends a mark, again if need be, and waits for its answer. WB_AGAIN when none comes, which it
- * notes as the tally's trouble. Data that arrives meanwhile is late, and counted as duplicated. */
+/* Sends a mark, again if need be, and waits for its answer. WB_AGAIN when none comes, and no
+ * credit either, which it notes as the tally's trouble. Data that arrives meanwhile is late, and
+ * counted as duplicated. */
 wb_status wb_mark_ask(wb_link *link, wb_mark_kind kind, uint64_t value, uint64_t *answer);
 
 #endif

@@ -4,7 +4,9 @@
 
 /* A sender that is behind goes on for twice its time and this, then leaves the rest unsent. */
 #define OVERRUN_NS (200 * WB_MS)
-#define CREDIT_TIMEOUT_NS (50 * WB_MS)
+#define CREDIT_SLEEP_NS (50 * WB_MS)
+
+enum { SENDS_PER_LOOK = 256 };
 
 typedef struct pacer {
     wb_link *link;
@@ -105,7 +107,10 @@ static wb_status idle(pacer *self, int64_t free_ns, uint32_t *misses)
 static wb_status receive_waiting(pacer *self)
 {
     if (!self->echoed) {
-        return WB_OK;
+        /* Credits come over a network whether they are needed or not, and must not pile up. */
+        const bool looks =
+            self->link->network != NULL && self->link->tally->sent % SENDS_PER_LOOK == 0;
+        return looks && receive_one(self, 0) > WB_AGAIN ? WB_FAILED : WB_OK;
     }
     WB_TRY(flush_some(self));
     wb_status status = WB_OK;
@@ -121,13 +126,12 @@ static wb_status wait_for_room(pacer *self, int64_t due, uint32_t *misses)
     wb_link *link = self->link;
     const int64_t held_ns = self->now - WB_MAX(self->moved_at, due);
     if (next_sequence(self) - self->credited < self->phase->window) {
-        if (held_ns > WB_STALL_NS) {
-            return wb_fail(link->error, WB_FAILED, "the transport took no message for 5 s");
-        }
-        return idle(self, 0, misses);
+        return wb_link_gives_up(link, held_ns - wb_link_stall_ns(link)) ? wb_link_stalled(link)
+                                                                        : idle(self, 0, misses);
     }
-    if (held_ns < (self->echoed ? self->phase->policy.timeout_ns : CREDIT_TIMEOUT_NS)) {
-        return idle(self, CREDIT_TIMEOUT_NS, misses);
+    if (self->echoed ? !wb_link_gives_up(link, held_ns - self->phase->policy.timeout_ns)
+                     : held_ns < wb_phase_credit_timeout_ns(link, self->phase->window)) {
+        return idle(self, CREDIT_SLEEP_NS, misses);
     }
     if (self->echoed) {
         return receive_one(self, 0);
@@ -177,7 +181,8 @@ static wb_status await_last_echoes(pacer *self)
         if (wb_link_beat(link)) {
             return wb_link_stopped(link);
         }
-        const bool late = wb_now_ns() - self->moved_at > self->phase->policy.timeout_ns;
+        const bool late =
+            wb_link_gives_up(link, wb_now_ns() - self->moved_at - self->phase->policy.timeout_ns);
         if (late && last_try) {
             break;
         }

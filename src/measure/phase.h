@@ -103,8 +103,14 @@ wb_status wb_phase_stream(wb_link *link, const wb_phase *phase);
 wb_status wb_phase_paced(wb_link *link, const wb_phase *phase, double rate_hz, bool echoed);
 
 /* Sets the tally's `received` to the responder's count, once all have arrived or none has for
- * WB_ANSWER_NS. */
+ * WB_ANSWER_NS and what the network adds. */
 wb_status wb_phase_settle(wb_link *link);
+
+/* How long a sender whose window is full waits for a credit, before it asks for the count. */
+static inline int64_t wb_phase_credit_timeout_ns(const wb_link *link, uint64_t window)
+{
+    return wb_link_timeout_ns(link, 50 * WB_MS, window / 4 + 1);
+}
 
 /* Passes over a message that came back during a stream. A credit raises `*credited`. */
 void wb_phase_take_credit(const wb_link *link, wb_message message, uint64_t next,

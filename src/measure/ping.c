@@ -22,7 +22,7 @@ bool wb_phase_take_echo(const wb_link *link, const wb_phase *phase, wb_message m
 static inline wb_status await_echo(const wb_link *link, const wb_phase *phase, uint64_t sequence,
                                    int64_t start, int64_t sent_at)
 {
-    wb_waiting waiting = {.timeout_ns = phase->policy.timeout_ns};
+    wb_waiting waiting = {.timeout_ns = phase->policy.timeout_ns, .lenient = true};
     for (;;) {
         wb_message message;
         WB_TRY(wb_link_await(link, &message, &waiting));
@@ -38,7 +38,8 @@ static inline wb_status await_echo(const wb_link *link, const wb_phase *phase, u
             wb_histogram_record(link->tally->latency, now - wb_payload_time_ns(message.bytes));
         }
         wb_link_release(link);
-        if (wb_phase_has_damage(phase, link->tally) || now - sent_at > phase->policy.timeout_ns) {
+        if (wb_phase_has_damage(phase, link->tally) ||
+            wb_link_gives_up(link, now - sent_at - phase->policy.timeout_ns)) {
             return WB_AGAIN;
         }
     }

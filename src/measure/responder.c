@@ -5,15 +5,17 @@
 
 #define FOR_EVER_NS (INT64_MAX / 2)
 
-enum { CREDITS_PER_WINDOW = 4, MESSAGES_PER_BEAT = 64 };
+enum { CREDITS_PER_WINDOW = 4, MESSAGES_PER_BEAT = 64, NETWORK_MESSAGES_PER_BEAT = 8 };
 
 typedef struct responder {
     wb_link *link;
-    uint64_t window;    /* 0 for none */
-    uint64_t credit_at; /* the sequence number that earns the next credit */
-    uint64_t started;   /* number of the mark that began this phase */
-    bool one_way;
-    uint64_t half_count; /* of a paced stream's messages */
+    uint64_t window;           /* 0 for none */
+    uint64_t credit_at;        /* the sequence number that earns the next credit */
+    uint64_t started;          /* number of the mark that began this phase */
+    const wb_clock_map *clock; /* NULL unless messages are timed */
+    uint64_t per_beat;         /* messages that are counted in one go */
+    int64_t progress_at;       /* over a network: when the next credit is due at the latest */
+    uint64_t half_count;       /* of a paced stream's messages */
     int64_t lag_ns;
     wb_cpu_meter meter;
     wb_arrivals arrivals;
@@ -21,6 +23,9 @@ typedef struct responder {
 
 static void plan_credit(responder *self)
 {
+    if (self->link->network != NULL) {
+        self->progress_at = wb_now_ns() + WB_PROGRESS_NS;
+    }
     self->credit_at = self->window == 0
                           ? UINT64_MAX
                           : self->arrivals.next + WB_MAX(self->window / CREDITS_PER_WINDOW, 1);
@@ -89,12 +94,16 @@ static inline wb_status count_one(responder *self, wb_message message)
         sample = wb_arrivals_take_other(&self->arrivals, link, message);
     }
     /* The first warm-up is unpaced, and its messages carry no time. */
-    if (self->one_way && sample && wb_payload_time_ns(message.bytes) > 0) {
-        wb_tally_record_paced(link->tally, wb_now_ns() - wb_payload_time_ns(message.bytes),
+    if (self->clock != NULL && sample && wb_payload_time_ns(message.bytes) > 0) {
+        const int64_t now =
+            self->clock->far_ns == 0 ? wb_now_ns() : wb_clock_map_near_ns(self->clock, wb_now_ns());
+        /* The error of two clocks can make it seem to have come before it left. */
+        wb_tally_record_paced(link->tally, WB_MAX(now - wb_payload_time_ns(message.bytes), 1),
                               link->tally->received > self->half_count);
     }
     wb_link_release(link);
-    if (WB_UNLIKELY(self->arrivals.next >= self->credit_at)) {
+    if (WB_UNLIKELY(self->arrivals.next >= self->credit_at ||
+                    (link->network != NULL && wb_now_ns() >= self->progress_at))) {
         plan_credit(self);
         return wb_mark_send(link, (wb_mark){.kind = WB_MARK_CREDIT, .value = self->arrivals.next});
     }
@@ -109,8 +118,7 @@ static wb_status count_in_order(responder *self, wb_message *message)
     void *const endpoint = link->endpoint;
     const int64_t timeout_ns = link->wait == WB_WAIT_BLOCK ? WB_LONGEST_SLEEP_NS : 0;
     uint64_t next = self->arrivals.next;
-    const uint64_t last =
-        self->one_way ? next : WB_MIN(self->credit_at - 1, next + MESSAGES_PER_BEAT);
+    const uint64_t last = WB_MIN(self->credit_at - 1, next + self->per_beat);
     wb_status status;
     while ((status = link->ops.receive(endpoint, message, timeout_ns)) == WB_OK && next < last &&
            wb_link_is_intact(link, *message) && wb_payload_sequence(message->bytes) == next) {
@@ -146,15 +154,29 @@ static WB_TIMED_LOOP wb_status count_all(responder *self)
     return WB_OK;
 }
 
-wb_status wb_measure_respond(wb_link *link, const wb_spec *spec, wb_budget budget, bool one_way)
+/* What this end can hold, and no more than the network needs to stay full. */
+static uint64_t default_window(const wb_link *link, const wb_spec *spec)
+{
+    const uint64_t own = link->traits.window_messages;
+    const bool lossy = own > 0 && link->traits.medium == WB_MEDIUM_UDP;
+    const uint64_t needed = wb_network_window(link->network, link->payload_bytes, lossy);
+    const uint64_t enough = WB_MAX(needed, 2 * (uint64_t)spec->batch);
+    return needed == 0 || (own > 0 && own < enough) ? own : enough;
+}
+
+wb_status wb_measure_respond(wb_link *link, const wb_spec *spec, wb_budget budget,
+                             const wb_clock_map *clock)
 {
     const wb_phase timed = wb_phase_of(budget, 1);
     responder self = {.link = link,
-                      .one_way = one_way,
+                      .clock = clock,
+                      .per_beat = clock != NULL           ? 0
+                                  : link->network != NULL ? NETWORK_MESSAGES_PER_BEAT
+                                                          : MESSAGES_PER_BEAT,
                       .half_count = wb_phase_scheduled(&timed, spec->rate_hz) / 2,
                       .credit_at = UINT64_MAX};
     if (spec->window != WB_WINDOW_OFF) {
-        self.window = spec->window > 0 ? spec->window : link->traits.window_messages;
+        self.window = spec->window > 0 ? spec->window : default_window(link, spec);
     }
     if (spec->wait == WB_WAIT_SPIN && spec->rate_hz == 0 && self.window == 0) {
         self.lag_ns = link->traits.lag_ns;

@@ -69,6 +69,7 @@ void wb_tally_describe(wb_pool *pool, const wb_tally *tally, wb_node_report *rep
     report->cpu_ns = tally->cpu_ns;
     report->cpu_span_ns = tally->cpu_span_ns;
     report->pacing_ns = tally->pacing_ns;
+    report->window = tally->window;
     report->timed_batch = tally->timed_batch;
     report->first_half_ns = wb_tally_half_ns(tally, 0);
     report->second_half_ns = wb_tally_half_ns(tally, 1);

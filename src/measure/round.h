@@ -25,6 +25,7 @@ typedef struct wb_tally {
     int64_t cpu_ns;      /* of all this process's threads, over `cpu_span_ns` */
     int64_t cpu_span_ns; /* 0 when the CPU time says nothing of the transport */
     int64_t pacing_ns;   /* paced: from the first message's due time to the last one's leaving */
+    uint64_t window;     /* of a stream: the messages that it could have in flight; 0 for any */
     wb_half halves[2];
     uint32_t timed_batch;   /* operations in one latency sample */
     wb_histogram *latency;  /* resident and empty when a loop is given the tally */

@@ -3,8 +3,6 @@
 #include "measure/floor/floor.h"
 #include "transport/socket/socket.h"
 
-#include <unistd.h>
-
 #define WARNING_PREFIX "warning_"
 
 static bool is_peer(const wb_spec *spec, wb_role role)
@@ -29,12 +27,8 @@ wb_status wb_worker_load(wb_worker_context *context, wb_role role, wb_transport 
 static wb_status check_own_address(const char *address, const char *flag, wb_error *error)
 {
     wb_address own;
-    int fd;
     WB_TRY(wb_address_resolve(address, 0, AF_UNSPEC, &own, error));
-    WB_TRY(wb_socket_open(own.any.sa_family, SOCK_DGRAM, &fd, error));
-    const bool foreign = bind(fd, &own.any, own.length) != 0 && errno == EADDRNOTAVAIL;
-    close(fd);
-    return foreign
+    return wb_socket_is_foreign(&own)
                ? wb_fail(error, WB_BAD_INPUT, "%s %s is not an address of that host", flag, address)
                : WB_OK;
 }
@@ -48,12 +42,15 @@ wb_status wb_worker_configure(wb_worker_context *context, const wb_transport *ta
     const size_t count =
         wb_spec_options(spec, is_peer(spec, role) ? WB_PEER_OPTION_PREFIX : "", given);
     WB_TRY(wb_options_resolve(table, given, count, options, &context->error));
-    const char *const addresses[] = {job->initiator_address, job->responder_address};
-    const bool on_loopback = addresses[role][0] == '\0';
+    const wb_hosts hosts = wb_job_hosts(context->pool, job, role);
+    const bool on_loopback = hosts.local[0] == '\0';
     if (!on_loopback) {
-        const bool local = role == WB_INITIATOR || job->single_process;
-        WB_TRY(check_own_address(addresses[role], local ? "--local-addr" : "--peer-addr",
-                                 &context->error));
+        const char *flag = wb_job_address_flag(job->single_process ? WB_INITIATOR : role);
+        WB_TRY(check_own_address(hosts.local, flag, &context->error));
+    }
+    if (job->ports.first > 0 && (table->flags & WB_CROSSES_HOSTS) != 0 &&
+        (table->flags & WB_KEEPS_TO_PORTS) == 0) {
+        wb_warn(&context->report.warnings, "ignored", "%s does not keep to --ports", table->name);
     }
     *config = (wb_config){
         .struct_size = sizeof(wb_config),
@@ -64,8 +61,11 @@ wb_status wb_worker_configure(wb_worker_context *context, const wb_transport *ta
         .max_payload_bytes = spec->payload_bytes,
         .run_id = job->run_id,
         .scratch_dir = context->scratch_dir,
-        .local_host = on_loopback ? NULL : addresses[role],
-        .peer_host = on_loopback ? NULL : addresses[!role],
+        .local_host = on_loopback ? NULL : hosts.local,
+        .peer_host = on_loopback ? NULL : hosts.peer,
+        .first_port = (uint16_t)job->ports.first,
+        .last_port = (uint16_t)job->ports.last,
+        .opening = wb_network_opening(job->network, table->medium, role),
         .options = options->values,
         .error = &context->error,
         .service_address = context->service_address[0] != '\0' ? context->service_address : NULL};

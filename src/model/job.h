@@ -4,8 +4,10 @@
 
 #include "base/warnings.h"
 #include "host/cpu_wait.h"
+#include "model/clock_map.h"
 #include "model/graph.h"
 #include "model/graph_report.h"
+#include "model/network.h"
 #include "model/spec.h"
 
 /* When a timed part ends: after `count` messages or, when that is 0, after `duration_ns`. */
@@ -25,6 +27,12 @@ typedef struct wb_graph_job {
     const wb_graph_report *earlier; /* after a restart, the report of its last life */
 } wb_graph_job;
 
+typedef enum wb_probe_task {
+    WB_PROBE_NONE,
+    WB_PROBE_LINK, /* all of a wb_network, and the clocks */
+    WB_PROBE_CLOCK
+} wb_probe_task;
+
 typedef struct wb_job {
     const char *describe; /* a transport's name or path: only load that, and say what it is */
     wb_spec spec;
@@ -43,6 +51,10 @@ typedef struct wb_job {
     const char *emulated_host;     /* the namespace that it runs in; "" for the agent's own */
     const char *initiator_address; /* IP addresses; "" for loopback */
     const char *responder_address;
+    wb_port_range ports;
+    wb_probe_task probe;       /* probe the link, and measure no transport */
+    const wb_network *network; /* NULL on loopback */
+    wb_clock_map clock;        /* of a responder on another host, where it needs that */
 } wb_job;
 
 static inline wb_job wb_job_of(const wb_spec *spec)
@@ -60,6 +72,29 @@ static inline wb_job wb_job_of(const wb_spec *spec)
 static inline wb_role wb_job_role(const wb_job *job)
 {
     return job->responder ? WB_RESPONDER : WB_INITIATOR;
+}
+
+/* Whether the responder of a stream can tell how long each message took. */
+static inline bool wb_job_times_one_way(const wb_job *job)
+{
+    return job->spec.rate_hz > 0 && (job->one_clock || job->clock.far_ns > 0);
+}
+
+/* The IP addresses of a job as the host of one role must spell them; "" for loopback. */
+typedef struct wb_hosts {
+    const char *local;
+    const char *peer;
+    const char *peer_at_home; /* as the other host spells its own */
+} wb_hosts;
+
+wb_hosts wb_job_hosts(wb_pool *pool, const wb_job *job, wb_role role);
+
+/* What the other end gave as its address, with its host as this one must spell it. */
+const char *wb_hosts_translate(wb_pool *pool, wb_hosts hosts, const char *address);
+
+static inline const char *wb_job_address_flag(wb_role role)
+{
+    return role == WB_INITIATOR ? "--local-addr" : "--peer-addr";
 }
 
 /* Puts the job on IPv6 loopback if a transport gave such an address, so that its floor follows. */
@@ -82,6 +117,7 @@ typedef struct wb_node_report {
     int64_t cpu_ns;
     int64_t cpu_span_ns;
     int64_t pacing_ns;
+    uint64_t window;
     uint32_t timed_batch;
     double first_half_ns; /* the typical time of a message there; 0 when unknown */
     double second_half_ns;
@@ -95,6 +131,9 @@ typedef struct wb_node_report {
     wb_warnings warnings;
     uint64_t peak_rss_bytes;
     wb_cpu_wait cpu_wait; /* over the whole job, warm-up included */
+
+    wb_clock_reading clock; /* these two are from a probe */
+    wb_network *network;
 
     wb_graph_report *graph;       /* from a node of a graph; else NULL */
     struct wb_node_report *floor; /* from a single process; else NULL */

@@ -7,6 +7,7 @@
 #include "base/warnings.h"
 #include "model/latency.h"
 #include "model/link.h"
+#include "model/network.h"
 #include "model/spec.h"
 
 typedef enum wb_point_status {
@@ -66,8 +67,9 @@ typedef struct wb_event {
 typedef struct wb_point {
     const char *id;
     wb_spec spec;
-    wb_fields found;    /* the rest of its `settings`: what the transport found in force */
-    const char *plugin; /* the file that its transport was loaded from */
+    wb_fields found;           /* the rest of its `settings`: what the transport found in force */
+    const char *plugin;        /* the file that its transport was loaded from */
+    const wb_network *network; /* NULL on loopback */
     wb_point_status status;
     const char *reason;
     bool unjoined; /* its ends never found each other */

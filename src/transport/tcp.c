@@ -39,7 +39,7 @@ typedef struct queue {
 typedef struct tcp_endpoint {
     const wb_config *config;
     int fd;
-    int listener; /* the responder's, until it has its connection */
+    int listener; /* of the end that is called, until it has its connection */
     bool joined;
     bool stalled;  /* `out` holds what the kernel had no room for, and not just a batch */
     uint32_t held; /* messages in `out` */
@@ -49,13 +49,20 @@ typedef struct tcp_endpoint {
     wb_address peer;
 } tcp_endpoint;
 
+static bool is_called(const wb_config *config)
+{
+    return config->opening == WB_OPENING_EITHER ? config->role == WB_RESPONDER
+                                                : config->opening == WB_OPENING_ANSWERS;
+}
+
 static void tcp_close(void *endpoint)
 {
     tcp_endpoint *self = endpoint;
     if (self->fd >= 0) {
-        /* A reset leaves no port in TIME_WAIT, of which thousands of rounds would run short. */
-        const struct linger reset = {.l_onoff = self->config->role == WB_RESPONDER};
-        setsockopt(self->fd, SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
+        /* Thousands of rounds would run short of ports. */
+        if (self->config->role == WB_RESPONDER) {
+            wb_socket_reset_on_close(self->fd);
+        }
         close(self->fd);
     }
     if (self->listener >= 0) {
@@ -71,13 +78,13 @@ static wb_status open_socket(tcp_endpoint *self, char address[WB_ADDRESS_MAX])
     const wb_config *config = self->config;
     wb_address local;
     WB_TRY(wb_socket_local_address(config, &config->options[OPTION_IP], &local, config->error));
-    int *fd = config->role == WB_RESPONDER ? &self->listener : &self->fd;
+    int *fd = is_called(config) ? &self->listener : &self->fd;
     WB_TRY(wb_socket_open_bound(&local, SOCK_STREAM | SOCK_NONBLOCK, fd, config->error));
     /* An accepted socket inherits these. */
     wb_socket_set(*fd, IPPROTO_TCP, TCP_NODELAY, 1);
     wb_socket_ask_buffer(*fd, SO_RCVBUF, (size_t)config->options[OPTION_BUFFER].number);
     wb_socket_ask_buffer(*fd, SO_SNDBUF, (size_t)config->options[OPTION_BUFFER].number);
-    if (config->role == WB_RESPONDER && listen(*fd, BACKLOG) != 0) {
+    if (is_called(config) && listen(*fd, BACKLOG) != 0) {
         return wb_fail_errno(config->error, WB_FAILED, "cannot listen for TCP");
     }
     memcpy(address, wb_address_format(&local).text, WB_ADDRESS_MAX);
@@ -142,7 +149,8 @@ static wb_status accept_connection(tcp_endpoint *self)
         return errno == ECONNABORTED ? WB_AGAIN : explain(self, "accept");
     }
     if (!wb_address_same_host(&caller, &self->peer) ||
-        wb_address_port(&caller) != wb_address_port(&self->peer)) {
+        (self->config->opening == WB_OPENING_EITHER &&
+         wb_address_port(&caller) != wb_address_port(&self->peer))) {
         close(fd);
         self->stray++;
         return WB_AGAIN;
@@ -157,9 +165,9 @@ static wb_status accept_connection(tcp_endpoint *self)
 static wb_status tcp_ready(void *endpoint)
 {
     tcp_endpoint *self = endpoint;
-    return self->joined                         ? WB_OK
-           : self->config->role == WB_RESPONDER ? accept_connection(self)
-                                                : start_connection(self);
+    return self->joined              ? WB_OK
+           : is_called(self->config) ? accept_connection(self)
+                                     : start_connection(self);
 }
 
 static wb_status tcp_connect(void *endpoint, const char *address)
@@ -372,7 +380,7 @@ const wb_transport wb_tcp_transport = {
     .struct_size = sizeof(wb_transport),
     .name = "tcp",
     .summary = "length-prefixed messages over TCP, with TCP_NODELAY",
-    .flags = WB_CROSSES_HOSTS | WB_CAN_BLOCK | WB_BATCHES,
+    .flags = WB_CROSSES_HOSTS | WB_CAN_BLOCK | WB_BATCHES | WB_KEEPS_TO_PORTS,
     .medium = WB_MEDIUM_TCP,
     .max_payload_bytes = WB_MAX_PAYLOAD_BYTES,
     .options = options,

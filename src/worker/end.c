@@ -14,7 +14,9 @@ static wb_status join(wb_orders *orders, wb_endpoint *end, wb_tally *tally)
                                           .address = end->address,
                                           .medium = end->link.traits.medium});
     WB_TRY(wb_orders_await(orders, WB_CONTROL_CONNECT, NULL, &order));
-    WB_TRY(table.connect(end->link.endpoint, order.address));
+    const wb_hosts hosts = wb_job_hosts(context->pool, &context->job, role);
+    WB_TRY(
+        table.connect(end->link.endpoint, wb_hosts_translate(context->pool, hosts, order.address)));
     WB_TRY(wb_endpoint_await_ready(end, 1));
     wb_orders_answer(orders, (wb_control){.type = WB_CONTROL_READY});
     const wb_idle_work discovery = {table.ready, end->link.endpoint, 1};

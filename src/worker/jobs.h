@@ -11,6 +11,9 @@ void wb_job_be_end(wb_orders *orders, const wb_bench *bench);
 /* One node of a graph. */
 void wb_job_be_node(wb_orders *orders);
 
+/* One end of a probe of the link. */
+void wb_job_probe(wb_orders *orders);
+
 /* Keeps the daemon that the transport needs on this host. */
 void wb_job_keep_service(wb_orders *orders);
 

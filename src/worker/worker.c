@@ -41,6 +41,10 @@ static void do_job(wb_orders *orders)
         wb_orders_conclude(orders, WB_FAILED);
         return;
     }
+    if (job->probe != WB_PROBE_NONE) {
+        wb_job_probe(orders);
+        return;
+    }
     const wb_bench *bench = wb_bench_named(job->spec.bench);
     wb_error_set(&context->error, "this wirebench cannot measure %s so", job->spec.bench);
     if (bench == NULL || wb_spec_check(&job->spec, &context->error) != WB_OK ||

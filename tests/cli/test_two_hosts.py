@@ -100,7 +100,7 @@ def test_what_cannot_cross_is_skipped_with_the_reason(hosts):
         assert point["status"] == "skipped" and "cannot cross hosts" in point["reason"]
 
 
-def test_both_hosts_are_recorded_and_no_latency_spans_two_clocks(hosts):
+def test_both_hosts_are_recorded_and_only_one_way_latency_has_a_clock_error(hosts):
     near, far = hosts
     renamed = (*far, "unshare", "--uts", "sh", "-c", 'hostname far-away && exec "$@"', "sh")
     document = wirebench_json("run", "--transport", "udp", "--bench", "rtt,stream", "--size", 128,
@@ -108,8 +108,8 @@ def test_both_hosts_are_recorded_and_no_latency_spans_two_clocks(hosts):
     assert document["peer_host"]["name"] == "far-away" != document["host"]["name"]
     assert document["peer_build"]["version"] == document["build"]["version"]
     rtt, stream = sorted(document["results"], key=lambda point: point["bench"])
-    assert rtt["p50_ns"] > 0
-    assert stream["status"] == "ok" and "p50_ns" not in stream
+    assert rtt["p50_ns"] > 0 and "clock_error_ns" not in rtt
+    assert stream["n"] == 20 and stream["clock_error_ns"] > 0
 
 
 def test_another_version_is_refused_before_anything_is_measured(hosts, tmp_path):

@@ -72,7 +72,15 @@ static wb_status open_unix(const wb_config *config, void **opened, char address[
 
 static wb_status connect_end(void *opened, const char *address)
 {
-    return wb_floor_socket_connect(opened, address);
+    const wb_floor_socket *self = opened;
+    return self->knock.opening == WB_OPENING_ANSWERS ? WB_OK
+                                                     : wb_floor_socket_connect(self, address);
+}
+
+static wb_status meet(void *opened)
+{
+    wb_floor_socket *self = opened;
+    return wb_knock_meet(&self->knock, self->fd, &(wb_address){0}, self->config->error);
 }
 
 static wb_status send_failure(const wb_floor_socket *self)
@@ -96,7 +104,7 @@ static wb_status receive_one(void *opened, wb_message *message, int64_t timeout_
     const ssize_t length = recv(self->fd, self->buffer, self->buffer_bytes,
                                 wb_floor_socket_wait_flags(self, timeout_ns));
     if (length < 0) {
-        return wb_floor_socket_failure(self, "recv");
+        return wb_socket_path_faltered() ? WB_AGAIN : wb_floor_socket_failure(self, "recv");
     }
     *message = (wb_message){self->buffer, (size_t)length};
     return WB_OK;
@@ -250,9 +258,11 @@ static wb_status receive_many(void *opened, wb_message *message, int64_t timeout
 
 const wb_transport wb_floor_udp = {
     .summary = "bare send() and recv() on a connected UDP socket",
+    .flags = WB_KEEPS_TO_PORTS,
     .medium = WB_MEDIUM_UDP,
     .open = open_udp,
     .connect = connect_end,
+    .ready = meet,
     .send = send_one,
     .receive = receive_one,
     .traits = udp_traits,
@@ -262,9 +272,11 @@ const wb_transport wb_floor_udp = {
 const wb_transport wb_floor_udp_segmented = {
     .summary =
         "bare send() and recv() of whole batches on a connected UDP socket, with GSO and GRO",
+    .flags = WB_KEEPS_TO_PORTS,
     .medium = WB_MEDIUM_UDP,
     .open = open_segmented,
     .connect = connect_end,
+    .ready = meet,
     .send = hold,
     .flush = flush_batch,
     .receive = receive_segment,

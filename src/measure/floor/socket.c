@@ -58,22 +58,20 @@ wb_status wb_floor_socket_open(wb_floor_socket *self, const wb_config *config, b
 {
     *self = (wb_floor_socket){.fd = -1,
                               .config = config,
+                              .knock = wb_knock_of(config),
                               .buffer_bytes = buffer_bytes,
                               .buffer = wb_alloc_resident(buffer_bytes)};
     if (self->buffer == NULL) {
         return wb_fail_memory(config->error);
     }
-    place own = {.address.ss_family = AF_UNIX, .length = sizeof(sa_family_t)};
+    wb_address own = {.any.sa_family = AF_UNIX, .length = sizeof(sa_family_t)};
     if (ip) {
-        WB_TRY(find_ip(config->local_host != NULL ? config->local_host : "127.0.0.1", "0", &own,
-                       config->error));
+        WB_TRY(wb_socket_local_address(config, &(wb_option_value){0}, &own, config->error));
     }
     place bound = {.length = sizeof bound.address};
-    self->fd = socket(own.address.ss_family, type | SOCK_CLOEXEC, 0);
-    if (self->fd < 0 || bind(self->fd, (struct sockaddr *)&own.address, own.length) != 0 ||
-        getsockname(self->fd, (struct sockaddr *)&bound.address, &bound.length) != 0) {
-        return wb_fail_errno(config->error, WB_FAILED, "cannot bind a socket");
-    }
+    WB_TRY(wb_socket_open_bound(&own, type, &self->fd, config->error));
+    getsockname(self->fd, (struct sockaddr *)&bound.address, &bound.length);
+    setsockopt(self->fd, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){0}, sizeof(struct timeval));
     /* TCP sizes its own buffers, and does that better. */
     if (!ip || type == SOCK_DGRAM) {
         setsockopt(self->fd, SOL_SOCKET, SO_RCVBUF, &WANTED_BUFFER_BYTES, sizeof(int));

@@ -2,7 +2,7 @@
 #ifndef WB_MEASURE_FLOOR_SOCKET_H
 #define WB_MEASURE_FLOOR_SOCKET_H
 
-#include "base/error.h"
+#include "transport/socket/knock.h"
 
 #include <stdbool.h>
 #include <sys/types.h>
@@ -10,6 +10,7 @@
 typedef struct wb_floor_socket {
     int fd;
     const wb_config *config;
+    wb_knock knock;
     int64_t timeout_ns; /* the receive timeout that the socket has now */
     size_t buffer_bytes;
     uint8_t *buffer; /* resident */

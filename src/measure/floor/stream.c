@@ -61,7 +61,8 @@ static wb_status open_end(const wb_config *config, bool ip, void **opened,
     const size_t length = config->max_payload_bytes;
     wb_status status = wb_floor_socket_open(&self->socket, config, ip, SOCK_STREAM,
                                             length * WB_MAX(READ_AHEAD_BYTES / length, 1), address);
-    self->listening = config->role == WB_RESPONDER;
+    self->listening = config->opening == WB_OPENING_EITHER ? config->role == WB_RESPONDER
+                                                           : config->opening == WB_OPENING_ANSWERS;
     if (status == WB_OK && ip) {
         prepare_tcp(&self->socket, address);
     }
@@ -97,7 +98,7 @@ static wb_status connect_end(void *opened, const char *address)
     return self->listening ? WB_OK : wb_floor_socket_connect(&self->socket, address);
 }
 
-/* It may wait here: the initiator's connect() needs nothing more from this end. */
+/* It may wait here: the other's connect() needs nothing more from this end. */
 static wb_status accept_peer(void *opened)
 {
     endpoint *self = opened;
@@ -199,6 +200,10 @@ static wb_status receive_message(void *opened, wb_message *message, int64_t time
                              : wb_fail(socket->config->error, WB_FAILED, "the far end closed");
         }
         self->read_end += (size_t)count;
+        /* Over a slow link the rest may be long in coming, and the loop must show signs of life. */
+        if (timeout_ns > 0 && socket->config->peer_host != NULL && whole_length(self) == 0) {
+            return WB_AGAIN;
+        }
     }
     const uint8_t *bytes = socket->buffer + self->read_at;
     const size_t length = whole_length(self);
@@ -218,6 +223,7 @@ static void stream_traits(void *opened, wb_traits *traits)
 
 const wb_transport wb_floor_tcp = {
     .summary = "bare send() and recv() on a TCP socket with TCP_NODELAY, unframed",
+    .flags = WB_KEEPS_TO_PORTS,
     .medium = WB_MEDIUM_TCP,
     .open = open_tcp,
     .connect = connect_end,

@@ -22,10 +22,11 @@ struct wb_pulse_channel {
 };
 
 /* Under backpressure the address goes on: " ADDRESS-OF-ACKS WINDOW". */
-static wb_status open_acks(wb_pulse_channel *self, const wb_address *local,
+static wb_status open_acks(wb_pulse_channel *self, const wb_datagram_config *frames,
                            char address[WB_ADDRESS_MAX])
 {
-    const wb_datagram_config config = {.local = *local,
+    const wb_datagram_config config = {.local = frames->local,
+                                       .knock = frames->knock,
                                        .min_bytes = WB_PULSE_ACK_BYTES,
                                        .max_bytes = WB_PULSE_ACK_BYTES,
                                        .batch = 1,
@@ -53,11 +54,11 @@ wb_status wb_pulse_channel_open(const wb_datagram_config *config, bool backpress
     const uint64_t origin[] = {wb_random_seed(), wb_random_seed()};
     memcpy(self->outgoing.pulse.origin, origin, sizeof self->outgoing.pulse.origin);
     wb_datagram_config carrier = *config;
-    carrier.min_bytes = 0;
+    carrier.min_bytes = config->knock.opening == WB_OPENING_EITHER ? 0 : WB_KNOCK_BYTES + 1;
     carrier.max_bytes += WB_PULSE_OVERHEAD_BYTES;
     wb_status status = wb_datagram_open(&carrier, &self->frames, address);
     if (status == WB_OK && backpressure) {
-        status = open_acks(self, &config->local, address);
+        status = open_acks(self, config, address);
     }
     if (status != WB_OK) {
         wb_pulse_channel_close(self);
@@ -80,6 +81,14 @@ wb_status wb_pulse_channel_connect(void *channel, const char *address)
         WB_TRY(wb_datagram_connect(self->acks, words[1]));
     }
     return wb_datagram_connect(self->frames, words[0]);
+}
+
+wb_status wb_pulse_channel_ready(void *channel)
+{
+    wb_pulse_channel *self = channel;
+    const wb_status acks = self->acks != NULL ? wb_datagram_ready(self->acks) : WB_OK;
+    const wb_status frames = wb_datagram_ready(self->frames);
+    return WB_MAX(acks, frames);
 }
 
 void wb_pulse_channel_close(void *channel)

@@ -16,6 +16,7 @@ typedef struct wb_pulse_channel wb_pulse_channel;
 wb_status wb_pulse_channel_open(const wb_datagram_config *config, bool backpressure,
                                 wb_pulse_channel **opened, char address[WB_ADDRESS_MAX]);
 wb_status wb_pulse_channel_connect(void *channel, const char *address);
+wb_status wb_pulse_channel_ready(void *channel);
 /* NULL is allowed. */
 void wb_pulse_channel_close(void *channel);
 

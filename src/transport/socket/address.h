@@ -16,6 +16,10 @@ typedef struct wb_address {
         struct sockaddr_un local;
     };
     socklen_t length; /* 0 for no address */
+    /* Where binding looks for a free port when the address has none; 0 leaves that to the kernel.
+     */
+    uint16_t first_port;
+    uint16_t last_port;
 } wb_address;
 
 /* Returned by value, so that wb_address_format(a).text can be an argument. */

@@ -22,6 +22,7 @@ struct wb_datagram {
     wb_batch out;       /* without batching, each half is only a buffer */
     wb_batch in;
     uint64_t stray;
+    uint64_t path_errors;
     wb_stray_counter stray_counter;
     wb_datagram_config config;
     wb_address peer;
@@ -32,6 +33,7 @@ wb_datagram_config wb_datagram_config_from(const wb_config *config)
     return (wb_datagram_config){
         .min_bytes = WB_MIN_PAYLOAD_BYTES,
         .max_bytes = config->max_payload_bytes,
+        .knock = wb_knock_of(config),
         .batch = config->batch,
         .sleeps_for_room = config->wait == WB_WAIT_BLOCK && config->pattern != WB_PATTERN_SEND,
         .error = config->error,
@@ -134,6 +136,9 @@ wb_status wb_datagram_connect(void *channel, const char *address)
     WB_TRY(is_unix(self)
                ? wb_address_unix(address, &self->peer, error)
                : wb_address_parse(address, self->config.local.any.sa_family, &self->peer, error));
+    if (self->config.knock.opening == WB_OPENING_ANSWERS) {
+        return WB_OK;
+    }
     WB_TRY(wb_socket_connect(self->fd, &self->peer, error));
     while (recv(self->fd, &(char){0}, 1, MSG_DONTWAIT) >= 0) {
         self->stray++;
@@ -142,10 +147,27 @@ wb_status wb_datagram_connect(void *channel, const char *address)
     return allocate_batches(self);
 }
 
+wb_status wb_datagram_ready(void *channel)
+{
+    wb_datagram *self = channel;
+    wb_knock *knock = &self->config.knock;
+    const bool unconnected = knock->opening == WB_OPENING_ANSWERS && !knock->met;
+    WB_TRY(wb_knock_meet(knock, self->fd, &self->peer, self->config.error));
+    if (!unconnected) {
+        return WB_OK;
+    }
+    WB_TRY(choose_offload(self));
+    return allocate_batches(self);
+}
+
 /* What errno means for the caller, after `verb` failed. */
-static wb_status explain(const wb_datagram *self, const char *verb)
+static wb_status explain(wb_datagram *self, const char *verb)
 {
     if (wb_socket_would_block()) {
+        return WB_AGAIN;
+    }
+    if (wb_socket_path_faltered()) {
+        self->path_errors++;
         return WB_AGAIN;
     }
     const int cause = errno;
@@ -161,7 +183,7 @@ static wb_status explain(const wb_datagram *self, const char *verb)
     return wb_fail_errno(self->config.error, WB_FAILED, "cannot %s %s", verb, peer.text);
 }
 
-static wb_status explain_send(const wb_datagram *self)
+static wb_status explain_send(wb_datagram *self)
 {
     const wb_status status = explain(self, "send to");
     if (status == WB_AGAIN && self->config.sleeps_for_room) {
@@ -177,7 +199,7 @@ static wb_status refuse_length(const wb_datagram *self, size_t length)
                    self->config.max_bytes);
 }
 
-static wb_status send_one(const wb_datagram *self, const void *bytes, size_t length)
+static wb_status send_one(wb_datagram *self, const void *bytes, size_t length)
 {
     return WB_LIKELY(send(self->fd, bytes, length, MSG_DONTWAIT | MSG_NOSIGNAL) >= 0)
                ? WB_OK
@@ -248,7 +270,7 @@ wb_status wb_datagram_receive(void *channel, wb_message *message, int64_t timeou
     }
     if (WB_UNLIKELY(message->length < self->config.min_bytes ||
                     message->length > self->config.max_bytes)) {
-        self->stray++;
+        self->stray += !self->config.knock.met || message->length != WB_KNOCK_BYTES;
         return WB_AGAIN;
     }
     return WB_OK;
@@ -302,5 +324,8 @@ void wb_datagram_describe(void *channel, const wb_describer *describer)
         describer->number(context, "receive_buffer_bytes",
                           (int64_t)wb_socket_buffer_bytes(self->fd, SO_RCVBUF));
         describer->counter(context, "kernel_drops", wb_socket_drops(self->fd));
+    }
+    if (self->path_errors > 0) {
+        describer->counter(context, "path_errors", self->path_errors);
     }
 }

@@ -5,7 +5,7 @@
 #ifndef WB_TRANSPORT_SOCKET_DATAGRAM_H
 #define WB_TRANSPORT_SOCKET_DATAGRAM_H
 
-#include "transport/socket/socket.h"
+#include "transport/socket/knock.h"
 
 /* How a batch crosses the system call. */
 typedef enum wb_offload {
@@ -31,6 +31,7 @@ typedef enum wb_offload {
 
 typedef struct wb_datagram_config {
     wb_address local;
+    wb_knock knock;
     size_t min_bytes; /* what arrives shorter or longer is dropped, and counted as stray */
     size_t max_bytes;
     size_t buffer_bytes;
@@ -51,6 +52,7 @@ wb_status wb_datagram_open(const wb_datagram_config *config, wb_datagram **opene
 /* From here on the kernel admits the far end only. What came earlier is thrown away as stray, so
  * both ends connect before either sends. WB_UNSUPPORTED when GSO was demanded and cannot be had. */
 wb_status wb_datagram_connect(void *channel, const char *address);
+wb_status wb_datagram_ready(void *channel);
 /* Also removes the socket file, if there is one. NULL is allowed. */
 void wb_datagram_close(void *channel);
 

@@ -1,6 +1,7 @@
 #include "transport/socket/socket.h"
 
 #include "base/numbers.h"
+#include "base/random.h"
 
 #include <limits.h>
 #include <linux/sock_diag.h>
@@ -14,8 +15,11 @@ wb_status wb_socket_local_address(const wb_config *config, const wb_option_value
                                   wb_address *address, wb_error *error)
 {
     const char *loopback = ip->number > 0 ? "::1" : "127.0.0.1";
-    return wb_address_resolve(config->local_host != NULL ? config->local_host : loopback, 0,
-                              AF_UNSPEC, address, error);
+    WB_TRY(wb_address_resolve(config->local_host != NULL ? config->local_host : loopback, 0,
+                              AF_UNSPEC, address, error));
+    address->first_port = config->first_port;
+    address->last_port = config->last_port;
+    return WB_OK;
 }
 
 wb_status wb_socket_open(int family, int type, int *fd, wb_error *error)
@@ -35,6 +39,10 @@ static wb_status explain_bind(const wb_address *address, wb_error *error)
 {
     const int cause = errno;
     const wb_address_text name = wb_address_format(address);
+    if (cause == EADDRINUSE && address->first_port > 0) {
+        return wb_fail(error, WB_FAILED, "every port from %u to %u is in use; widen --ports",
+                       address->first_port, address->last_port);
+    }
     if (cause == EADDRINUSE) {
         return wb_fail(error, WB_BAD_INPUT,
                        "cannot bind %s: it is already in use; choose another port, or find its "
@@ -55,12 +63,33 @@ static wb_status explain_bind(const wb_address *address, wb_error *error)
                          name.text);
 }
 
+/* The search starts anywhere, so that a round seldom gets the late packets of the one before. */
+static bool bind_in_range(int fd, wb_address *address)
+{
+    if (address->first_port == 0 || wb_address_port(address) != 0) {
+        return bind(fd, &address->any, address->length) == 0;
+    }
+    const uint64_t count = (uint64_t)address->last_port - address->first_port + 1;
+    const uint64_t start = wb_random_seed() % count;
+    errno = EADDRINUSE;
+    for (uint64_t tried = 0; tried < count && errno == EADDRINUSE; tried++) {
+        wb_address_set_port(address, (uint16_t)(address->first_port + (start + tried) % count));
+        if (bind(fd, &address->any, address->length) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 wb_status wb_socket_open_bound(wb_address *address, int type, int *fd, wb_error *error)
 {
     WB_TRY(wb_socket_open(address->any.sa_family, type, fd, error));
     /* Linux gives a socket file the mode that the socket had when it was bound. */
     fchmod(*fd, S_IRUSR | S_IWUSR);
-    if (bind(*fd, &address->any, address->length) != 0) {
+    if ((type & ~SOCK_NONBLOCK) == SOCK_STREAM && address->first_port > 0) {
+        wb_socket_reset_on_close(*fd);
+    }
+    if (!bind_in_range(*fd, address)) {
         const wb_status status = explain_bind(address, error);
         close(*fd);
         *fd = -1;
@@ -70,6 +99,25 @@ wb_status wb_socket_open_bound(wb_address *address, int type, int *fd, wb_error 
         getsockname(*fd, &address->any, &address->length);
     }
     return WB_OK;
+}
+
+bool wb_socket_is_foreign(const wb_address *address)
+{
+    wb_address any_port = *address;
+    wb_address_set_port(&any_port, 0);
+    const int fd = socket(address->any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (fd < 0) {
+        return false;
+    }
+    const bool foreign = bind(fd, &any_port.any, any_port.length) != 0 && errno == EADDRNOTAVAIL;
+    close(fd);
+    return foreign;
+}
+
+void wb_socket_reset_on_close(int fd)
+{
+    const struct linger reset = {.l_onoff = 1};
+    setsockopt(fd, SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
 }
 
 wb_status wb_socket_connect(int fd, const wb_address *peer, wb_error *error)

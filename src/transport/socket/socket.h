@@ -18,7 +18,7 @@
         "ip", WB_OPTION_CHOICE, "4", "4|6", "IP version on loopback; --local-addr overrides it"    \
     }
 
-/* Where an IP endpoint binds: the config's local host, or else loopback; any free port. */
+/* Where an IP endpoint binds: the config's local host, or else loopback, and its ports. */
 wb_status wb_socket_local_address(const wb_config *config, const wb_option_value *ip,
                                   wb_address *address, wb_error *error);
 
@@ -28,6 +28,12 @@ wb_status wb_socket_open(int family, int type, int *fd, wb_error *error);
 /* The same, bound to `address`, which then holds the port that the kernel chose. A socket file is
  * its owner's only. A port that is taken, or an address of another host, is WB_BAD_INPUT. */
 wb_status wb_socket_open_bound(wb_address *address, int type, int *fd, wb_error *error);
+
+/* Whether no interface of this host has that IP address. */
+bool wb_socket_is_foreign(const wb_address *address);
+
+/* A reset leaves no TCP port in TIME_WAIT. An accepted socket inherits it. */
+void wb_socket_reset_on_close(int fd);
 
 /* For datagram sockets, which never wait here. */
 wb_status wb_socket_connect(int fd, const wb_address *peer, wb_error *error);
@@ -66,6 +72,12 @@ static inline bool wb_socket_was_refused(void)
 {
     return errno == ECONNREFUSED || errno == EHOSTUNREACH || errno == ENETUNREACH ||
            errno == EMSGSIZE;
+}
+
+/* Whether that news is of the path, which may well carry the next datagram. */
+static inline bool wb_socket_path_faltered(void)
+{
+    return wb_socket_was_refused() && errno != ECONNREFUSED;
 }
 
 #endif
