@@ -39,12 +39,15 @@ static bool has_cpu_to_spare(const wb_session *session, wb_role role)
 }
 
 /* The way of waiting that does these transports justice on these CPUs. */
-static wb_wait default_wait(const wb_session *session, wb_ends ends, const wb_bench *bench)
+static wb_wait default_wait(const wb_session *session, wb_ends ends, const wb_spec *spec)
 {
+    const wb_bench *bench = wb_bench_named(spec->bench);
+    const bool starves_relay = wb_spec_has(spec, WB_SETTING_link);
     const bool starves_threads =
         EITHER(ends, own_threads) &&
         !(has_cpu_to_spare(session, WB_INITIATOR) && has_cpu_to_spare(session, WB_RESPONDER));
-    if (!wb_ends_are_two(ends, bench) || !(starves_threads || wb_session_ends_overlap(session))) {
+    if (!wb_ends_are_two(ends, bench) ||
+        !(starves_threads || starves_relay || wb_session_ends_overlap(session))) {
         return WB_WAIT_SPIN;
     }
     return BOTH(ends, can_block) ? WB_WAIT_BLOCK : WB_WAIT_YIELD;
@@ -90,7 +93,7 @@ void wb_spec_complete(const wb_session *session, wb_ends ends, wb_spec *spec)
         return;
     }
     if (!wb_spec_has(spec, WB_SETTING_wait)) {
-        const wb_wait wait = default_wait(session, ends, wb_bench_named(spec->bench));
+        const wb_wait wait = default_wait(session, ends, spec);
         wb_spec_set(spec, WB_SETTING_wait, (wb_value){.number = wait});
     }
     spec->batch = WB_MAX(spec->batch, 1);
@@ -189,11 +192,16 @@ wb_status wb_spec_check_applies(const wb_session *session, wb_ends ends, const w
                                 wb_error *error)
 {
     const wb_bench *bench = wb_bench_named(spec->bench);
+    const bool linked = wb_spec_has(spec, WB_SETTING_link);
     const bool far = wb_session_spans_hosts(session);
+    if (far && linked) {
+        return wb_fail(error, WB_BAD_INPUT,
+                       "an emulated link or host does not mix with launched hosts");
+    }
     if (!ends.initiator->available) {
         return wb_fail(error, WB_FAILED, "%s", ends.initiator->reason);
     }
-    if (far && !ends.initiator->crosses_hosts) {
+    if ((far || linked) && !ends.initiator->crosses_hosts) {
         return wb_fail(error, WB_UNSUPPORTED, "it cannot cross hosts");
     }
     if (!ends.responder->available) {
@@ -203,7 +211,7 @@ wb_status wb_spec_check_applies(const wb_session *session, wb_ends ends, const w
     if (bench->has_graph) {
         return wb_graph_spec_check(session, ends.initiator, spec, error);
     }
-    if (far && !wb_ends_are_two(ends, bench)) {
+    if ((far || linked) && !wb_ends_are_two(ends, bench)) {
         return wb_fail(error, WB_UNSUPPORTED,
                        "this bench has one process, so it cannot cross hosts");
     }

@@ -3,6 +3,7 @@
 #include "base/random.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 static const char *make_run_id(wb_pool *pool)
 {
@@ -15,7 +16,10 @@ void wb_exchange_tell_open(wb_agent_pool *agents, const wb_exchange *exchange,
     wb_control open = {.type = WB_CONTROL_OPEN};
     for (const wb_round_node *other = exchange->nodes; other < node && other->job.service;
          other++) {
-        open.address = other->agent == node->agent ? other->opened->address : open.address;
+        open.address = other->agent == node->agent &&
+                               strcmp(other->job.emulated_host, node->job.emulated_host) == 0
+                           ? other->opened->address
+                           : open.address;
     }
     wb_agents_tell(agents, node->worker, open);
 }

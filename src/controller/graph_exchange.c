@@ -12,6 +12,7 @@ typedef struct conductor {
     wb_agent_pool *agents;
     wb_exchange *exchange;
     const wb_graph *graph;
+    wb_emulation *emulation;
     wb_round_node *nodes; /* the graph's, after the services */
     size_t count;
     bool *neighbours; /* count times count */
@@ -242,6 +243,7 @@ static wb_status conduct(conductor *self, int64_t *clock_error_ns)
         lead_ns = WB_MAX(lead_ns, LEAD_NS + 4 * self->offsets[at].error_ns);
     }
     self->start_ns = wb_now_ns() + lead_ns;
+    wb_emulation_time_cuts(self->emulation, self->start_ns + self->nodes->job.budget.warmup_ns);
     agents->outlives_far_hosts = true;
     for (wb_round_node *node = self->exchange->nodes; node < self->nodes + self->count; node++) {
         tell_start(self, node);
@@ -268,6 +270,7 @@ wb_status wb_graph_exchange_measure(wb_agent_pool *agents, wb_pool *pool, wb_gra
     conductor round = {.agents = agents,
                        .exchange = exchange,
                        .graph = self->graph,
+                       .emulation = &self->emulation,
                        .nodes = exchange->nodes + services,
                        .count = count,
                        .neighbours = wb_pool_alloc(pool, count * count, sizeof(bool)),

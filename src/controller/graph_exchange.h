@@ -2,6 +2,7 @@
 #ifndef WB_CONTROLLER_GRAPH_EXCHANGE_H
 #define WB_CONTROLLER_GRAPH_EXCHANGE_H
 
+#include "controller/emulation.h"
 #include "controller/exchange.h"
 
 /* The exchange has the services, then the graph's nodes in their order, and a flow for every two
@@ -9,6 +10,7 @@
 typedef struct wb_graph_exchange {
     wb_exchange exchange;
     const wb_graph *graph;
+    wb_emulation emulation;
     bool addresses_change; /* at a node whose neighbour restarts */
 
     int64_t clock_error_ns; /* of a latency between the two worst clocks; 0 with one clock */

@@ -18,11 +18,13 @@ static wb_graph make_fanout(wb_pool *pool, const wb_session *session, const wb_s
     wb_graph graph =
         wb_graph_fanout(pool, publishers, spec->subscribers, spec->payload_bytes, spec->rate_hz,
                         spec->deadline_ns, (wb_qos){spec->reliability, spec->depth});
-    const size_t far = WB_MIN(wb_session_host_count(session) - 1, spec->subscribers);
+    const bool linked = wb_spec_has(spec, WB_SETTING_link);
+    const size_t far = linked ? 1 : WB_MIN(wb_session_host_count(session) - 1, spec->subscribers);
     graph.host_count = far + 1;
     graph.hosts = wb_pool_alloc(pool, graph.host_count, sizeof *graph.hosts);
     for (size_t host = 0; host <= far; host++) {
-        graph.hosts[host] = (wb_graph_host){wb_session_host_name(session, host), "", "", 0};
+        const char *name = linked && host > 0 ? "emulated" : wb_session_host_name(session, host);
+        graph.hosts[host] = (wb_graph_host){name, "", "", 0};
     }
     for (size_t at = 0; far > 0 && at < spec->subscribers; at++) {
         graph.nodes[publishers + at].host = 1 + at % far;
@@ -67,7 +69,8 @@ static void place_host(wb_pool *pool, const wb_graph *graph, size_t host,
         size_t users = 0;
         for (const wb_graph_node *node = graph->nodes; node < graph->nodes + graph->node_count;
              node++) {
-            users += node->host == host && lists_cpu(node->cpus, offer->each_graph_cpu.items[at]);
+            users += placement->hosts[node->host] == host &&
+                     lists_cpu(node->cpus, offer->each_graph_cpu.items[at]);
         }
         placement->shared |= users > 1;
         if (users == 0) {
@@ -76,7 +79,8 @@ static void place_host(wb_pool *pool, const wb_graph *graph, size_t host,
     }
     size_t unplaced = 0;
     for (size_t at = 0; at < graph->node_count; at++) {
-        unplaced += graph->nodes[at].host == host && graph->nodes[at].cpus[0] == '\0';
+        unplaced +=
+            placement->hosts[graph->nodes[at].host] == host && graph->nodes[at].cpus[0] == '\0';
     }
     const bool enough = unplaced <= free_cpus.count;
     placement->shared |= !enough;
@@ -86,7 +90,7 @@ static void place_host(wb_pool *pool, const wb_graph *graph, size_t host,
                             : offer->graph_cpus;
     for (size_t at = 0, next = 0; at < graph->node_count; at++) {
         const wb_graph_node *node = &graph->nodes[at];
-        if (node->host == host) {
+        if (placement->hosts[node->host] == host) {
             placement->cpus[at] = node->cpus[0] != '\0' ? own_cpus(pool, node)
                                   : enough              ? free_cpus.items[next++]
                                                         : crowd;
@@ -94,8 +98,8 @@ static void place_host(wb_pool *pool, const wb_graph *graph, size_t host,
     }
 }
 
-wb_status wb_graph_place(wb_pool *pool, const wb_session *session, const wb_graph *graph,
-                         wb_graph_placement *placement, wb_error *error)
+void wb_graph_place(wb_pool *pool, const wb_session *session, const wb_graph *graph,
+                    wb_graph_placement *placement)
 {
     *placement =
         (wb_graph_placement){.hosts = wb_pool_alloc(pool, graph->host_count, sizeof(size_t)),
@@ -107,14 +111,12 @@ wb_status wb_graph_place(wb_pool *pool, const wb_session *session, const wb_grap
                strcmp(wb_session_host_name(session, number), host->name) != 0) {
             number++;
         }
-        if (number == wb_session_host_count(session)) {
-            return wb_graph_fail(graph, host->line, error, "the host %s has no `launch`",
-                                 host->name);
-        }
-        placement->hosts[at] = number;
-        place_host(pool, graph, at, wb_session_host(session, number)->placement, placement);
+        /* An emulated host has this one's CPUs. */
+        placement->hosts[at] = number < wb_session_host_count(session) ? number : 0;
     }
-    return WB_OK;
+    for (size_t host = 0; host < wb_session_host_count(session); host++) {
+        place_host(pool, graph, host, wb_session_host(session, host)->placement, placement);
+    }
 }
 
 static bool can_block(const wb_transport_info *transport)
@@ -128,12 +130,11 @@ static wb_wait default_wait(const wb_session *session, const wb_transport_info *
 {
     wb_pool *pool = wb_pool_new();
     wb_graph_placement placement;
-    wb_error later;
     const wb_graph graph = wb_spec_graph(pool, session, spec);
+    wb_graph_place(pool, session, &graph, &placement);
     const bool spins = spec->scenario == NULL && !transport->own_threads &&
                        wb_session_config_of(session)->where.rt_priority == 0 &&
-                       wb_graph_place(pool, session, &graph, &placement, &later) == WB_OK &&
-                       !placement.shared;
+                       !wb_spec_has(spec, WB_SETTING_link) && !placement.shared;
     wb_pool_free(pool);
     return spins ? WB_WAIT_SPIN : can_block(transport) ? WB_WAIT_BLOCK : WB_WAIT_YIELD;
 }
@@ -180,10 +181,24 @@ static void complete_budget(wb_spec *spec)
     }
 }
 
+/* Takes NULL. */
+static bool has_emulated_host(const wb_graph *graph)
+{
+    for (size_t at = 1; graph != NULL && at < graph->host_count; at++) {
+        if (graph->hosts[at].launch[0] == '\0') {
+            return true;
+        }
+    }
+    return false;
+}
+
 void wb_graph_spec_complete(const wb_session *session, const wb_transport_info *transport,
                             wb_spec *spec)
 {
     wb_spec_set(spec, WB_SETTING_reliability, (wb_value){.number = spec->reliability});
+    if (!wb_spec_has(spec, WB_SETTING_link) && has_emulated_host(spec->scenario)) {
+        spec->link = WB_PERFECT_LINK;
+    }
     if (spec->scenario == NULL && spec->deadline_ns == 0) {
         spec->deadline_ns = longest_period_ns(spec);
     }
@@ -205,7 +220,12 @@ static wb_status check_graph(wb_pool *pool, const wb_session *session,
     if (spec->scenario == NULL && wb_graph_check(&graph, error) != WB_OK) {
         return WB_UNSUPPORTED;
     }
-    WB_TRY(wb_graph_place(pool, session, &graph, &placement, error));
+    if (wb_spec_has(spec, WB_SETTING_link) && graph.host_count == 1) {
+        return wb_graph_fail(&graph, 0, error,
+                             "--link has nothing to link, since all nodes are on one host; "
+                             "give some a `host` that has no `launch`");
+    }
+    wb_graph_place(pool, session, &graph, &placement);
     if (spec->count == 0) {
         WB_TRY(wb_graph_check_round(&graph, spec->duration_ns / spec->rounds, error));
     }

@@ -13,10 +13,9 @@ typedef struct wb_graph_placement {
     bool shared;       /* some nodes share a CPU */
 } wb_graph_placement;
 
-/* Nodes get a CPU each on a host that has enough, and otherwise share all of its CPUs. WB_BAD_INPUT
- * for a host that the session lacks. */
-wb_status wb_graph_place(wb_pool *pool, const wb_session *session, const wb_graph *graph,
-                         wb_graph_placement *placement, wb_error *error);
+/* Nodes get a CPU each on a host that has enough, and otherwise share all of its CPUs. */
+void wb_graph_place(wb_pool *pool, const wb_session *session, const wb_graph *graph,
+                    wb_graph_placement *placement);
 
 /* As wb_spec_complete() and wb_spec_check_applies(), for these benches. */
 void wb_graph_spec_complete(const wb_session *session, const wb_transport_info *transport,

@@ -93,6 +93,8 @@ static void plan_job(graph_round *self, const wb_measurement *first)
     wb_job *job = &self->job;
     *job = wb_job_of(&first->point.spec);
     job->spec.payload_bytes = wb_graph_largest_payload(&self->graph);
+    job->round = first->point.round_count;
+    job->spec.rt_priority = self->session->config.where.rt_priority;
     job->plugin = self->transport->named_by_path ? self->transport->path : "";
     /* A scenario's topics share their rounds, so no one rate may round their length. */
     wb_spec whole = job->spec;
@@ -143,6 +145,23 @@ static void name_failed_node(const wb_exchange *exchange, wb_error *error)
     }
 }
 
+static wb_status run(graph_round *self, wb_error *error)
+{
+    wb_emulation *emulation = &self->steps.emulation;
+    const wb_exchange *exchange = &self->steps.exchange;
+    WB_TRY(wb_emulation_start(emulation, self->pool, &self->job, &self->graph, error));
+    for (size_t at = 0; at < exchange->node_count; at++) {
+        wb_job *job = &exchange->nodes[at].job;
+        wb_emulation_place(emulation, self->pool, self->graph.nodes[job->in_graph->node].host, job);
+    }
+    const wb_status status =
+        wb_graph_exchange_measure(&self->session->agents, self->pool, &self->steps, error);
+    if (status == WB_FAILED || status == WB_BAD_INPUT) {
+        name_failed_node(exchange, error);
+    }
+    return wb_emulation_stop(emulation, status, error);
+}
+
 wb_status wb_graph_round_measure(wb_session *session, wb_pool *pool, wb_measurement *measurement,
                                  wb_error *error)
 {
@@ -151,16 +170,13 @@ wb_status wb_graph_round_measure(wb_session *session, wb_pool *pool, wb_measurem
     graph_round round = {
         .session = session, .pool = pool, .graph = wb_spec_graph(pool, session, spec)};
     WB_TRY(wb_session_transport(session, 0, spec->transport, &round.transport, error));
-    WB_TRY(wb_graph_place(pool, session, &round.graph, &round.placement, error));
+    wb_graph_place(pool, session, &round.graph, &round.placement);
     plan_job(&round, first);
     add_nodes(&round);
     add_flows(&round);
     round.steps.graph = &round.graph;
     round.steps.addresses_change = !round.transport->has_pubsub;
-    const wb_status status = wb_graph_exchange_measure(&session->agents, pool, &round.steps, error);
-    if (status == WB_FAILED || status == WB_BAD_INPUT) {
-        name_failed_node(&round.steps.exchange, error);
-    }
+    const wb_status status = run(&round, error);
     if (status == WB_BAD_INPUT) {
         wb_error_prefix(error, "%s", wb_spec_graph_id(spec).text);
         return status;

@@ -1,5 +1,6 @@
 /* One round of a point, as wb_session_measure(): the transport, then its floor. */
 #include "controller/applicability.h"
+#include "controller/emulation.h"
 #include "controller/exchange.h"
 #include "controller/session_internal.h"
 
@@ -12,6 +13,7 @@ typedef struct pair_round {
     wb_round_node nodes[MOST_NODES];
     wb_flow flow;
     wb_exchange exchange;
+    wb_emulation emulation;
 } pair_round;
 
 static uint64_t share_of(uint64_t messages, uint64_t rounds, size_t round)
@@ -63,6 +65,7 @@ static wb_job plan_job(const wb_session *session, const wb_measurement *measurem
     job.single_process = single;
     job.ports = config->ports;
     job.network = wb_session_network(session, &job.spec);
+    job.round = measurement->point.round_count;
     job.one_clock = !wb_session_spans_hosts(session);
     if (config->local_address != NULL && config->peer_address != NULL) {
         job.initiator_address = config->local_address;
@@ -87,8 +90,9 @@ static wb_status run(wb_session *session, wb_pool *pool, const wb_job *job, wb_e
 {
     *round = (pair_round){.exchange = {.nodes = round->nodes, .flows = &round->flow}};
     const wb_transport_info *const transports[] = {ends.initiator, ends.responder};
+    const bool two_hosts = !job->one_clock || wb_spec_has(&job->spec, WB_SETTING_link);
     for (int role = WB_RESPONDER; !job->floor && role >= WB_INITIATOR; role--) {
-        if (transports[role]->has_service && (round->exchange.node_count == 0 || !job->one_clock)) {
+        if (transports[role]->has_service && (round->exchange.node_count == 0 || two_hosts)) {
             add_node(session, round, "the service", job, (wb_role)role, transports[role])
                 ->job.service = true;
         }
@@ -101,7 +105,13 @@ static wb_status run(wb_session *session, wb_pool *pool, const wb_job *job, wb_e
     }
     add_node(session, round, "the initiator", job, WB_INITIATOR, ends.initiator)
         ->job.awaits_service = services > 0;
-    return wb_exchange_measure(&session->agents, pool, &round->exchange, error);
+    WB_TRY(wb_emulation_start(&round->emulation, pool, job, NULL, error));
+    for (size_t at = 0; at < round->exchange.node_count; at++) {
+        wb_job *own = &round->nodes[at].job;
+        wb_emulation_place(&round->emulation, pool, wb_job_role(own), own);
+    }
+    const wb_status status = wb_exchange_measure(&session->agents, pool, &round->exchange, error);
+    return wb_emulation_stop(&round->emulation, status, error);
 }
 
 static wb_reports reports_of(const pair_round *round)
@@ -131,7 +141,8 @@ static wb_status measure_floor(wb_session *session, wb_pool *pool, wb_measuremen
     wb_spec_unset(&job.spec, WB_SETTING_window);
     wb_job_follow_address(&job, opened->address);
     pair_round round;
-    const wb_status status = run(session, pool, &job, (wb_ends){0}, &round, error);
+    wb_status status = run(session, pool, &job, (wb_ends){0}, &round, error);
+    status = status == WB_OK ? wb_emulation_check(&round.emulation, error) : status;
     if (status == WB_OK) {
         const wb_reports floor = reports_of(&round);
         wb_measurement_add_floor(measurement, &floor);
@@ -180,6 +191,7 @@ static wb_status measure(wb_session *session, wb_pool *pool, wb_measurement *mea
         reports = reports_of(&round);
     }
     if (status == WB_OK) {
+        wb_emulation_add_to(&round.emulation, measurement, reports.initiator->received);
         wb_measurement_add_round(measurement, &reports);
         for (const wb_round_node *node = round.nodes; node->job.service; node++) {
             wb_measurement_add_service(measurement, node->report);

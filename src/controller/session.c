@@ -1,3 +1,4 @@
+#include "controller/emulation.h"
 #include "controller/exchange.h"
 #include "controller/session_internal.h"
 
@@ -213,8 +214,8 @@ bool wb_session_spans_hosts(const wb_session *session)
 
 const wb_network *wb_session_network(const wb_session *session, const wb_spec *spec)
 {
-    (void)spec;
-    return session->far.network;
+    return wb_spec_has(spec, WB_SETTING_link) ? wb_emulation_network(session->pool, spec->link)
+                                              : session->far.network;
 }
 
 bool wb_session_ends_overlap(const wb_session *session)

@@ -203,6 +203,22 @@ static void add_usage(wb_measurement *first, const wb_graph *graph, const wb_exc
     }
 }
 
+/* The most messages that one subscriber got, of those that have no publisher on their host. */
+static uint64_t most_from_afar(const wb_graph *graph, const wb_topic *topic,
+                               const wb_topic_tally *tally)
+{
+    uint64_t most = 0;
+    for (size_t at = 0; at < tally->subscriber_count; at++) {
+        bool is_far = true;
+        for (uint32_t from = 0; from < topic->publisher_count; from++) {
+            is_far &= graph->nodes[topic->publishers[from]].host !=
+                      graph->nodes[topic->subscribers[at]].host;
+        }
+        most = WB_MAX(most, is_far ? tally->subscribers[at].deliveries.received : 0);
+    }
+    return most;
+}
+
 void wb_topics_add_round(wb_measurement *first, wb_pool *scratch, const wb_graph_exchange *round,
                          const wb_budget *budget)
 {
@@ -237,6 +253,7 @@ void wb_topics_add_round(wb_measurement *first, wb_pool *scratch, const wb_graph
             wb_measurement_close(self, WB_POINT_FAILED, error.text);
         } else if (wb_measurement_is_open(self)) {
             add_tally(self, topic, &tally, latency);
+            wb_emulation_add_to(&round->emulation, self, most_from_afar(graph, topic, &tally));
         }
     }
     add_usage(first, graph, exchange);

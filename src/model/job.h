@@ -37,6 +37,7 @@ typedef struct wb_job {
     const char *describe; /* a transport's name or path: only load that, and say what it is */
     wb_spec spec;
     wb_budget budget;
+    size_t round; /* of its point, from 0; only the controller has it */
     bool responder;
     bool single_process; /* this worker holds both ends, and measures the floor too */
     bool service;        /* this worker keeps the daemon that the transport needs */

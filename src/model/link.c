@@ -293,7 +293,7 @@ const char *wb_link_spec_format(wb_pool *pool, const wb_link_spec *link)
                                 wb_format_choice(KEYS, which).text, value);
         }
     }
-    return text[0] != '\0' ? text : "loss=0%";
+    return text[0] != '\0' ? text : WB_PERFECT_LINK;
 }
 
 wb_status wb_link_spec_standardise(wb_pool *pool, const char *text, const char **standard,

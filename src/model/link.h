@@ -6,6 +6,9 @@
 
 #include <stdint.h>
 
+/* The standard spelling of a link that does nothing to its packets. */
+#define WB_PERFECT_LINK "loss=0%"
+
 enum { WB_MIN_MTU = 576, WB_MAX_MTU = 65000, WB_MAX_QUEUE_PACKETS = 100000 };
 
 typedef enum wb_link_direction {
