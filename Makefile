@@ -42,6 +42,8 @@ check:
 
 test:
 	$(call build,plugins package test,-DWB_TESTS=ON -DWB_BENCH=ON)
+	@test -e "$(BUILD)/lib/wirebench/zenoh.so" || \
+	  echo "Zenoh is absent, so its tests are skipped. scripts/fetch-zenoh gets it; see docs/zenoh.md."
 	@$(CTEST)
 
 bench:

@@ -17,3 +17,10 @@ add_library(bench_planted MODULE ../tests/plugins/planted.c)
 set_target_properties(bench_planted PROPERTIES PREFIX "" OUTPUT_NAME planted
                       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/plugins)
 target_include_directories(bench_planted PRIVATE ${PROJECT_SOURCE_DIR}/include)
+
+include(../cmake/Zenoh.cmake)
+if(ZENOH_HEADERS AND ZENOH_LIBRARY)
+  add_executable(zenoh_minimal zenoh/minimal.c)
+  target_include_directories(zenoh_minimal SYSTEM PRIVATE ${ZENOH_HEADERS})
+  target_link_libraries(zenoh_minimal PRIVATE ${ZENOH_LIBRARY})
+endif()

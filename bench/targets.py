@@ -10,6 +10,7 @@ from .ours import (Json, Report, Roundtrip, Run, Smoke, Sweep, elapsed_ns_per_me
 from .peers import (PLUGIN_SETTINGS, ClockPair, DdsperfRate, DdsperfRoundTrip, SockperfRate,
                     SockperfRoundTrip, UcxRate, UcxRoundTrip)
 from .rig import LOOPBACK, VETH, Route
+from .zenoh_peer import zenoh
 
 AXIS = ("32B", "128B", "1KiB", "4KiB", "16KiB", "64KiB", "256KiB", "1MiB", "4MiB")
 MIB = 1 << 20
@@ -277,4 +278,4 @@ def load_and_reports() -> list[Group]:
 def groups() -> list[Group]:
     return [*shared_memory(), *sockets(), *bursts(), *rtps_round_trips(), *rtps_streams(),
             *vendor_stream(), *fragmentation(), *floors(), *harness(), *flatness(),
-            *load_and_reports(), *link_targets.groups()]
+            *zenoh(), *load_and_reports(), *link_targets.groups()]

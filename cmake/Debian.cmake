@@ -10,6 +10,9 @@ file(RENAME ${usr}/share/zsh/site-functions ${usr}/share/zsh/vendor-completions)
 # Folders are made under the packager's umask.
 execute_process(COMMAND chmod -R u=rwX,go=rX ${usr} COMMAND_ERROR_IS_FATAL ANY)
 
+# Debian has no zenoh-c to recommend, and this plugin looks for it in the packager's folders.
+file(REMOVE ${usr}/${CPACK_WB_PLUGIN_DIR}/zenoh.so)
+
 # CPack's own scan would make the core depend on every vendor's library. Here the programs give
 # Depends, and the plugins only Recommends.
 file(GLOB programs ${usr}/bin/*)

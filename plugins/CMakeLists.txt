@@ -30,6 +30,15 @@ else()
   skip_plugin(zeromq libzmq3-dev)
 endif()
 
+include(../cmake/Zenoh.cmake)
+if(ZENOH_HEADERS AND ZENOH_LIBRARY)
+  add_plugin(zenoh SOURCES zenoh/inbox.c zenoh/node.c zenoh/peers.c zenoh/settings.c zenoh/shm.c
+             zenoh/zenoh.c HEADERS ${ZENOH_HEADERS} LIBRARIES ${ZENOH_LIBRARY} Threads::Threads)
+  set_target_properties(plugin_zenoh PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+else()
+  skip_plugin(zenoh "zenoh-c; see docs/zenoh.md")
+endif()
+
 file(GLOB iceoryx_folders /usr/include/iceoryx/v2.* /usr/local/include/iceoryx/v2.*)
 find_path(ICEORYX_HEADERS iceoryx_binding_c/runtime.h HINTS ${iceoryx_folders})
 find_library(ICEORYX_LIBRARY iceoryx_binding_c)

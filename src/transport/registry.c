@@ -24,6 +24,7 @@ static const struct {
 } shipped[] = {{"cyclonedds", "cyclonedds-dev and cyclonedds-tools"},
                {"fastdds", "libfastrtps-dev and g++"},
                {"iceoryx", "libiceoryx-binding-c-dev"},
+               {"zenoh", "zenoh-c (scripts/fetch-zenoh)"},
                {"zeromq", "libzmq3-dev"}};
 
 static const wb_transport *find_builtin(const char *name)
