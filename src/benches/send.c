@@ -14,7 +14,12 @@ static wb_status measure_socket(wb_single_process *self, wb_pair pair)
         wb_floor_for(pair.receiver->traits.medium, WB_PATTERN_SEND, &job->spec);
     wb_job_follow_address(job, self->own.ends[WB_RESPONDER].address);
     wb_pair floor;
-    WB_TRY(wb_single_process_join(self, &table, &self->floor, &floor));
+    wb_link no_floor = {.tally = &self->floor.tally};
+    if (wb_single_process_join(self, &table, &self->floor, &floor) != WB_OK) {
+        self->floor.tally.trouble =
+            wb_pool_text(self->context->pool, "%s", self->context->error.text);
+        floor = (wb_pair){&no_floor, &no_floor};
+    }
     self->own.timed = "the sender's call; the receiver is drained outside the timed part";
     self->floor.timed = table.summary;
     return wb_measure_socket_send(pair, floor, job->spec.batch, job->budget);

@@ -56,7 +56,12 @@ static wb_status read_setting(wb_selection *selection, wb_setting_id id, const c
         }
         values->count = 0;
     }
-    return wb_values_parse(wb_cli_pool(), id, text, values, error);
+    WB_TRY(wb_values_parse(wb_cli_pool(), id, text, values, error));
+    if (setting->kind == WB_KIND_RATE && values->count > 1 && wb_is_grouped_number(text)) {
+        wb_cli_warn("ambiguous", "--%s %s is taken as a list; for one number, leave out the comma",
+                    setting->flag, text);
+    }
+    return WB_OK;
 }
 
 static wb_status read_option(wb_selection *selection, const char *text, wb_error *error)

@@ -7,6 +7,7 @@
 
 #define ONE_PROCESS_SHARE_NS (1250 * WB_MS)
 #define TWO_ENDS_SHARE_NS (5 * WB_SECOND)
+#define GRAPH_ROUNDS 40
 #define LEAST_BUDGET_NS (50 * WB_SECOND)
 
 /* One point on both sides. A side that lacks it has NULL. */
@@ -14,7 +15,11 @@ typedef struct match {
     const char *id;
     wb_measurement *planned[WB_SIDES]; /* the plans' own, which get no rounds */
     wb_measurement *latest[WB_SIDES];  /* the latest valid round, for its settings */
+    wb_point latest_point[WB_SIDES];
+    size_t topics; /* from this one on, that share their rounds; 0 in those that follow */
     wb_pairs pairs;
+    double ns[WB_SIDES]; /* of the pair in hand; 0 for a round with no figure */
+    wb_delivery_counts deliveries[WB_SIDES];
     size_t rounds;
     size_t starved_rounds; /* by a quota, or by other work */
 } match;
@@ -48,14 +53,34 @@ static bool is_open(const match *both)
            both->planned[WB_NEW] != NULL && wb_measurement_is_open(both->planned[WB_NEW]);
 }
 
-static void list_waiting(ab_run *ab)
+static bool wants_more(const ab_run *ab, const match *both)
 {
     const size_t most = ab->how->max_pairs > 0 ? ab->how->max_pairs : WB_MAX_ROUNDS;
+    return is_open(both) && both->pairs.count < most && wb_pairs_want_more(&both->pairs, ab->rule);
+}
+
+static void group_topics(ab_run *ab)
+{
+    match *first = NULL;
+    for (match *both = ab->matches; both < ab->matches + ab->match_count; both++) {
+        if (is_open(both)) {
+            const wb_measurement *planned = both->planned[WB_NEW];
+            first = first == NULL || planned->first_topic == planned ? both : first;
+            first->topics++;
+            ab->rule.points++;
+        }
+    }
+}
+
+static void list_waiting(ab_run *ab)
+{
     ab->waiting_count = 0;
     for (size_t at = 0; at < ab->match_count; at++) {
-        const match *both = &ab->matches[at];
-        if (is_open(both) && both->pairs.count < most &&
-            wb_pairs_want_more(&both->pairs, ab->rule)) {
+        bool waits = false;
+        for (size_t topic = 0; topic < ab->matches[at].topics; topic++) {
+            waits = waits || wants_more(ab, &ab->matches[at + topic]);
+        }
+        if (waits) {
             const size_t place = wb_random_below(&ab->random, ab->waiting_count + 1);
             ab->waiting[ab->waiting_count++] = ab->waiting[place];
             ab->waiting[place] = at;
@@ -63,48 +88,64 @@ static void list_waiting(ab_run *ab)
     }
 }
 
-/* Each round is a measurement of its own, since an invalid round closes it. `*ns` stays 0 then. */
-static wb_status measure_round(ab_run *ab, match *both, size_t side, double *ns,
-                               wb_delivery_counts *deliveries, wb_error *error)
+/* Takes the measurement. */
+static void record_round(match *both, size_t side, wb_measurement *round, const wb_point *summary)
 {
-    wb_measurement *round = wb_measurement_new(&both->planned[side]->point.spec);
-    wb_measurement_forgo_floor(round, "the other build takes its place", false);
-    const wb_status status = wb_session_measure(ab->sides[side].session, round, error);
-    const wb_point point = wb_measurement_summarise(round, round->pool);
     both->rounds++;
-    both->starved_rounds += wb_point_was_starved(&point);
-    if (wb_point_is_ok(&point)) {
-        *ns = wb_point_cost(&point).ns;
-        *deliveries = wb_delivery_counts_of(&point);
-        if (*ns == 0) {
-            wb_error_set(&both->pairs.cause[side], "nothing arrived on the %s side",
-                         side == WB_OLD ? "old" : "new");
+    both->starved_rounds += wb_point_was_starved(summary);
+    both->ns[side] = wb_point_is_ok(summary) ? wb_point_cost(summary).ns : 0;
+    both->deliveries[side] =
+        wb_point_is_ok(summary) ? wb_delivery_counts_of(summary) : (wb_delivery_counts){0};
+    const char *name = side == WB_OLD ? "old" : "new";
+    if (wb_point_is_ok(summary)) {
+        if (both->ns[side] == 0) {
+            wb_error_set(&both->pairs.cause[side], "nothing arrived on the %s side", name);
         }
         wb_measurement_free(both->latest[side]);
         both->latest[side] = round;
-        return status;
+        both->latest_point[side] = *summary;
+        return;
     }
-    if (point.status == WB_POINT_SKIPPED) {
-        wb_measurement_close(both->planned[side], WB_POINT_SKIPPED, point.reason);
+    if (summary->status == WB_POINT_SKIPPED) {
+        wb_measurement_close(both->planned[side], WB_POINT_SKIPPED, summary->reason);
     }
     wb_error_set(&both->pairs.cause[side], "%s on the %s side: %s",
-                 wb_point_status_name(&point).text, side == WB_OLD ? "old" : "new", point.reason);
+                 wb_point_status_name(summary).text, name, summary->reason);
     wb_measurement_free(round);
+}
+
+/* Each round is a measurement of its own, since an invalid round closes it. */
+static wb_status measure_round(ab_run *ab, match *first, size_t side, wb_error *error)
+{
+    wb_measurement *rounds[WB_MAX_TOPICS] = {0};
+    for (size_t at = 0; at < first->topics; at++) {
+        rounds[at] = wb_measurement_new(&first[at].planned[side]->point.spec);
+        wb_measurement_follow(rounds[at], at > 0 ? rounds[at - 1] : NULL);
+        wb_measurement_forgo_floor(rounds[at], "the other build takes its place", false);
+    }
+    const wb_status status = wb_session_measure(ab->sides[side].session, rounds[0], error);
+    /* The first goes last, since the others' summaries need it. */
+    for (size_t at = first->topics; at-- > 0;) {
+        const wb_point summary = wb_measurement_summarise(rounds[at], rounds[at]->pool);
+        record_round(&first[at], side, rounds[at], &summary);
+    }
     return status;
 }
 
 /* A coin picks the side that goes first, so what the first round leaves behind favours neither. */
-static wb_status measure_pair(ab_run *ab, match *both, wb_error *error)
+static wb_status measure_pair(ab_run *ab, match *first, wb_error *error)
 {
-    double ns[WB_SIDES] = {0};
-    wb_delivery_counts deliveries[WB_SIDES] = {0};
-    const size_t first = wb_random_below(&ab->random, WB_SIDES);
+    const size_t starter = wb_random_below(&ab->random, WB_SIDES);
     for (size_t turn = 0; turn < WB_SIDES; turn++) {
-        const size_t side = (first + turn) % WB_SIDES;
-        WB_TRY(measure_round(ab, both, side, &ns[side], &deliveries[side], error));
+        WB_TRY(measure_round(ab, first, (starter + turn) % WB_SIDES, error));
     }
-    wb_pairs_add(&both->pairs, ns[WB_OLD], ns[WB_NEW]);
-    wb_delivery_add_pair(&both->pairs.deliveries, deliveries, ab->rule.threshold_percent);
+    for (match *both = first; both < first + first->topics; both++) {
+        if (wants_more(ab, both)) {
+            wb_pairs_add(&both->pairs, both->ns[WB_OLD], both->ns[WB_NEW]);
+            wb_delivery_add_pair(&both->pairs.deliveries, both->deliveries,
+                                 ab->rule.threshold_percent);
+        }
+    }
     return WB_OK;
 }
 
@@ -112,8 +153,11 @@ static int64_t default_budget(const ab_run *ab)
 {
     int64_t shares_ns = 0;
     for (size_t at = 0; at < ab->waiting_count; at++) {
-        const wb_bench *bench = ab->matches[ab->waiting[at]].planned[WB_NEW]->bench;
-        shares_ns += wb_bench_has_two_ends(bench) ? TWO_ENDS_SHARE_NS : ONE_PROCESS_SHARE_NS;
+        const wb_measurement *planned = ab->matches[ab->waiting[at]].planned[WB_NEW];
+        shares_ns += planned->bench->has_graph
+                         ? TWO_ENDS_SHARE_NS + GRAPH_ROUNDS * planned->point.spec.duration_ns
+                     : wb_bench_has_two_ends(planned->bench) ? TWO_ENDS_SHARE_NS
+                                                             : ONE_PROCESS_SHARE_NS;
     }
     return WB_MAX(shares_ns, LEAST_BUDGET_NS);
 }
@@ -133,8 +177,7 @@ static wb_status measure_pairs(ab_run *ab, wb_error *error)
              * message: spread over many points, the budget would end before any had a verdict. */
             do {
                 WB_TRY(measure_pair(ab, next, error));
-            } while (is_open(next) && wb_pairs_one_side_is_broken(&next->pairs) &&
-                     wb_pairs_want_more(&next->pairs, ab->rule) &&
+            } while (wants_more(ab, next) && wb_pairs_one_side_is_broken(&next->pairs) &&
                      (ab->how->budget_ns == 0 || wb_now_ns() < deadline));
         }
     }
@@ -150,8 +193,8 @@ static const wb_point *describe_side(const ab_run *ab, const match *both, int si
     }
     const bool open = wb_measurement_is_open(planned);
     wb_point *point = wb_pool_alloc(ab->pool, 1, sizeof *point);
-    *point = wb_measurement_summarise(
-        open && both->latest[side] != NULL ? both->latest[side] : planned, ab->pool);
+    *point = open && both->latest[side] != NULL ? both->latest_point[side]
+                                                : wb_measurement_summarise(planned, ab->pool);
     point->status = open ? WB_POINT_OK : point->status;
     return point;
 }
@@ -213,8 +256,8 @@ wb_status wb_ab_run(wb_pool *pool, wb_plan sides[WB_SIDES], const wb_ab_rule *ho
             add_point(&ab, side, sides[side].items[at]);
         }
     }
+    group_topics(&ab);
     list_waiting(&ab);
-    ab.rule.points = ab.waiting_count;
     if (ab.waiting_count == 0) {
         return wb_fail(error, WB_BAD_INPUT,
                        "no selected point can be measured on both sides; `wirebench list` shows "

@@ -4,7 +4,8 @@
 
 #include <math.h>
 
-/* Seven rounds give an interval of 98%. A library's threads and a real link need longer ones. */
+/* Seven rounds give an interval of 98%. A library's threads and cold start, and a real link, need
+ * longer ones. */
 enum { ROUNDS = 7, QUICK_ROUNDS = 3, LEAST_PACED_MESSAGES = 10 };
 #define ROUND_NS (8 * WB_MS)
 #define THREADED_ROUND_NS (50 * WB_MS)
@@ -75,9 +76,9 @@ static int64_t default_duration(const wb_session *session, wb_ends ends, const w
         const int64_t least_ns = (int64_t)(LEAST_PACED_MESSAGES * 1e9 / spec->rate_hz);
         return WB_MAX(WB_MAX(PACED_NS, least_ns) / (spec->quick ? 4 : 1), link_ns);
     }
-    const int64_t round_ns = network != NULL || wb_session_spans_hosts(session) ? LINK_ROUND_NS
-                             : EITHER(ends, own_threads)                        ? THREADED_ROUND_NS
-                                                                                : ROUND_NS;
+    const int64_t round_ns = network != NULL || wb_session_spans_hosts(session)  ? LINK_ROUND_NS
+                             : EITHER(ends, own_threads) || !BOTH(ends, builtin) ? THREADED_ROUND_NS
+                                                                                 : ROUND_NS;
     return WB_MAX(round_ns * spec->rounds / (spec->quick ? 2 : 1), link_ns);
 }
 

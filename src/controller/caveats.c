@@ -74,8 +74,10 @@ static void warn_of_halves(const wb_measurement *self, wb_point *point)
 {
     double ratios[WB_MAX_ROUNDS];
     memcpy(ratios, self->halves, self->halves_count * sizeof *ratios);
-    const double ratio = wb_estimate_median(ratios, self->halves_count, 0).median;
-    if (ratio >= HALVES_GAP) {
+    const wb_estimate halves = wb_estimate_median(ratios, self->halves_count, 1);
+    const double ratio = halves.median;
+    /* Other work slows a half at random, so then every round must show it. */
+    if ((wb_point_was_starved(point) ? halves.low : ratio) >= HALVES_GAP) {
         wb_warn(&point->warnings, "cold_start",
                 "the first half of a round was %.3g times as slow as the second; use --warmup, or "
                 "a longer --duration",

@@ -141,16 +141,20 @@ static const char *given_option(planner *self, const char *transport, const wb_o
 {
     const wb_fields *given = &self->selection.options;
     const size_t length = strlen(transport);
-    const char *text = option->default_text;
+    const wb_field *last = NULL;
     for (size_t at = 0; at < given->count; at++) {
         const char *key = given->items[at].key;
         const bool qualified = strncmp(key, transport, length) == 0 && key[length] == '.';
         if (strcmp(qualified ? key + length + 1 : key, option->name) == 0) {
-            text = given->items[at].text;
+            if (last != NULL && !qualified) {
+                wb_warn(&self->plan->warnings, "ignored", "--opt %s is ignored: %s comes after it",
+                        last->key, key);
+            }
+            last = &given->items[at];
             self->option_used[at] = true;
         }
     }
-    return text;
+    return last != NULL ? last->text : option->default_text;
 }
 
 static wb_status add_options(planner *self, const wb_transport_info *transport, const char *prefix,
@@ -165,14 +169,20 @@ static wb_status add_options(planner *self, const wb_transport_info *transport, 
         const wb_option *option = &transport->options[at];
         option_list *list = &self->options[self->option_count++];
         *list = (option_list){wb_pool_text(pool, "%s%s", prefix, option->name), *option, {0}};
-        /* What reads as one value is one: so is any text, and 65,536. */
         option_reader reader = {pool, list};
         const char *text = given_option(self, transport->name, option);
+        text = option->kind != WB_OPTION_TEXT ? wb_ungroup_number(pool, text) : text;
+        /* What reads as one value is one, as any text does. */
         if (take_option_value(text, &reader, self->error) != WB_OK &&
             (strchr(text, ',') == NULL ||
              wb_list_split(text, take_option_value, &reader, self->error) != WB_OK)) {
             wb_error_prefix(self->error, "option %s of %s", option->name, transport->name);
             return WB_BAD_INPUT;
+        }
+        if (list->values.count > 1 && wb_is_grouped_number(text)) {
+            wb_warn(&self->plan->warnings, "ambiguous",
+                    "--opt %s=%s is taken as a list; for one number, leave out the comma",
+                    option->name, text);
         }
         wb_fields_set_text(pool, &spec->options, list->key, list->values.items[0]);
     }

@@ -124,7 +124,7 @@ static void add_floor_ratio(const wb_measurement *self, wb_point *point)
     const bool may_batch = (point->plugin[0] != '\0' || point->spec.batch > 1) &&
                            self->bench->pattern != WB_PATTERN_RTT && point->spec.rate_hz == 0;
     point->floor_beaten = may_batch && ratio > 0 && ratio < BEATS_FLOOR;
-    point->floor_ratio = point->floor_beaten ? 0 : ratio;
+    point->floor_ratio = point->floor_beaten || point->floor_shortfall ? 0 : ratio;
 }
 
 /* A sweep gives a point more rounds than were planned, each of the planned length. */

@@ -221,7 +221,9 @@ static void write_answer(const sweeper *self, wb_curve *curve)
     curve->verdict =
         wb_pool_text(pool, "%s", wb_format_choice(WB_LIMIT_VERDICT_NAMES, answer.verdict).text);
     curve->reason = wb_pool_text(pool, "%s", answer.reason.text);
-    curve->limited_by = answer.host_limited ? "host" : "transport";
+    curve->limited_by = answer.host_limited                       ? "host"
+                        : answer.verdict != WB_LIMIT_INCONCLUSIVE ? "transport"
+                                                                  : "";
     curve->highest_hz = curve->highest_low_hz = answer.low_hz;
     curve->highest_high_hz = answer.high_hz;
     curve->samples_needed = answer.samples_needed;

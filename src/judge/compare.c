@@ -6,6 +6,7 @@
 #include "stats/run_noise.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { MAX_WARNINGS_PER_SIDE = 100 };
 
@@ -42,12 +43,15 @@ static wb_run_figures figures_of(const wb_point *point)
                             wb_scatter_of(over_floor, floors)};
 }
 
-/* 0 unless both sides are ok and have a floor. */
+/* 0 unless both sides are ok and have the same floor. */
 static double floor_ratio(const wb_point *old_point, const wb_point *new_point)
 {
     const double was = wb_point_is_ok(old_point) ? wb_point_cost(old_point).floor_ns : 0;
     const double is = wb_point_is_ok(new_point) ? wb_point_cost(new_point).floor_ns : 0;
-    return was > 0 && is > 0 && isnormal(is / was) ? is / was : 0;
+    return was > 0 && is > 0 && isnormal(is / was) &&
+                   strcmp(old_point->floor_words, new_point->floor_words) == 0
+               ? is / was
+               : 0;
 }
 
 /* Equal in every round, or else in the figure if there are no rounds. One measurement does not

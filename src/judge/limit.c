@@ -10,6 +10,7 @@
 /* Under this share of the limit, any number of rounds that all hold it will do. */
 #define WIDE_MARGIN 0.5
 /* A queue of this share of a round is overload. A busy host alone causes smaller ones. */
+#define FAR_OVER_FLOOR 10
 #define BACKLOG 0.04
 /* Up to this share of saturation, a miss is not due to queueing. */
 #define LIGHT_LOAD 0.5
@@ -54,7 +55,8 @@ static bool is_overloaded(const wb_rate *rate)
 
 static wb_rate_state judge_broken(const wb_rate *rate, wb_limit limit)
 {
-    if (rate->starved) {
+    /* The floor had no more CPU than the transport, and shows what the lack of it costs. */
+    if (rate->starved && !(rate->floor_ns > 0 && rate->ns > FAR_OVER_FLOOR * rate->floor_ns)) {
         return WB_RATE_HOST;
     }
     if (wb_rounds_agree(rate->own_missed_rounds, rate->rounds)) {
@@ -149,7 +151,8 @@ static wb_label name_hz(const wb_rate *rate)
 static void blame_host(wb_limit_answer *answer, const wb_rate *rate)
 {
     answer->host_limited = true;
-    wb_error_set(&answer->reason, "the host is the cause: at %s Hz %s", name_hz(rate).text,
+    wb_error_set(&answer->reason, "the host %s the cause: at %s Hz %s",
+                 rate->starved ? "may be" : "is", name_hz(rate).text,
                  rate->starved ? "the CPUs were throttled or busy with other work"
                                : "the floor misses the limit too");
 }

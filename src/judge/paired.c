@@ -144,7 +144,7 @@ wb_point_verdict *wb_pairs_describe(wb_pool *pool, wb_comparison *comparison, co
         result->reason = wb_pool_text(pool, "%.1f%% worse; the threshold is %g%%",
                                       (ratio.value - 1) * 100, rule.threshold_percent);
     } else if (isinf(ratio.high)) {
-        result->reason = wb_pool_text(pool, "%zu pairs are too few for an interval", pairs->count);
+        result->reason = wb_pool_text(pool, "too few pairs for an interval: %zu", pairs->count);
     } else if (verdict == WB_INCONCLUSIVE) {
         result->reason = wb_pool_text(
             pool, "after %zu pairs the interval still spans the threshold", pairs->count);

@@ -25,6 +25,35 @@ wb_status wb_list_check_room(size_t count, wb_error *error)
                : wb_fail(error, WB_BAD_INPUT, "that is over the limit of %d", WB_MAX_SELECTED);
 }
 
+bool wb_is_grouped_number(const char *text)
+{
+    text += strspn(text, " \t");
+    size_t groups = 0;
+    for (size_t digits;
+         (digits = strspn(text, "0123456789")) > 0 && digits <= 3 && (groups == 0 || digits == 3);
+         text += digits + 1) {
+        groups++;
+        if (text[digits] != ',') {
+            return groups > 1 && text[digits + strspn(text + digits, " \t\r\n")] == '\0';
+        }
+    }
+    return false;
+}
+
+const char *wb_ungroup_number(wb_pool *pool, const char *text)
+{
+    if (!wb_is_grouped_number(text) || strstr(text, ",0") == NULL) {
+        return text;
+    }
+    char *plain = wb_pool_alloc(pool, strlen(text), 1);
+    for (char *to = plain; *text != '\0'; text++) {
+        if (*text != ',') {
+            *to++ = *text;
+        }
+    }
+    return plain;
+}
+
 bool wb_values_have(const wb_values *values, wb_setting_id id, wb_value value)
 {
     for (size_t at = 0; at < values->count; at++) {
@@ -59,8 +88,9 @@ wb_status wb_values_parse(wb_pool *pool, wb_setting_id id, const char *text, wb_
     parser self = {pool, id, values};
     const unsigned traits = wb_settings[id].traits;
     if ((traits & WB_SELECTS) == 0) {
-        /* What reads as one value is one, so that 1,024 is a number. */
-        const wb_status status = take_value(text, &self, error);
+        const bool is_number = (traits & WB_LIST) != 0 && !wb_setting_is_text(id);
+        const wb_status status =
+            take_value(is_number ? wb_ungroup_number(pool, text) : text, &self, error);
         if (status == WB_OK || (traits & WB_LIST) == 0) {
             return status;
         }

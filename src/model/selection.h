@@ -25,6 +25,12 @@ wb_status wb_list_split(const char *text, wb_item_taker *take, void *context, wb
 /* WB_BAD_INPUT when a list that already has `count` items is full. */
 wb_status wb_list_check_room(size_t count, wb_error *error);
 
+/* Whether it reads as one number in groups of three digits, as 12,500 does. */
+bool wb_is_grouped_number(const char *text);
+
+/* The same number without its commas if no list could be meant, as by 1,000; or else `text`. */
+const char *wb_ungroup_number(wb_pool *pool, const char *text);
+
 /* Adds what the setting's flag was given. A value that is there already is taken once. */
 wb_status wb_values_parse(wb_pool *pool, wb_setting_id id, const char *text, wb_values *values,
                           wb_error *error);

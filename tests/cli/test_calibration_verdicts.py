@@ -76,7 +76,7 @@ def missed_sweep(planted, *words):
     done = command("sweep", planted, *BLOCK, "--json", *words, size=LARGE, expect=(1, 4))
     result = json.loads(done.stdout)
     (curve,) = result["sweeps"]
-    outcome = (curve["verdict"], curve["limited_by"], done.returncode)
+    outcome = (curve["verdict"], curve.get("limited_by"), done.returncode)
     # On a loaded machine the floor can miss too, and then the host is rightly named.
     excused = was_starved(result) or any(each.get("floor_shortfall") for each in result["results"])
     assert outcome == ("missed", "transport", 1) or (

@@ -155,7 +155,6 @@ def test_a_floor_that_is_beaten_gives_no_ratio():
     assert found["messages_per_sec"] > found["floor_messages_per_sec"]
 
 
-@pytest.mark.xfail(strict=True, reason="the point keeps its floor_ratio")
 def test_a_paced_floor_that_falls_behind_gives_no_ratio():
     with slow_udp() as inside:
         found = warned_point("udp_floor=1", "stream", "floor_shortfall", "--rate", "10k",
@@ -163,9 +162,7 @@ def test_a_paced_floor_that_falls_behind_gives_no_ratio():
     assert found["floor_shortfall"] is True and "floor_ratio" not in found
 
 
-@pytest.mark.parametrize("bench, words", [
-    pytest.param("send", (), marks=pytest.mark.xfail(strict=True, reason="the point fails")),
-    ("rtt", BLOCK), ("stream", BLOCK)])
+@pytest.mark.parametrize("bench, words", [("send", ()), ("rtt", BLOCK), ("stream", BLOCK)])
 def test_a_floor_that_fails_leaves_the_point_its_figure(bench, words):
     with namespace() as inside:
         run(*inside, "nft", "add table ip t; add chain ip t out { type filter hook output priority "

@@ -231,7 +231,7 @@ const wb_transport wb_floor_exchange = {
 };
 
 const wb_transport wb_floor_slots = {
-    .summary = "memcpy through shared slots of one size, with the sequence number in the slot",
+    .summary = "memcpy through a ring of equal shared slots, each with its sequence number",
     .medium = WB_MEDIUM_MEMORY,
     .open = open_slots,
     .traits = slots_traits,

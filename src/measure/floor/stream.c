@@ -222,7 +222,7 @@ static void stream_traits(void *opened, wb_traits *traits)
 }
 
 const wb_transport wb_floor_tcp = {
-    .summary = "bare send() and recv() on a TCP socket with TCP_NODELAY, unframed",
+    .summary = "bare send() and recv() on a TCP socket with TCP_NODELAY, unframed and aligned",
     .flags = WB_KEEPS_TO_PORTS,
     .medium = WB_MEDIUM_TCP,
     .open = open_tcp,
