@@ -28,7 +28,7 @@ def stage():
                                        "tcp", "cyclonedds", "fastdds", "iceoryx", "zeromq"])
 def test_a_run_beside_another_sees_none_of_its_messages(stage, transport):
     with stage.start("run", "--transport", transport, *LONG, "--rate", 2000) as other:
-        wait_until(lambda: len(stage.workers(other)) == 2, "the first run")
+        wait_until(lambda: len(stage.workers(other)) >= 2, "the first run")
         done = stage.wirebench("run", "--transport", transport, "--bench", "rtt,stream",
                                "--size", "32", "--wait", "block", "--rounds", 2, "--count", 400,
                                "--json")

@@ -85,9 +85,13 @@ def test_a_bad_value_is_named_before_anything_is_measured(words, cause):
     assert cause in done.stderr and done.stdout == ""
 
 
-def test_a_rate_with_a_thousands_comma_is_not_taken_for_two():
-    done = wirebench("run", "--transport", "udp", "--size", 128, "--rate", "10,000", expect=2)
-    assert "--rate" in done.stderr
+@pytest.mark.parametrize("rate, rates, warned", [
+    ("10,000", [10000], False), ("100,500", [100, 500], True), ("100,5k", [100, 5000], False)])
+def test_a_comma_in_a_rate_is_a_list_unless_that_cannot_be_meant(rate, rates, warned):
+    result = wirebench_json("run", "--transport", "udp", "--bench", "rtt", "--size", 128, "--rate",
+                            rate, "--count", 2, "--rounds", 1, "--wait", "block")
+    assert [point["requested_hz"] for point in result["results"]] == rates
+    assert ("ambiguous" in [each["kind"] for each in result.get("warnings", [])]) == warned
 
 
 def test_a_result_with_lists_works_as_a_baseline_in_compare_and_in_a_report(tmp_path):
