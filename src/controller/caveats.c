@@ -128,7 +128,7 @@ static void warn_of_network(const wb_measurement *self, wb_point *point)
     }
 }
 
-void wb_caveats_add_clock(wb_point *point)
+static void warn_of_clocks(wb_point *point)
 {
     const double p50_ns = point->latency.percentile_ns[WB_P50];
     if (p50_ns > 0 && point->clock_error_ns > CLOCK_SHARE * p50_ns) {
@@ -149,7 +149,7 @@ void wb_caveats_add(const wb_measurement *measurement, wb_point *point)
     warn_of_two_groups(point);
     warn_of_halves(measurement, point);
     warn_of_network(measurement, point);
-    wb_caveats_add_clock(point);
+    warn_of_clocks(point);
     if (point->rate_shortfall) {
         wb_warn(&point->warnings, "rate_shortfall", "achieved %s of the requested %s Hz",
                 wb_format_count((uint64_t)point->achieved_hz).text,

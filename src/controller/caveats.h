@@ -7,7 +7,4 @@
 /* Adds warnings to the measurement's summary. */
 void wb_caveats_add(const wb_measurement *measurement, wb_point *point);
 
-/* Warns where an ok point's `clock_error_ns` is large beside its median. */
-void wb_caveats_add_clock(wb_point *point);
-
 #endif

@@ -1,21 +1,24 @@
-/* How far another host's clock is from this one's. */
+/* How the far hosts' clocks relate to this one's during a round. They are read over each probed
+ * link, and over the control channel, which may be far slower, where that cannot be done. */
 #ifndef WB_CONTROLLER_CLOCKS_H
 #define WB_CONTROLLER_CLOCKS_H
 
-#include "controller/agent_pool.h"
+#include "controller/link_probe.h"
 
-/* At the time of asking, the far clock less ours was within `error_ns` of `offset_ns`. */
-typedef struct wb_clock_offset {
-    int64_t offset_ns;
-    int64_t error_ns;
-} wb_clock_offset;
+/* Before a round's workers start: gives each link its `map`. */
+wb_status wb_clocks_begin(wb_agent_pool *agents, wb_far_links links, wb_error *error);
 
-/* Asks every launched agent for its time, and fills one place for each agent of the pool. The
- * others share our clock, and get zeros; so does one that is lost. */
-wb_status wb_clocks_read(wb_agent_pool *agents, wb_clock_offset *offsets, wb_error *error);
+/* After the timed part, while workers may still run: bounds each map's error over the control
+ * channel. That is all that a round gets in which a host was lost. */
+wb_status wb_clocks_ask_agents(wb_agent_pool *agents, wb_far_links links, wb_error *error);
 
-/* The most that a clock was off in a round that was started by the reading `before`. It assumes
- * only that the clocks drift one way in between. */
-int64_t wb_clock_error_ns(wb_clock_offset before, wb_clock_offset after);
+/* After the workers have gone: bounds it as tightly as each link allows. */
+wb_status wb_clocks_end(wb_agent_pool *agents, wb_far_links links, wb_error *error);
+
+/* Then, the most that a latency between any two of the hosts was off; 0 without links. */
+int64_t wb_clocks_error_ns(wb_far_links links);
+
+/* The longest round trip of a control channel. */
+int64_t wb_clocks_control_trip_ns(wb_far_links links);
 
 #endif

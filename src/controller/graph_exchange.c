@@ -18,7 +18,7 @@ typedef struct conductor {
     bool *neighbours; /* count times count */
     bool addresses_change;
     int64_t start_ns;
-    wb_clock_offset *offsets; /* by agent */
+    wb_far_links links;
     wb_error *error;
 } conductor;
 
@@ -105,9 +105,9 @@ static wb_status await_all(const conductor *self, wb_control_type type)
 
 static void tell_start(const conductor *self, const wb_round_node *node)
 {
-    const int64_t offset_ns = self->offsets[node->agent - self->agents->agents].offset_ns;
+    const int64_t start_ns = wb_clock_map_far_ns(&node->job.clock, self->start_ns);
     wb_agents_tell(self->agents, node->worker,
-                   (wb_control){.type = WB_CONTROL_GO, .time_ns = self->start_ns + offset_ns});
+                   (wb_control){.type = WB_CONTROL_GO, .time_ns = start_ns});
 }
 
 static wb_status reconnect(const conductor *self, size_t target)
@@ -219,29 +219,12 @@ static wb_status close_nodes(const conductor *self)
     return WB_OK;
 }
 
-static wb_status read_clock_error(const conductor *self, int64_t *error_ns)
-{
-    wb_clock_offset after[WB_MAX_AGENTS];
-    WB_TRY(wb_clocks_read(self->agents, after, self->error));
-    int64_t worst_ns[2] = {0};
-    for (size_t at = 0; at < self->agents->agent_count; at++) {
-        const int64_t own_ns = wb_clock_error_ns(self->offsets[at], after[at]);
-        worst_ns[1] = WB_MAX(worst_ns[1], WB_MIN(own_ns, worst_ns[0]));
-        worst_ns[0] = WB_MAX(worst_ns[0], own_ns);
-    }
-    *error_ns = worst_ns[0] + worst_ns[1];
-    return WB_OK;
-}
-
-static wb_status conduct(conductor *self, int64_t *clock_error_ns)
+static wb_status conduct(conductor *self)
 {
     wb_agent_pool *agents = self->agents;
     WB_TRY(wb_exchange_join(agents, self->exchange, self->error));
-    WB_TRY(wb_clocks_read(agents, self->offsets, self->error));
-    int64_t lead_ns = LEAD_NS + (int64_t)self->count * LEAD_NS_PER_NODE;
-    for (size_t at = 0; at < agents->agent_count; at++) {
-        lead_ns = WB_MAX(lead_ns, LEAD_NS + 4 * self->offsets[at].error_ns);
-    }
+    const int64_t lead_ns = LEAD_NS + (int64_t)self->count * LEAD_NS_PER_NODE +
+                            2 * wb_clocks_control_trip_ns(self->links);
     self->start_ns = wb_now_ns() + lead_ns;
     wb_emulation_time_cuts(self->emulation, self->start_ns + self->nodes->job.budget.warmup_ns);
     agents->outlives_far_hosts = true;
@@ -257,8 +240,20 @@ static wb_status conduct(conductor *self, int64_t *clock_error_ns)
     tell_what_to_expect(self);
     WB_TRY(await_all(self, WB_CONTROL_DRAINED));
     WB_TRY(collect(self));
-    WB_TRY(read_clock_error(self, clock_error_ns));
+    WB_TRY(wb_clocks_ask_agents(agents, self->links, self->error));
     return close_nodes(self);
+}
+
+static wb_status map_clocks(wb_agent_pool *agents, wb_graph_exchange *self, wb_error *error)
+{
+    WB_TRY(wb_clocks_begin(agents, self->links, error));
+    for (size_t at = 0; at < self->exchange.node_count; at++) {
+        wb_round_node *node = &self->exchange.nodes[at];
+        if (node->agent->launched) {
+            node->job.clock = self->links.items[node->agent - agents->agents - 1].map;
+        }
+    }
+    return WB_OK;
 }
 
 wb_status wb_graph_exchange_measure(wb_agent_pool *agents, wb_pool *pool, wb_graph_exchange *self,
@@ -275,15 +270,16 @@ wb_status wb_graph_exchange_measure(wb_agent_pool *agents, wb_pool *pool, wb_gra
                        .count = count,
                        .neighbours = wb_pool_alloc(pool, count * count, sizeof(bool)),
                        .addresses_change = self->addresses_change,
-                       .offsets = wb_pool_alloc(pool, agents->agent_count, sizeof(wb_clock_offset)),
+                       .links = self->links,
                        .error = error};
     for (const wb_flow *flow = exchange->flows; flow < exchange->flows + exchange->flow_count;
          flow++) {
         round.neighbours[(flow->from - services) * count + flow->to - services] = true;
         round.neighbours[(flow->to - services) * count + flow->from - services] = true;
     }
+    WB_TRY(map_clocks(agents, self, error));
     agents->pool = pool;
-    wb_status status = conduct(&round, &self->clock_error_ns);
+    wb_status status = conduct(&round);
     for (size_t at = 0; status != WB_OK && at < count; at++) {
         wb_agents_tell(agents, round.nodes[at].worker,
                        (wb_control){.type = WB_CONTROL_STOP, .abort = true});
@@ -292,5 +288,9 @@ wb_status wb_graph_exchange_measure(wb_agent_pool *agents, wb_pool *pool, wb_gra
     agents->pool = agents->lasting_pool;
     agents->outlives_far_hosts = false;
     agents->broken |= agents->cause.text[0] != '\0';
+    if (status == WB_OK) {
+        status = wb_clocks_end(agents, self->links, error);
+        self->clock_error_ns = wb_clocks_error_ns(self->links);
+    }
     return status;
 }

@@ -4,12 +4,14 @@
 
 #include "controller/emulation.h"
 #include "controller/exchange.h"
+#include "controller/link_probe.h"
 
 /* The exchange has the services, then the graph's nodes in their order, and a flow for every two
  * nodes that share a topic. */
 typedef struct wb_graph_exchange {
     wb_exchange exchange;
     const wb_graph *graph;
+    wb_far_links links;
     wb_emulation emulation;
     bool addresses_change; /* at a node whose neighbour restarts */
 

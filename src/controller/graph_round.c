@@ -25,6 +25,8 @@ static void add_node(graph_round *self, uint32_t number, bool service)
     const size_t host = self->placement.hosts[node->host];
     wb_graph_job *in_graph = wb_pool_alloc(self->pool, 1, sizeof *in_graph);
     *in_graph = (wb_graph_job){.graph = &self->graph, .node = number, .addresses = self->addresses};
+    in_graph->link_delay_ns =
+        wb_links_delay_ns(self->session->links, self->job.spec.payload_bytes);
     wb_exchange *exchange = &self->steps.exchange;
     wb_round_node *added = WB_APPEND(self->pool, exchange->nodes, exchange->node_count);
     *added = (wb_round_node){.name = service ? "the service" : node->name,
@@ -95,6 +97,7 @@ static void plan_job(graph_round *self, const wb_measurement *first)
     job->spec.payload_bytes = wb_graph_largest_payload(&self->graph);
     job->round = first->point.round_count;
     job->spec.rt_priority = self->session->config.where.rt_priority;
+    job->ports = self->session->config.ports;
     job->plugin = self->transport->named_by_path ? self->transport->path : "";
     /* A scenario's topics share their rounds, so no one rate may round their length. */
     wb_spec whole = job->spec;
@@ -130,12 +133,33 @@ static void note_conditions(const graph_round *self, wb_measurement *topic)
     }
 }
 
+/* Nodes only tell each other their own addresses, and any of them may send first. */
+static wb_status check_links(const graph_round *self, wb_error *error)
+{
+    bool has_local = false;
+    for (size_t at = 0; at < self->graph.host_count; at++) {
+        has_local |= self->placement.hosts[at] == 0;
+    }
+    for (size_t at = 0; has_local && at < self->graph.host_count; at++) {
+        const size_t host = self->placement.hosts[at];
+        const wb_network *network = host > 0 ? self->session->links.items[host - 1].network : NULL;
+        const wb_medium medium = self->transport->medium;
+        if (network != NULL && wb_network_passage(network, medium) != WB_PASSES_BOTH_WAYS) {
+            return wb_fail(error, WB_FAILED, "%s and this host must reach each other, but %s",
+                           self->session->config.far_hosts[host - 1].name,
+                           wb_network_obstacle(network, medium, 0).text);
+        }
+    }
+    return WB_OK;
+}
+
 /* In the first node's own words, if it has some. */
 static void name_failed_node(const wb_exchange *exchange, wb_error *error)
 {
     for (const wb_round_node *node = exchange->nodes; node < exchange->nodes + exchange->node_count;
          node++) {
-        const wb_control *fault = node->worker->mailbox[WB_CONTROL_ERROR];
+        const wb_control *fault =
+            node->worker != NULL ? node->worker->mailbox[WB_CONTROL_ERROR] : NULL;
         if (fault != NULL && strcmp(fault->text, error->text) == 0) {
             if (strncmp(error->text, node->name, strlen(node->name)) != 0) {
                 wb_error_prefix(error, "%s", node->name);
@@ -149,6 +173,7 @@ static wb_status run(graph_round *self, wb_error *error)
 {
     wb_emulation *emulation = &self->steps.emulation;
     const wb_exchange *exchange = &self->steps.exchange;
+    WB_TRY(check_links(self, error));
     WB_TRY(wb_emulation_start(emulation, self->pool, &self->job, &self->graph, error));
     for (size_t at = 0; at < exchange->node_count; at++) {
         wb_job *job = &exchange->nodes[at].job;
@@ -175,6 +200,7 @@ wb_status wb_graph_round_measure(wb_session *session, wb_pool *pool, wb_measurem
     add_nodes(&round);
     add_flows(&round);
     round.steps.graph = &round.graph;
+    round.steps.links = session->links;
     round.steps.addresses_change = !round.transport->has_pubsub;
     const wb_status status = run(&round, error);
     if (status == WB_BAD_INPUT) {

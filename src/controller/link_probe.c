@@ -50,3 +50,17 @@ wb_status wb_link_read_clock(wb_agent_pool *agents, wb_far_link *link, wb_error 
     }
     return status == WB_OK ? WB_OK : WB_FAILED;
 }
+
+int64_t wb_links_delay_ns(wb_far_links links, size_t payload_bytes)
+{
+    int64_t longest_ns = 0;
+    for (size_t at = 0; at < links.count; at++) {
+        const wb_network *network = links.items[at].network;
+        if (network != NULL) {
+            const int64_t own_ns =
+                network->round_trip_ns + wb_network_transit_ns(network, payload_bytes);
+            longest_ns = WB_MAX(longest_ns, own_ns);
+        }
+    }
+    return longest_ns;
+}

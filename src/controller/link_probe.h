@@ -12,7 +12,18 @@ typedef struct wb_far_link {
     const wb_network *network; /* NULL until it has been probed */
     wb_clock_reading earliest;
     wb_clock_reading latest;
+
+    /* Of the round in hand; see clocks.h. */
+    wb_clock_reading before;
+    wb_clock_map map;
+    int64_t error_ns;
+    int64_t control_trip_ns;
 } wb_far_link;
+
+typedef struct wb_far_links {
+    wb_far_link *items;
+    size_t count;
+} wb_far_links;
 
 /* Gives the link its network, which lasts as long as the agents, and its first clock reading. It
  * fails within seconds when nothing passes. No worker may be running, here and in the next. */
@@ -20,5 +31,8 @@ wb_status wb_link_probe(wb_agent_pool *agents, wb_far_link *link, wb_error *erro
 
 /* Gives the link its latest clock reading. A failure says that the link is lost. */
 wb_status wb_link_read_clock(wb_agent_pool *agents, wb_far_link *link, wb_error *error);
+
+/* About the longest that such a message takes between two of the hosts, by way of this one. */
+int64_t wb_links_delay_ns(wb_far_links links, size_t payload_bytes);
 
 #endif

@@ -1,5 +1,6 @@
 /* One round of a point, as wb_session_measure(): the transport, then its floor. */
 #include "controller/applicability.h"
+#include "controller/clocks.h"
 #include "controller/emulation.h"
 #include "controller/exchange.h"
 #include "controller/session_internal.h"
@@ -156,19 +157,18 @@ static wb_status measure_floor(wb_session *session, wb_pool *pool, wb_measuremen
 static wb_status run_transport(wb_session *session, wb_pool *pool, wb_measurement *measurement,
                                wb_job *job, wb_ends ends, pair_round *round, wb_error *error)
 {
-    wb_far_link *far = &session->far;
-    if (far->network == NULL || job->spec.rate_hz == 0 ||
+    const wb_far_links link = {session->links.items, 1};
+    if (job->one_clock || wb_session_level(session) < 2 || job->spec.rate_hz == 0 ||
         measurement->bench->pattern != WB_PATTERN_STREAM) {
         return run(session, pool, job, ends, round, error);
     }
-    WB_TRY(wb_link_read_clock(&session->agents, far, error));
-    const wb_clock_reading before = far->latest;
-    job->clock = wb_clock_map_fit(&far->earliest, &before);
+    WB_TRY(wb_clocks_begin(&session->agents, link, error));
+    job->clock = link.items->map;
     WB_TRY(run(session, pool, job, ends, round, error));
-    WB_TRY(wb_link_read_clock(&session->agents, far, error));
-    const int64_t error_ns = wb_clock_map_error_ns(&job->clock, &before, &far->latest);
-    measurement->point.clock_error_ns = WB_MAX(measurement->point.clock_error_ns, (double)error_ns);
-    job->clock = wb_clock_map_fit(&far->earliest, &far->latest); /* for the floor */
+    WB_TRY(wb_clocks_end(&session->agents, link, error));
+    measurement->point.clock_error_ns =
+        WB_MAX(measurement->point.clock_error_ns, (double)wb_clocks_error_ns(link));
+    job->clock = wb_clock_map_fit(&link.items->earliest, &link.items->latest); /* for the floor */
     return WB_OK;
 }
 
@@ -213,13 +213,13 @@ static wb_status measure(wb_session *session, wb_pool *pool, wb_measurement *mea
                              status == WB_UNSUPPORTED ? WB_POINT_SKIPPED : WB_POINT_FAILED,
                              error->text);
     }
-    if (session->far.network == NULL || !wb_point_went_wrong(point)) {
+    if (job.one_clock || job.network == NULL || !wb_point_went_wrong(point)) {
         return WB_OK;
     }
     const wb_control *opened = round.nodes[round.flow.to].opened;
     wb_measurement_blame_network(measurement, opened != NULL ? opened->medium : WB_MEDIUM_NONE);
     /* If the link is down, every further point would only wait for its time to run out. */
-    return wb_link_read_clock(&session->agents, &session->far, error);
+    return wb_link_read_clock(&session->agents, session->links.items, error);
 }
 
 wb_status wb_session_measure(wb_session *session, wb_measurement *measurement, wb_error *error)

@@ -122,17 +122,22 @@ static wb_status place(wb_session *session, wb_error *error)
     return WB_OK;
 }
 
-static wb_status probe_link(wb_session *session, wb_error *error)
+/* The nodes of a graph may well reach each other where this host does not reach them, so only a
+ * pair needs its probe to succeed. One failure ends the probing, since each takes seconds. */
+static wb_status probe_links(wb_session *session, wb_error *error)
 {
     const wb_session_config *config = &session->config;
-    if (config->launch == NULL || config->local_address == NULL || wb_session_level(session) < 2) {
-        return WB_OK;
+    wb_status status = wb_session_level(session) < 2 ? WB_AGAIN : WB_OK;
+    for (size_t at = 0; at < config->far_count; at++) {
+        wb_far_link *link = WB_APPEND(session->pool, session->links.items, session->links.count);
+        *link = (wb_far_link){
+            .agents = {wb_session_agent(session, 0), wb_session_agent(session, at + 1)},
+            .addresses = {config->local_address, config->far_hosts[at].address},
+            .ports = config->ports};
+        status = status == WB_OK ? wb_link_probe(&session->agents, link, error) : status;
     }
-    session->far = (wb_far_link){.agents = {wb_session_agent(session, WB_INITIATOR),
-                                            wb_session_agent(session, WB_RESPONDER)},
-                                 .addresses = {config->local_address, config->peer_address},
-                                 .ports = config->ports};
-    return wb_link_probe(&session->agents, &session->far, error);
+    const bool needed = config->launch_command != NULL || session->agents.broken;
+    return needed && status != WB_AGAIN ? status : WB_OK;
 }
 
 static wb_status start(wb_session *session, wb_error *error)
@@ -156,7 +161,7 @@ static wb_status start(wb_session *session, wb_error *error)
         WB_TRY(greet(session, error));
     }
     WB_TRY(place(session, error));
-    return probe_link(session, error);
+    return probe_links(session, error);
 }
 
 wb_status wb_session_open(wb_pool *pool, const wb_session_config *config, wb_session **session,
@@ -215,7 +220,8 @@ bool wb_session_spans_hosts(const wb_session *session)
 const wb_network *wb_session_network(const wb_session *session, const wb_spec *spec)
 {
     return wb_spec_has(spec, WB_SETTING_link) ? wb_emulation_network(session->pool, spec->link)
-                                              : session->far.network;
+           : session->links.count > 0         ? session->links.items->network
+                                              : NULL;
 }
 
 bool wb_session_ends_overlap(const wb_session *session)

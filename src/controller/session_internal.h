@@ -15,7 +15,7 @@ struct wb_session {
     wb_pool *pool;
     wb_session_config config;
     wb_agent_pool agents;
-    wb_far_link far;                   /* between the ends of a pair, when they are on two hosts */
+    wb_far_links links;                /* to each far host; that of a pair is the first */
     wb_known_transports transports[2]; /* here, and on the far host */
 };
 

@@ -37,8 +37,9 @@ typedef struct wb_node_plan {
     /* Its `max_payload_bytes` is worked out for you. A `pubsub` may be given WB_WAIT_BLOCK only
      * with WB_CAN_BLOCK; pairs always may. */
     const wb_config *common;
-    const char *const *hosts; /* each node's IP address, or NULL: all stay on loopback */
-    int64_t link_delay_ns;    /* the most that an emulated link adds; draining allows for it */
+    const char *const *hosts;       /* each node's IP address, or NULL: all stay on loopback */
+    int64_t link_delay_ns;          /* the most that a link adds; draining allows for it */
+    double clock_drift;             /* of this host, as in a wb_clock_map */
     const wb_graph_report *earlier; /* after a restart, the last life's report; else NULL */
 } wb_node_plan;
 

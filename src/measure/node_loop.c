@@ -49,7 +49,9 @@ typedef struct loop {
 
 static int64_t read_clock(loop *self)
 {
-    self->now = wb_now_ns() - self->origin_ns;
+    const int64_t since_ns = wb_now_ns() - self->origin_ns;
+    const double drift = self->node->plan.clock_drift;
+    self->now = drift == 0 ? since_ns : since_ns - (int64_t)(drift * (double)since_ns);
     return self->now;
 }
 

@@ -55,7 +55,7 @@ typedef struct wb_job {
     wb_port_range ports;
     wb_probe_task probe;       /* probe the link, and measure no transport */
     const wb_network *network; /* NULL on loopback */
-    wb_clock_map clock;        /* of a responder on another host, where it needs that */
+    wb_clock_map clock;        /* of a far host, where one-way latency needs it */
 } wb_job;
 
 static inline wb_job wb_job_of(const wb_spec *spec)

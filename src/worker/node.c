@@ -129,6 +129,7 @@ static wb_status open_node(member *self)
         .common = &self->common,
         .hosts = job->in_graph->addresses.items,
         .link_delay_ns = job->in_graph->link_delay_ns,
+        .clock_drift = job->clock.drift,
         .earlier = job->in_graph->earlier};
     WB_TRY(wb_node_open(&plan, &self->node));
     tell_address(self);

@@ -89,10 +89,10 @@ def test_a_slow_link_with_a_deep_queue_gives_its_rate_and_no_loss(hosts):
 
 
 def test_a_queue_of_many_seconds_is_waited_for_while_it_drains(hosts):
-    shape(hosts, "400kbit")
+    shape(hosts, "2mbit")
     point, = measure(*hosts, "--transport", "tcp", "--bench", "stream", "--size", "1k", "--window",
-                     "off", "--count", 200, "--warmup", "1ms", *ONCE).values()
-    assert point["received"] == 200 and point["round_ns"] > 3500 * MS
+                     "off", "--count", 1000, "--warmup", "1ns", *ONCE).values()
+    assert point["received"] == 1000 and point["round_ns"] > 3500 * MS
 
 
 def test_a_message_that_takes_seconds_is_not_lost(hosts):
@@ -271,7 +271,28 @@ def test_the_clock_bound_holds_the_true_latency_when_the_directions_differ(out_m
 def test_a_sweep_limits_one_way_latency_between_two_clocks(hosts):
     near, far = hosts
     found = measure(near, ahead(far, 100_000), "--transport", "udp", "--bench", "stream", "--rates",
-                    "5k", "--p99-under", "2s", "--duration", "300ms", "--wait", "block",
+                    "5k", "--p99-under", "2s", "--duration", "300ms", *ONCE,
                     command="sweep", expect=(0, 4))
     paced = [point for point in found.values() if "requested_hz" in point]
     assert paced and all(0 < point["p99_ns"] < 2000 * MS for point in paced)
+
+
+def test_a_graph_reads_the_clocks_over_its_link_and_keeps_to_the_ports(tmp_path):
+    with delayed(12, 2) as (near, far):
+        for inside in (near, far):
+            filter_input(inside, "udp dport != 7400-7407 drop; tcp dport != 7400-7407 drop")
+        far = (*ahead(far, 100_000), "env", f"TMPDIR={tmp_path}")
+        point, = measure(near, far, "--transport", "udp", "--bench", "fanout",
+                         "--subscribers", 2, "--size", 128, "--rate", 500, "--count", 50, "--ports",
+                         "7400-7407", *ONCE).values()
+    error = point["clock_error_ns"]
+    assert point["lost"] == 0 and 7 * MS <= error < 1000 * MS and "clock_uncertain" in kinds(point)
+    assert 12 * MS <= point["min_ns"] + error and point["min_ns"] - error <= 22 * MS
+
+
+def test_a_graph_names_masquerading(routed):
+    near, router, far = routed
+    rules(router, snat="oifname away masquerade", forward="iifname away ct state new drop")
+    point, = measure(near, far, "--transport", "udp", "--bench", "fanout", "--subscribers", 1,
+                     "--size", 128, *BRIEF, addresses=(HOME, AWAY), expect=3).values()
+    assert "NAT lies between the hosts" in point["reason"]
