@@ -25,8 +25,7 @@ static void add_node(graph_round *self, uint32_t number, bool service)
     const size_t host = self->placement.hosts[node->host];
     wb_graph_job *in_graph = wb_pool_alloc(self->pool, 1, sizeof *in_graph);
     *in_graph = (wb_graph_job){.graph = &self->graph, .node = number, .addresses = self->addresses};
-    in_graph->link_delay_ns =
-        wb_links_delay_ns(self->session->links, self->job.spec.payload_bytes);
+    in_graph->link_delay_ns = wb_links_delay_ns(self->session->links, self->job.spec.payload_bytes);
     wb_exchange *exchange = &self->steps.exchange;
     wb_round_node *added = WB_APPEND(self->pool, exchange->nodes, exchange->node_count);
     *added = (wb_round_node){.name = service ? "the service" : node->name,

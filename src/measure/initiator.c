@@ -6,6 +6,8 @@
  * because filling and draining the pipe is part of its time. */
 enum { LEAST_WARM_UP = 8, LEAST_PINGS = 12, LEAST_STREAMED = 32 };
 
+#define USUAL_WARM_UP_NS (3 * WB_MS)
+
 static wb_status run_loop(wb_link *link, const wb_spec *spec, const wb_phase *phase, bool paced)
 {
     if (paced && spec->rate_hz > 0) {
@@ -13,6 +15,20 @@ static wb_status run_loop(wb_link *link, const wb_spec *spec, const wb_phase *ph
     }
     return link->pattern == WB_PATTERN_RTT ? wb_phase_ping(link, phase)
                                            : wb_phase_stream(link, phase);
+}
+
+/* A stream's sender is ahead of its receiver by what the network holds. */
+static void allow_for_network(const wb_link *link, const wb_phase *phase, bool paced)
+{
+    wb_tally *tally = link->tally;
+    tally->window = phase->window == UINT64_MAX ? 0 : phase->window;
+    /* The last message's way there, and the count's way back, are no time of sending. */
+    const int64_t least_ns = paced ? tally->pacing_ns : tally->elapsed_ns / 2;
+    tally->elapsed_ns = WB_MAX(tally->elapsed_ns - link->network->shortest_round_trip_ns, least_ns);
+    /* Its first half fills the queues, and so would always seem the faster. */
+    if (!paced && wb_network_warm_up_ns(link->network) > USUAL_WARM_UP_NS) {
+        tally->halves[0] = (wb_half){0};
+    }
 }
 
 static wb_status run_phase(wb_link *link, const wb_spec *spec, wb_phase *phase, bool paced)
@@ -36,9 +52,7 @@ static wb_status run_phase(wb_link *link, const wb_spec *spec, wb_phase *phase, 
     WB_TRY(run_loop(link, spec, phase, paced));
     wb_cpu_meter_read(meter, tally);
     if (link->network != NULL && link->pattern == WB_PATTERN_STREAM) {
-        tally->window = phase->window == UINT64_MAX ? 0 : phase->window;
-        /* The last message's way there, and the count's way back, are no time of sending. */
-        tally->elapsed_ns -= WB_MIN(link->network->shortest_round_trip_ns, tally->elapsed_ns / 2);
+        allow_for_network(link, phase, spec->rate_hz > 0 && paced);
     }
     return WB_OK;
 }
@@ -57,7 +71,7 @@ wb_status wb_measure_initiate(wb_link *link, const wb_spec *spec, wb_budget budg
 {
     const bool echoed = link->pattern == WB_PATTERN_RTT;
     const int64_t opening_ns = wb_network_warm_up_ns(link->network);
-    if (budget.warmup_ns == 0 && opening_ns > 3 * WB_MS && !(echoed && spec->rate_hz == 0) &&
+    if (budget.warmup_ns == 0 && opening_ns > USUAL_WARM_UP_NS && !(echoed && spec->rate_hz == 0) &&
         (spec->rate_hz == 0 || (double)opening_ns * spec->rate_hz >= 1e9)) {
         budget.warmup_ns = opening_ns;
     }

@@ -85,6 +85,7 @@ def test_a_slow_link_with_a_deep_queue_gives_its_rate_and_no_loss(hosts):
     found = measure(*hosts, "--transport", "udp,tcp", "--bench", "stream", "--size", "1k", *ONCE)
     for point in found.values():
         assert point["lost"] == 0 and 100 < point["messages_per_sec"] < 260
+        assert "drift" not in kinds(point)
         assert 1e6 < point["network"]["bits_per_sec"] < 4e6
 
 

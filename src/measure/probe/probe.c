@@ -148,6 +148,11 @@ static const wb_probe_line *best_line(const wb_probe *self)
     return NULL;
 }
 
+static bool was_answered(const wb_probe *self)
+{
+    return self->lines[WB_UDP_OUT].heard || self->lines[WB_TCP_OUT].heard;
+}
+
 /* How long the initiator goes on calling, once something has been heard after `trip_ns`. */
 static int64_t calling_ns(const wb_probe *self, int64_t trip_ns)
 {
@@ -162,8 +167,8 @@ static int64_t calling_ns(const wb_probe *self, int64_t trip_ns)
     if (udp == WB_PASSES_BOTH_WAYS && tcp == WB_PASSES_BOTH_WAYS) {
         return 0;
     }
-    return 6 * trip_ns +
-           (udp == WB_PASSES_NOT || tcp == WB_PASSES_NOT ? OTHER_PROTOCOL_NS : OTHER_WAY_NS);
+    const bool sure = udp != WB_PASSES_NOT && tcp != WB_PASSES_NOT && was_answered(self);
+    return 6 * trip_ns + (sure ? OTHER_WAY_NS : OTHER_PROTOCOL_NS);
 }
 
 /* Calls and answers: a responder until it is told to stop. `trip_ns` is a first guess. */
@@ -172,18 +177,19 @@ static wb_status meet(wb_probe *self, int64_t *trip_ns)
     const int64_t start = wb_now_ns();
     int64_t call_at = start;
     int64_t redial_at = start;
+    bool answered = false;
     for (int64_t now = start, pause_ns = FIRST_PAUSE_NS;; now = wb_now_ns()) {
-        if (*trip_ns == 0 && best_line(self) != NULL) {
+        /* A call that came in shows only one direction, and an answer the whole round trip. */
+        if (*trip_ns == 0 ? best_line(self) != NULL : !answered && was_answered(self)) {
             *trip_ns = now - start + 1;
+            answered = was_answered(self);
         }
         if (!self->context->job.responder &&
             now - start > (*trip_ns > 0 ? calling_ns(self, *trip_ns) : SILENCE_NS)) {
             return WB_OK;
         }
         if (now >= call_at) {
-            /* What came in shows only half a round trip. */
-            const bool overdue =
-                *trip_ns > 0 && now - redial_at > 3 * *trip_ns + 2 * LONGEST_PAUSE_NS;
+            const bool overdue = answered && now - redial_at > 2 * *trip_ns + 2 * LONGEST_PAUSE_NS;
             call(self, overdue);
             redial_at = overdue ? now : redial_at;
             call_at = now + pause_ns;
@@ -205,7 +211,7 @@ static wb_status note_addresses(const wb_probe *self, wb_network *network)
     const char *const given[] = {context->job.initiator_address, context->job.responder_address};
     const wb_probe_line *lines = self->lines;
     const wb_probe_line *in = &lines[lines[WB_UDP_IN].heard ? WB_UDP_IN : WB_TCP_IN];
-    const bool reached[] = {in->heard, lines[WB_UDP_OUT].heard || lines[WB_TCP_OUT].heard};
+    const bool reached[] = {in->heard, was_answered(self)};
     char caller[WB_PROBE_HOST_MAX] = "";
     if (in->heard) {
         wb_probe_host_of(&in->peer, caller);

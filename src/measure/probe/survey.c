@@ -5,11 +5,18 @@
 #include <unistd.h>
 
 #define EXCHANGES_NS (5 * WB_MS)
+#define SURE_EXCHANGES_NS (50 * WB_MS)
 #define GIVE_UP_NS (4 * WB_SECOND)
 /* A train is long enough when its later half takes this long to arrive. */
 #define TRAIN_NS (30 * WB_MS)
 
-enum { LEAST_EXCHANGES = 4, MOST_EXCHANGES = 200, FIRST_TRAIN = 8, SIZE_TRIES = 6 };
+enum {
+    LEAST_EXCHANGES = 4,
+    SURE_EXCHANGES = 32,
+    MOST_EXCHANGES = 200,
+    FIRST_TRAIN = 8,
+    SIZE_TRIES = 6
+};
 
 typedef struct survey {
     wb_probe *probe;
@@ -49,13 +56,19 @@ static wb_status ask(survey *self, wb_probe_packet question)
     return wb_fail(&self->probe->context->error, WB_FAILED, "the far host stopped answering");
 }
 
+/* A busy host can hold up the first few, and those must not pass for the link's round trip. */
+static bool wants_exchange(size_t count, int64_t elapsed_ns)
+{
+    return count < LEAST_EXCHANGES || (count < SURE_EXCHANGES && elapsed_ns < SURE_EXCHANGES_NS) ||
+           (count < MOST_EXCHANGES && elapsed_ns < EXCHANGES_NS);
+}
+
 static wb_status exchange_times(survey *self, wb_network *network, wb_clock_reading *clock)
 {
     const wb_probe *probe = self->probe;
     double trips[MOST_EXCHANGES];
     size_t count = 0;
-    for (const int64_t end = wb_now_ns() + EXCHANGES_NS;
-         count < LEAST_EXCHANGES || (count < MOST_EXCHANGES && wb_now_ns() < end);) {
+    for (const int64_t start = wb_now_ns(); wants_exchange(count, wb_now_ns() - start);) {
         WB_TRY(ask(self, (wb_probe_packet){.kind = WB_PROBE_TIME}));
         wb_clock_reading_add(clock, self->asked_ns, (int64_t)probe->answer.value,
                              probe->answered_ns);

@@ -3,11 +3,10 @@
 #include "stats/robust.h"
 
 #include <arpa/inet.h>
-#include <sched.h>
 #include <unistd.h>
 
 /* Waking up takes longer than a short link does, and would widen the bounds on the clocks. */
-#define WAKEFUL_NS (500 * WB_US)
+#define WAKEFUL_NS (100 * WB_US)
 
 enum { HEADER_BYTES = 32, CALL_BYTES = HEADER_BYTES + WB_PROBE_HOST_MAX, STRIDES = 8 };
 
@@ -184,7 +183,6 @@ wb_status wb_probe_listen(wb_probe *self, int64_t timeout_ns)
     const bool wakeful = wb_now_ns() - self->active_ns < WAKEFUL_NS;
     const struct timespec timeout = wb_timespec(wakeful ? 0 : WB_MIN(timeout_ns, 2 * WB_MS));
     if (ppoll(inputs, WB_COUNT(inputs), &timeout, NULL) <= 0) {
-        sched_yield();
         return WB_OK;
     }
     for (size_t at = 0; at < WB_PROBE_WAYS; at++) {
