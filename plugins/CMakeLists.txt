@@ -39,6 +39,21 @@ else()
   skip_plugin(zenoh "zenoh-c; see docs/zenoh.md")
 endif()
 
+# It runs .py files, and is no transport itself; the dash in its name keeps it out of the list.
+# Debian's interpreter is the one that sees Debian's and ROS's packages.
+find_program(Python3_EXECUTABLE python3 HINTS /usr/bin)
+find_package(Python3 3.9 QUIET COMPONENTS Interpreter Development.Embed)
+if(Python3_FOUND)
+  add_plugin(python-host SOURCES python/host.c python/interpreter.c LIBRARIES Python3::Python)
+  set_target_properties(plugin_python-host PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  target_compile_definitions(plugin_python-host PRIVATE WB_PYTHON_PROGRAM="${Python3_EXECUTABLE}"
+                             $<$<BOOL:${WB_SANITIZE}>:WB_SANITISED>)
+  configure_file(python/script.py ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/python-host.py COPYONLY)
+  install(FILES python/script.py DESTINATION ${WB_PLUGIN_DIR} RENAME python-host.py)
+else()
+  skip_plugin(python-host python3-dev)
+endif()
+
 file(GLOB iceoryx_folders /usr/include/iceoryx/v2.* /usr/local/include/iceoryx/v2.*)
 find_path(ICEORYX_HEADERS iceoryx_binding_c/runtime.h HINTS ${iceoryx_folders})
 find_library(ICEORYX_LIBRARY iceoryx_binding_c)

@@ -169,7 +169,7 @@ int wb_command_check(int argc, char **argv)
     static const struct argp parser = {
         .options = flags,
         .parser = parse_flag,
-        .args_doc = "TRANSPORT|FILE.so...",
+        .args_doc = "TRANSPORT|FILE.so|FILE.py...",
         .doc = "Checks that a transport keeps the contract of <wirebench/transport.h>.\v"
                "Exits with 1 when a check fails, 2 when a plugin is refused, and 4 when no check "
                "of a transport applies."};

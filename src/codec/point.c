@@ -263,6 +263,7 @@ static const wb_key point_keys[] = {
     {SAME(p50_low_ns), WB_KEY_FIGURE},
     {SAME(p50_high_ns), WB_KEY_FIGURE},
     {SAME(clock_error_ns), WB_KEY_FIGURE},
+    {SAME(interpreter_ns), WB_KEY_FIGURE},
     {SAME(timed_batch), WB_KEY_COUNT},
     {SAME(fragments), WB_KEY_COUNT},
     {SAME(ns_per_fragment), WB_KEY_FIGURE},

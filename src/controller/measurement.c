@@ -83,6 +83,11 @@ void wb_measurement_add_description(wb_measurement *self, wb_role role,
         const wb_field *counter = &report->counters.items[at];
         wb_fields_add_number(self->pool, &point->counters, counter->key, counter->number);
     }
+    const double timings = wb_fields_number(&point->counters, "interpreter_timings");
+    if (timings > 0) {
+        point->interpreter_ns =
+            wb_fields_number(&point->counters, "interpreter_total_ns") / timings;
+    }
     wb_warnings_add_all(&point->warnings, &report->warnings);
 }
 

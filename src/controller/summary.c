@@ -181,7 +181,7 @@ wb_point wb_measurement_summarise(const wb_measurement *self, wb_pool *pool)
             point.reason = "it was not measured";
         }
         point.timed = point.floor_words = "";
-        point.clock_error_ns = 0;
+        point.clock_error_ns = point.interpreter_ns = 0;
         point.round_count = point.timed_batch = 0;
         point.peak_rss_bytes = point.service_peak_rss_bytes = 0;
     }

@@ -99,6 +99,7 @@ typedef struct wb_point {
     wb_latency latency;
     double p50_low_ns;
     double p50_high_ns;
+    double interpreter_ns; /* what a script's interpreter adds to each message */
     double clock_error_ns; /* of one-way latency across clocks */
     uint32_t timed_batch;
     uint64_t fragments;

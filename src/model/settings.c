@@ -39,7 +39,7 @@ static wb_status parse_name(wb_pool *pool, const char *text, wb_value *value, wb
     if (strchr(name, '/') != NULL) {
         return WB_OK;
     }
-    if (length > 3 && strcmp(name + length - 3, ".so") == 0) {
+    if (length > 3 && (strcmp(name + length - 3, ".so") == 0 || wb_registry_is_script(name))) {
         value->text = wb_pool_text(pool, "./%s", name);
         return WB_OK;
     }

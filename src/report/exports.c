@@ -165,7 +165,8 @@ static wb_fields csv_row(wb_pool *pool, const wb_source *source, const wb_point 
         {"missed_deadline", count_of(pool, point, point->missed_deadline)},
         {"pubsub", wb_fields_text(&point->found, "pubsub")},
         {"peak_rss_bytes", figure(pool, (double)point->peak_rss_bytes)},
-        {"clock_error_ns", figure(pool, point->clock_error_ns)}};
+        {"clock_error_ns", figure(pool, point->clock_error_ns)},
+        {"interpreter_ns", figure(pool, point->interpreter_ns)}};
     for (size_t at = 0; at < WB_COUNT(last); at++) {
         wb_fields_set_text(pool, &row, last[at][0], last[at][1]);
     }
@@ -247,6 +248,9 @@ static const char *github_extra(wb_pool *pool, const tracked *each, wb_cost cost
         wb_texts_addf(pool, &extra, "lost %s of %s", wb_format_count(point->lost).text,
                       wb_format_count(point->sent).text);
         wb_texts_addf(pool, &extra, "missed %s", wb_format_count(point->missed_deadline).text);
+    }
+    if (point->interpreter_ns > 0) {
+        wb_texts_add(pool, &extra, wb_name_interpreter(pool, point));
     }
     if (point->clock_error_ns > 0) {
         wb_texts_addf(pool, &extra, "clocks %s", wb_name_clock_error(pool, point));

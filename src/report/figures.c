@@ -9,6 +9,15 @@ static void add_status(wb_block *table, const wb_entry *entry)
     cell->mark = cell->text;
 }
 
+/* A row's or a cell's aside, which may be NULL, with the interpreter's cost after it. */
+static const char *with_interpreter(wb_pool *pool, const char *aside, const wb_point *point)
+{
+    const char *cost = wb_name_interpreter(pool, point);
+    return *cost == '\0'                     ? aside
+           : aside == NULL || *aside == '\0' ? cost
+                                             : wb_pool_text(pool, "%s; %s", aside, cost);
+}
+
 static void add_headline_figure(wb_block *table, const wb_entry *entry)
 {
     if (entry == NULL) {
@@ -31,6 +40,7 @@ static void add_headline_figure(wb_block *table, const wb_entry *entry)
             cell->aside =
                 wb_pool_text(table->pool, "%s", wb_name_ratio(wb_entry_floor_ratio(entry)).text);
         }
+        cell->aside = with_interpreter(table->pool, cell->aside, point);
     }
 }
 
@@ -195,9 +205,11 @@ wb_block *wb_table_of_points(wb_section *section, const wb_group *group, wb_bloc
         }
         const char *remark = wb_floor_remark(entry->point);
         const bool warned = entry->point->warnings.count > 0;
-        wb_add_row(table, entry->series->line.name)->aside = wb_pool_text(
-            pool, "%s%s%s%s", remark != NULL ? remark : "", remark != NULL && warned ? "; " : "",
-            warned ? "⚠ " : "", wb_name_warning_kinds(pool, &entry->point->warnings));
+        const char *aside = wb_pool_text(pool, "%s%s%s%s", remark != NULL ? remark : "",
+                                         remark != NULL && warned ? "; " : "", warned ? "⚠ " : "",
+                                         wb_name_warning_kinds(pool, &entry->point->warnings));
+        wb_add_row(table, entry->series->line.name)->aside =
+            with_interpreter(pool, aside, entry->point);
         if (!self.log) {
             wb_add_cell(table, wb_name_x(entry).text);
         }

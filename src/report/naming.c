@@ -81,6 +81,13 @@ const char *wb_name_clock_error(wb_pool *pool, const wb_point *point)
                : "";
 }
 
+const char *wb_name_interpreter(wb_pool *pool, const wb_point *point)
+{
+    return point->interpreter_ns > 0 ? wb_pool_text(pool, "interpreter %s a message",
+                                                    wb_name_time(point->interpreter_ns).text)
+                                     : "";
+}
+
 bool wb_is_of_graph(const wb_point *point)
 {
     return wb_point_is_topic(point) || strcmp(point->spec.bench, "fanout") == 0 ||

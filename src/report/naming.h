@@ -27,6 +27,9 @@ const char *wb_name_shortfalls(wb_pool *pool, const wb_point *point);
 /* "±12 µs", or "" for a point that was timed on one clock. */
 const char *wb_name_clock_error(wb_pool *pool, const wb_point *point);
 
+/* "interpreter 150 ns a message", or "" for a transport that is no script. */
+const char *wb_name_interpreter(wb_pool *pool, const wb_point *point);
+
 /* "p99.9" for "p999_ns", or `unknown`. */
 const char *wb_name_percentile(const char *key, const char *unknown);
 

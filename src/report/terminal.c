@@ -58,6 +58,9 @@ static const char *notes_of(wb_pool *pool, const wb_point *point)
     if (point->clock_error_ns > 0) {
         wb_texts_addf(pool, &notes, "clock error up to %s", time_of(pool, point->clock_error_ns));
     }
+    if (point->interpreter_ns > 0) {
+        wb_texts_add(pool, &notes, wb_name_interpreter(pool, point));
+    }
     if (point->rate_shortfall) {
         wb_texts_add(pool, &notes, "RATE NOT REACHED");
     }

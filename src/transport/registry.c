@@ -7,6 +7,7 @@
 
 #include <dirent.h>
 #include <dlfcn.h>
+#include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -73,6 +74,17 @@ static void scan_folder(wb_pool *pool, wb_fields *paths, const char *folder)
     free(entries);
 }
 
+/* That of the shipped plugins, or "". */
+static const char *own_folder(wb_pool *pool)
+{
+    char program[PATH_MAX];
+    if (realpath("/proc/self/exe", program) == NULL) {
+        return "";
+    }
+    *strrchr(program, '/') = '\0';
+    return wb_pool_text(pool, "%s/%s", program, WB_PLUGIN_DIR_FROM_BIN);
+}
+
 /* Name to path; the first folder that has a name wins. */
 static wb_fields scan_plugins(wb_pool *pool)
 {
@@ -85,12 +97,7 @@ static wb_fields scan_plugins(wb_pool *pool)
         scan_folder(pool, &paths, folder);
     }
     free(folders);
-
-    char program[PATH_MAX];
-    if (realpath("/proc/self/exe", program) != NULL) {
-        *strrchr(program, '/') = '\0';
-        scan_folder(pool, &paths, wb_pool_text(pool, "%s/%s", program, WB_PLUGIN_DIR_FROM_BIN));
-    }
+    scan_folder(pool, &paths, own_folder(pool));
     return paths;
 }
 
@@ -177,6 +184,46 @@ static wb_status load_file(const char *path, wb_transport *table, wb_error *erro
     return status;
 }
 
+bool wb_registry_is_script(const char *path)
+{
+    const char *suffix = strrchr(path, '.');
+    return suffix != NULL && strcmp(suffix, ".py") == 0;
+}
+
+static wb_status run_python_host(const char *host, const char *path, wb_transport *table,
+                                 wb_error *error)
+{
+    char script[PATH_MAX];
+    if (realpath(path, script) == NULL) {
+        return wb_fail(error, WB_BAD_INPUT, "%s", strerror(errno));
+    }
+    if (access(host, F_OK) != 0) {
+        return wb_fail(error, WB_BAD_INPUT,
+                       "this wirebench was built without Python; install python3-dev and build "
+                       "again");
+    }
+    /* RTLD_GLOBAL: Python's extension modules expect its symbols to be there. */
+    void *library = dlopen(host, RTLD_NOW | RTLD_GLOBAL);
+    const wb_transport *(*load)(const char *path, wb_error *error) = NULL;
+    if (library == NULL || (*(void **)&load = dlsym(library, "wirebench_load_script")) == NULL) {
+        return wb_fail(error, WB_BAD_INPUT, "cannot load Python: %s", dlerror());
+    }
+    const wb_transport *made = load(script, error);
+    return made != NULL ? adopt_table(made, table, error) : WB_BAD_INPUT;
+}
+
+static wb_status load_script(const char *path, wb_transport *table, wb_error *error)
+{
+    wb_pool *pool = wb_pool_new();
+    const char *host = wb_pool_text(pool, "%s/python-host.so", own_folder(pool));
+    const wb_status status = run_python_host(host, path, table, error);
+    wb_pool_free(pool);
+    if (status != WB_OK) {
+        wb_error_prefix(error, "the plugin %s is refused", path);
+    }
+    return status;
+}
+
 static wb_status explain_missing(const char *name, wb_error *error)
 {
     for (size_t at = 0; at < WB_COUNT(shipped); at++) {
@@ -200,7 +247,7 @@ wb_status wb_registry_load(const char *name, wb_transport *table, wb_error *erro
         return WB_OK;
     }
     if (strchr(name, '/') != NULL) {
-        return load_file(name, table, error);
+        return (wb_registry_is_script(name) ? load_script : load_file)(name, table, error);
     }
     wb_pool *pool = wb_pool_new();
     const wb_fields paths = scan_plugins(pool);

@@ -22,6 +22,9 @@ bool wb_registry_is_builtin(const char *name);
  * process that may crash. WB_BAD_INPUT says why the transport is unavailable. */
 wb_status wb_registry_load(const char *name, wb_transport *table, wb_error *error);
 
+/* Whether the path is that of a transport written in Python. */
+bool wb_registry_is_script(const char *path);
+
 /* A plugin file's name less any leading "lib": the transport's name, and then the suffix. */
 const char *wb_registry_stem(const char *file);
 

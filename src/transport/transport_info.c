@@ -34,8 +34,10 @@ wb_transport_info wb_transport_info_load(wb_pool *pool, const char *name)
     const bool builtin = wb_registry_is_builtin(name);
     Dl_info library;
     char path[PATH_MAX];
-    const bool has_file =
-        !builtin && dladdr(table.name, &library) != 0 && realpath(library.dli_fname, path) != NULL;
+    const bool has_file = wb_registry_is_script(name)
+                              ? realpath(name, path) != NULL
+                              : !builtin && dladdr(table.name, &library) != 0 &&
+                                    realpath(library.dli_fname, path) != NULL;
     return (wb_transport_info){.name = table.name,
                                .builtin = builtin,
                                .available = true,

@@ -105,6 +105,11 @@ def test_it_crosses_a_link_between_two_hosts():
     assert [(point["status"], point["received"]) for point in results] == [("ok", 20)] * 2
 
 
+def test_it_crosses_an_emulated_link(box):
+    [point] = wirebench_json("run", *ONE_POINT, "--link", "delay=10ms", prefix=box.enter)["results"]
+    assert (point["status"], point["received"]) == ("ok", 20) and point["p50_ns"] >= 20e6
+
+
 def test_a_profile_is_stored_with_what_was_overridden(box, tmp_path):
     def with_profile(name, text, *words):
         (tmp_path / name).write_bytes(text.encode())
