@@ -68,7 +68,8 @@ def test_the_interpreters_cost_is_shown_and_leaves_out_the_scripts_own_work(scri
     assert 0 < point["interpreter_ns"] < 2e6 < point["p50_ns"] / 2
     assert "interpreter" in done.stdout
     for format in ("html", "md"):
-        assert "interpreter " in wirebench("report", result, "--format", format).stdout
+        wirebench("report", result, "--format", format, "--out", tmp_path / "page")
+        assert "interpreter " in (tmp_path / "page").read_text()
     [row] = csv.DictReader(io.StringIO(wirebench("report", result, "--format", "csv").stdout))
     assert float(row["interpreter_ns"]) == pytest.approx(point["interpreter_ns"], abs=1)
 
