@@ -77,7 +77,7 @@ if(CYCLONEDDS_FOUND AND IDLC)
   add_custom_command(OUTPUT keyed_seq.c keyed_seq.h DEPENDS common/keyed_seq.idl
                      COMMAND ${IDLC} -t ${CMAKE_CURRENT_SOURCE_DIR}/common/keyed_seq.idl)
   add_plugin(cyclonedds SOURCES cyclonedds/cyclonedds.c cyclonedds/domain.c cyclonedds/node.c
-             cyclonedds/ports.c keyed_seq.c
+             cyclonedds/ports.c cyclonedds/settings.c keyed_seq.c
              HEADERS ${CMAKE_CURRENT_BINARY_DIR} ${iceoryx_folders} LIBRARIES PkgConfig::CYCLONEDDS)
   set_target_properties(plugin_cyclonedds PROPERTIES C_EXTENSIONS ON) # its headers use `asm`
 else()
@@ -89,15 +89,25 @@ if(NOT CMAKE_CXX_COMPILER) # a cached "not found" would hide a g++ that was inst
   unset(CMAKE_CXX_COMPILER CACHE)
 endif()
 check_language(CXX)
-find_path(FASTDDS_HEADERS fastrtps/config.h)
-find_library(FASTDDS_LIBRARY fastrtps)
-if(CMAKE_CXX_COMPILER AND FASTDDS_HEADERS AND FASTDDS_LIBRARY)
+# ROS puts each package's headers in a folder of its name. Before version 3 that name is fastrtps.
+find_path(FASTDDS_HEADERS fastdds/dds/domain/DomainParticipant.hpp PATH_SUFFIXES fastdds fastrtps)
+find_path(FASTCDR_HEADERS fastcdr/Cdr.h PATH_SUFFIXES fastcdr)
+if(EXISTS ${FASTDDS_HEADERS}/fastdds/config.hpp)
+  set(fast_major 3)
+  find_library(FASTDDS_LIBRARY fastdds)
+else()
+  set(fast_major 2)
+  find_library(FASTDDS_LIBRARY fastrtps)
+endif()
+find_library(FASTCDR_LIBRARY fastcdr)
+if(CMAKE_CXX_COMPILER AND FASTDDS_HEADERS AND FASTDDS_LIBRARY AND FASTCDR_HEADERS AND FASTCDR_LIBRARY)
   enable_language(CXX)
   set(CMAKE_CXX_STANDARD 17)
   set(CMAKE_CXX_EXTENSIONS OFF)
   add_plugin(fastdds SOURCES fastdds/fastdds.cpp fastdds/node.cpp fastdds/participant.cpp
-             fastdds/qos.cpp HEADERS ${FASTDDS_HEADERS}
-             LIBRARIES ${FASTDDS_LIBRARY} Threads::Threads)
+             fastdds/profile.cpp fastdds/qos.cpp HEADERS ${FASTDDS_HEADERS} ${FASTCDR_HEADERS}
+             LIBRARIES ${FASTDDS_LIBRARY} ${FASTCDR_LIBRARY} Threads::Threads)
+  target_compile_definitions(plugin_fastdds PRIVATE FAST_MAJOR=${fast_major})
   if(NOT CMAKE_CXX_COMPILER_ID STREQUAL CMAKE_C_COMPILER_ID)
     # One compiler cannot link the other's LTO objects.
     set_target_properties(plugin_common PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)

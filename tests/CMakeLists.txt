@@ -46,7 +46,7 @@ set(light bad_datagrams compare histlog includes isolation manual real_networks 
 # These spin or compile on every CPU, so they run one at a time, beside the light ones.
 set(busy ab baselines calibration calibration_verdicts lists
          check compatibility ddsperf gate_script install interop large limits load
-         plugins roundtrip run smoke zenoh languages)
+         plugins roundtrip run smoke vendor_settings zenoh languages)
 
 # The label `quick` is for `make check`, which builds no plugins.
 set(quick compare compatibility run)

@@ -15,24 +15,36 @@ enum {
     OPTION_PATH,
     OPTION_BUFFER,
     OPTION_DATAGRAM,
-    OPTION_LEASE
+    OPTION_LEASE,
+    OPTION_PROFILE,
+    OPTION_TUNING
 };
-enum { MAX_WINDOW = 4096 };
+enum { MAX_WINDOW = 4096, TUNED_BUFFER_BYTES = 4 << 20, MAX_DATAGRAM_BYTES = 65500 };
 
-const wb_option link_options[LINK_OPTIONS] = {
-    [OPTION_RELIABILITY] = {"reliability", WB_OPTION_CHOICE, "reliable", "reliable|best_effort",
-                            "the reliability of both writers and readers"},
-    [OPTION_HISTORY] = {"history", WB_OPTION_CHOICE, "keep_all", "keep_all|keep_last",
-                        "the history of both writers and readers"},
-    [OPTION_DEPTH] = {"depth", WB_OPTION_NUMBER, "16", NULL, "samples that keep_last keeps"},
-    [OPTION_PATH] = {"path", WB_OPTION_CHOICE, "udp", "udp|shm",
-                     "what carries the samples; discovery is always over UDP"},
-    [OPTION_BUFFER] = {"buffer", WB_OPTION_SIZE, "4MiB", NULL,
-                       "socket buffer to ask for; net.core.rmem_max caps it"},
-    [OPTION_DATAGRAM] = {"datagram", WB_OPTION_SIZE, "65500B", NULL,
-                         "the largest UDP datagram; 1472 avoids IP fragments on Ethernet"},
-    [OPTION_LEASE] = {"lease", WB_OPTION_NUMBER, "0", NULL,
-                      "seconds of silence until a participant counts as dead; 0 is the library's"}};
+#define SHARED_OPTIONS                                                                             \
+    [OPTION_RELIABILITY] = {"reliability", WB_OPTION_CHOICE, "reliable", "reliable|best_effort",   \
+                            "the reliability of both writers and readers"},                        \
+    [OPTION_HISTORY] = {"history", WB_OPTION_CHOICE, "keep_all", "keep_all|keep_last",             \
+                        "the history of both writers and readers"},                                \
+    [OPTION_DEPTH] = {"depth", WB_OPTION_NUMBER, "16", NULL, "samples that keep_last keeps"},      \
+    [OPTION_PATH] = {"path", WB_OPTION_CHOICE, "udp", "udp|shm",                                   \
+                     "what carries the samples; discovery is always over UDP"},                    \
+    [OPTION_BUFFER] = {"buffer", WB_OPTION_SIZE, "4MiB", NULL,                                     \
+                       "socket buffer to ask for; net.core.rmem_max caps it"},                     \
+    [OPTION_DATAGRAM] = {"datagram", WB_OPTION_SIZE, "65500B", NULL,                               \
+                         "the largest UDP datagram; 1472 avoids IP fragments on Ethernet"},        \
+    [OPTION_LEASE] =                                                                               \
+        {"lease", WB_OPTION_NUMBER, "0", NULL,                                                     \
+         "seconds of silence until a participant counts as dead; 0 is the library's"},             \
+    [OPTION_PROFILE] = {"profile", WB_OPTION_TEXT, "", NULL,                                       \
+                        "the library's own XML file, which takes the place of the tuning"}
+
+const wb_option link_cyclone_options[LINK_OPTIONS] = {
+    SHARED_OPTIONS, [OPTION_TUNING] = {"tuning", WB_OPTION_CHOICE, "partial",
+                                       "defaults|tuned|partial",
+                                       "as shipped, tuned, or tuned in all but the repair timers"}};
+const wb_option link_fast_options[LINK_OPTIONS] = {SHARED_OPTIONS, [OPTION_TUNING] =
+                                                                       PLUGIN_TUNING_OPTION};
 
 wb_status link_read_options(link_plan *plan, const wb_config *config, const wb_node_config *graph)
 {
@@ -47,7 +59,7 @@ wb_status link_read_options(link_plan *plan, const wb_config *config, const wb_n
         return plugin_fail(config, WB_BAD_INPUT, "buffer is from 64KiB to 512MiB");
     }
     const double datagram_bytes = config->options[OPTION_DATAGRAM].number;
-    if (datagram_bytes < 1400 || datagram_bytes > 65500) {
+    if (datagram_bytes < 1400 || datagram_bytes > MAX_DATAGRAM_BYTES) {
         return plugin_fail(config, WB_BAD_INPUT, "datagram is from 1400B to 65500B");
     }
     const double lease = config->options[OPTION_LEASE].number;
@@ -55,11 +67,17 @@ wb_status link_read_options(link_plan *plan, const wb_config *config, const wb_n
         return plugin_fail(config, WB_BAD_INPUT, "lease is from 0.1 to 3600 seconds, or 0");
     }
     plan->lease_ns = (int64_t)(lease * PLUGIN_SECOND);
-    plan->datagram_bytes = (int)datagram_bytes;
+    plan->tuning = config->options[OPTION_PROFILE].text[0] != '\0'
+                       ? LINK_DEFAULTS
+                       : (link_tuning)config->options[OPTION_TUNING].number;
+    /* The defaults of these two options belong to the tuned set. */
+    const bool as_shipped = plan->tuning == LINK_DEFAULTS;
+    plan->datagram_bytes =
+        as_shipped && datagram_bytes == MAX_DATAGRAM_BYTES ? 0 : (int)datagram_bytes;
+    plan->buffer_bytes = as_shipped && buffer_bytes == TUNED_BUFFER_BYTES ? 0 : (int)buffer_bytes;
     plan->reliable = config->options[OPTION_RELIABILITY].number == 0;
     plan->depth = config->options[OPTION_HISTORY].number == 0 ? 0 : (int32_t)depth;
     plan->over_shm = config->options[OPTION_PATH].number != 0;
-    plan->buffer_bytes = (int)buffer_bytes;
     if (plan->over_shm && config->local_host != NULL) {
         return plugin_fail(config, WB_UNSUPPORTED, "path=shm cannot cross hosts");
     }
@@ -115,6 +133,9 @@ wb_status link_open(link_plan *plan, const wb_config *config, const wb_node_conf
         return plugin_fail(config, WB_UNSUPPORTED, "it runs over IPv4 only, and %s is not", host);
     }
     if (status == WB_OK) {
+        status = profile_read(&plan->profile, config, config->options[OPTION_PROFILE].text);
+    }
+    if (status == WB_OK) {
         status = reserve_port(config, &plan->reserved[0], &plan->own.port);
     }
     if (status == WB_OK) {
@@ -124,7 +145,9 @@ wb_status link_open(link_plan *plan, const wb_config *config, const wb_node_conf
         link_close(plan);
         return status;
     }
-    setsockopt(plan->reserved[1], SOL_SOCKET, SO_RCVBUF, &plan->buffer_bytes, sizeof(int));
+    if (plan->buffer_bytes != 0) {
+        setsockopt(plan->reserved[1], SOL_SOCKET, SO_RCVBUF, &plan->buffer_bytes, sizeof(int));
+    }
     getsockopt(plan->reserved[1], SOL_SOCKET, SO_RCVBUF, &plan->granted_bytes,
                &(socklen_t){sizeof(int)});
 
@@ -148,7 +171,7 @@ wb_status link_connect(link_plan *plan, const char *address)
     return WB_OK;
 }
 
-void link_close(link_plan *plan)
+void link_free_ports(link_plan *plan)
 {
     for (size_t at = 0; at < PLUGIN_COUNT(plan->reserved); at++) {
         if (plan->reserved[at] >= 0) {
@@ -156,6 +179,28 @@ void link_close(link_plan *plan)
         }
         plan->reserved[at] = -1;
     }
+}
+
+void link_note_buffer(link_plan *plan)
+{
+    /* Neither library tells its sockets, but a worker has few files open. */
+    for (int fd = 0; plan->buffer_bytes == 0 && !plan->over_shm && fd < FD_SETSIZE; fd++) {
+        struct sockaddr_in bound = {0};
+        int type = 0;
+        if (getsockname(fd, (struct sockaddr *)&bound, &(socklen_t){sizeof bound}) == 0 &&
+            bound.sin_family == AF_INET && ntohs(bound.sin_port) == plan->data_port &&
+            getsockopt(fd, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type}) == 0 &&
+            type == SOCK_DGRAM) {
+            getsockopt(fd, SOL_SOCKET, SO_RCVBUF, &plan->granted_bytes, &(socklen_t){sizeof(int)});
+            return;
+        }
+    }
+}
+
+void link_close(link_plan *plan)
+{
+    link_free_ports(plan);
+    profile_free(&plan->profile);
 }
 
 uint32_t link_window(const link_plan *plan, const link_topic *topic, bool unthrottled)
@@ -201,9 +246,14 @@ void link_note_variable(link_plan *plan, const char *name)
 
 void link_describe(const link_plan *plan, const wb_describer *describer)
 {
+    static const char *const tunings[] = {"defaults", "tuned", "partial"};
+    describer->text(describer->context, "tuning", tunings[plan->tuning]);
+    profile_describe(&plan->profile, describer);
     describer->text(describer->context, "path", plan->over_shm ? "shm" : "udp");
     if (!plan->over_shm) {
         describer->number(describer->context, "receive_buffer_bytes", plan->granted_bytes);
+    }
+    if (!plan->over_shm && plan->datagram_bytes != 0) {
         describer->number(describer->context, "datagram_bytes", plan->datagram_bytes);
     }
     if (plan->lease_ns != 0) {
@@ -212,7 +262,8 @@ void link_describe(const link_plan *plan, const wb_describer *describer)
     if (plan->ignored[0] != '\0') {
         char warning[WB_ERROR_MAX];
         snprintf(warning, sizeof warning,
-                 "%s had no effect: the plugin configures the library itself, from --opt",
+                 "%s had no effect: the plugin configures the library itself, from --opt. "
+                 "--opt profile=FILE loads a file",
                  plan->ignored);
         describer->text(describer->context, "warning_ignored", warning);
     }

@@ -8,6 +8,7 @@
 #define WB_PLUGINS_COMMON_DDS_H
 
 #include "common/graph.h"
+#include "common/profile.h"
 
 #include <netinet/in.h>
 #include <stdbool.h>
@@ -20,11 +21,19 @@ extern "C" {
 #define LINK_NO_SEND_REASON                                                                        \
     "with both ends on one CPU, the reader's thread would run inside the timed write"
 
-enum { LINK_OPTIONS = 7, LINK_NAME_MAX = 128 };
+enum { LINK_OPTIONS = 9, LINK_NAME_MAX = 128 };
 /* The encapsulation, then seq, keyval and the length of the baggage. */
 enum { LINK_HEADER_BYTES = 16 };
 
-extern const wb_option link_options[LINK_OPTIONS];
+enum { LINK_TUNED_HEARTBEAT_NS = 10 * 1000 * 1000 };
+
+/* They differ only in `tuning`. Each default is what release 0.1 ran, since a baseline that it
+ * stored names none. */
+extern const wb_option link_cyclone_options[LINK_OPTIONS];
+extern const wb_option link_fast_options[LINK_OPTIONS];
+
+/* LINK_PARTIAL is LINK_TUNED with the library's own repair timers. */
+typedef enum link_tuning { LINK_DEFAULTS, LINK_TUNED, LINK_PARTIAL } link_tuning;
 
 typedef struct link_address {
     char host[INET_ADDRSTRLEN];
@@ -45,10 +54,12 @@ typedef struct link_plan {
     bool reliable;
     int32_t depth; /* 0 keeps all */
     bool over_shm;
-    int datagram_bytes;
-    int64_t lease_ns;  /* 0 leaves the library's own */
-    int buffer_bytes;  /* to ask for */
-    int granted_bytes; /* what a socket then gets to receive in, as the kernel counts */
+    link_tuning tuning; /* LINK_DEFAULTS under a profile */
+    vendor_profile profile;
+    int datagram_bytes; /* for these three, 0 leaves the library's own */
+    int64_t lease_ns;
+    int buffer_bytes;
+    int granted_bytes; /* what a socket gets to receive in, as the kernel counts */
     link_address own;
     uint16_t data_port;
     link_address peers[WB_MAX_NODES];
@@ -61,12 +72,16 @@ typedef struct link_plan {
 
 /* Reads the options, and opens nothing. `graph` is NULL for a pair. */
 wb_status link_read_options(link_plan *plan, const wb_config *config, const wb_node_config *graph);
-/* Reads the options, reserves the ports and writes the address. A failure leaves nothing open. */
+/* Reads the options and the profile, reserves the ports and writes the address. A failure leaves
+ * nothing open. */
 wb_status link_open(link_plan *plan, const wb_config *config, const wb_node_config *graph,
                     char address[WB_ADDRESS_MAX]);
 /* Notes a peer's address, unless the participant is made: a restarted node finds that by itself. */
 wb_status link_connect(link_plan *plan, const char *address);
-/* Frees the ports, for the participant or for good. */
+/* Comes just before the participant is made on them. */
+void link_free_ports(link_plan *plan);
+/* Comes after it, and finds `granted_bytes` where the library chose its own buffer. */
+void link_note_buffer(link_plan *plan);
 void link_close(link_plan *plan);
 
 /* A topic of the graph. `reliability=best_effort` and `history=keep_last` overrule its own QoS. */
@@ -85,7 +100,7 @@ void link_note_variable(link_plan *plan, const char *name);
 /* Finds the message in a serialised sample. False when that is no whole KeyedSeq. */
 bool link_unwrap(const void *sample, size_t length, wb_message *message);
 
-/* The path, the buffer and what was ignored. */
+/* The tuning, the profile, the path, the buffer and what was ignored. */
 void link_describe(const link_plan *plan, const wb_describer *describer);
 /* A pair's QoS, as the library reports it. A depth of 0 keeps all. */
 void link_describe_qos(bool reliable, int32_t depth, uint32_t window,

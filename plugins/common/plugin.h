@@ -14,6 +14,12 @@ extern "C" {
 #define PLUGIN_MAX_PAYLOAD_BYTES (64 * PLUGIN_MIB)
 #define PLUGIN_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
+/* Its number is 0 for the library as shipped. */
+#define PLUGIN_TUNING_OPTION                                                                       \
+    {                                                                                              \
+        "tuning", WB_OPTION_CHOICE, "tuned", "defaults|tuned", "the library as shipped, or tuned"  \
+    }
+
 /* Leaves the cause in the config's error and gives `status`. A macro, so that analysers see which
  * status that is. */
 #define plugin_fail(config, status, ...) (plugin_explain(config, __VA_ARGS__), (status))

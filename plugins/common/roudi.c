@@ -132,6 +132,17 @@ wb_status roudi_describe_for_pair(const wb_config *config, size_t header_bytes, 
     return describe(config, pools, count + 1, WB_NOT_SHARED, service);
 }
 
+wb_status roudi_describe_as_shipped(const wb_config *config, wb_service *service)
+{
+    /* Written out, since without a file RouDi would read the host's. */
+    static const roudi_pool pools[] = {{128, 10000},     {1 << 10, 5000}, {16 << 10, 1000},
+                                       {128 << 10, 200}, {512 << 10, 50}, {1 << 20, 30},
+                                       {4 << 20, 10}};
+    return config->max_payload_bytes <= pools[PLUGIN_COUNT(pools) - 1].chunk_bytes
+               ? describe(config, pools, PLUGIN_COUNT(pools), WB_NOT_SHARED, service)
+               : roudi_describe_for_pair(config, 0, service);
+}
+
 static wb_status check_limit(const wb_node_config *graph, uint32_t count, uint32_t limit,
                              const char *what)
 {

@@ -17,6 +17,9 @@ typedef struct roudi_pool {
 wb_status roudi_describe_for_pair(const wb_config *config, size_t header_bytes,
                                   wb_service *service);
 
+/* With the pools that RouDi has unasked, if they take the pair's messages. */
+wb_status roudi_describe_as_shipped(const wb_config *config, wb_service *service);
+
 /* With one of `needs` for each topic, which it reorders. WB_UNSUPPORTED past iceoryx's limits. */
 wb_status roudi_describe_for_graph(const wb_node_config *graph, roudi_pool *needs,
                                    wb_service *service);

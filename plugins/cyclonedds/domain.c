@@ -1,20 +1,21 @@
 #include "cyclonedds/domain.h"
 
 #include "common/roudi.h"
+#include "cyclonedds/settings.h"
 
-#include <dds/version.h>
+#include <dds/ddsrt/log.h>
 
-#include <inttypes.h>
 #include <net/if.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 enum {
-    HEADERS_BYTES = 128,     /* what Cyclone puts in a datagram beside one fragment */
-    SHM_HEADER_BYTES = 1024, /* and at most in a chunk of iceoryx's beside the message */
-    SHM_MAX_DEPTH = 16,
-    PEER_XML_BYTES = 48
+    SHM_HEADER_BYTES =
+        1024, /* what Cyclone puts at most in a chunk of iceoryx's beside the message */
+    SHM_MAX_DEPTH = 16
 };
 
 wb_status cyclone_fail(const link_plan *plan, const char *action, dds_return_t code)
@@ -86,8 +87,10 @@ static wb_status check_loopback(const link_plan *plan)
 wb_status cyclone_prepare(link_plan *plan, const wb_config *config, const wb_node_config *graph,
                           char address[WB_ADDRESS_MAX])
 {
-    plugin_keep_freed_memory(config);
     wb_status status = link_open(plan, config, graph, address);
+    if (plan->tuning != LINK_DEFAULTS) {
+        plugin_keep_freed_memory(config);
+    }
     if (status == WB_OK) {
         status = check_loopback(plan);
     }
@@ -101,62 +104,56 @@ wb_status cyclone_prepare(link_plan *plan, const wb_config *config, const wb_nod
     return status;
 }
 
-static dds_entity_t create_domain(const link_plan *plan)
+/* The first error, or else the last warning: Cyclone only warns of some settings that stop it. */
+typedef struct complaint {
+    char text[WB_ERROR_MAX / 2];
+    bool is_error;
+} complaint;
+
+static void keep_complaint(void *context, const dds_log_data_t *data)
 {
-    char peers[WB_MAX_NODES * PEER_XML_BYTES] = "";
-    for (size_t at = 0, used = 0; at < plan->peer_count; at++) {
-        used += (size_t)snprintf(peers + used, PEER_XML_BYTES, "<Peer address=\"%s:%d\"/>",
-                                 plan->peers[at].host, plan->peers[at].port);
+    complaint *kept = context;
+    if (!kept->is_error) {
+        snprintf(kept->text, sizeof kept->text, "%.*s", (int)strcspn(data->message, "\n"),
+                 data->message);
+        kept->is_error = (data->priority & DDS_LC_ERROR) != 0;
     }
-    char lease[64] = "";
-    if (plan->lease_ns != 0) {
-        snprintf(lease, sizeof lease, "<LeaseDuration>%" PRId64 "ns</LeaseDuration>",
-                 plan->lease_ns);
-    }
-    /* As much as the reader's socket holds. By default the limit starts at 30 kB and adapts, so a
-     * short round would measure the climb. */
-    const int unacknowledged_bytes = plan->granted_bytes / 2;
-    /* A port is Base plus its offset. */
-    char xml[2048 + sizeof peers];
-    snprintf(xml, sizeof xml,
-             "<General>"
-             "<Interfaces><NetworkInterface address=\"%s\"/></Interfaces>"
-             "<AllowMulticast>false</AllowMulticast>"
-             "<MaxMessageSize>%dB</MaxMessageSize><MaxRexmitMessageSize>%dB</MaxRexmitMessageSize>"
-             "<FragmentSize>%dB</FragmentSize>"
-             "</General>"
-             "<Discovery>"
-             "<ParticipantIndex>0</ParticipantIndex>"
-             "<Ports><Base>1</Base><UnicastMetaOffset>%d</UnicastMetaOffset>"
-             "<UnicastDataOffset>%d</UnicastDataOffset></Ports>"
-             "<Peers>%s</Peers>"
-             "<SPDPInterval>1s</SPDPInterval>%s"
-             "</Discovery>"
-             "<Internal>"
-             "<SocketReceiveBufferSize max=\"%dB\"/><SocketSendBufferSize max=\"%dB\"/>"
-             "<WriteBatch>%s</WriteBatch>"
-             "<Watermarks><WhcHigh>%dB</WhcHigh><WhcHighInit>%dB</WhcHighInit></Watermarks>"
-             "</Internal>"
-             "%s",
-             plan->own.host, plan->datagram_bytes, plan->datagram_bytes,
-             (plan->datagram_bytes - HEADERS_BYTES) & ~3, plan->own.port - 1, plan->data_port - 1,
-             peers, lease, plan->buffer_bytes, plan->buffer_bytes,
-             plan->config->batch > 1 ? "true" : "false", unacknowledged_bytes, unacknowledged_bytes,
-             plan->over_shm
-                 ? "<SharedMemory><Enable>true</Enable><LogLevel>error</LogLevel></SharedMemory>"
-                 : "");
-    return dds_create_domain(0, xml);
 }
 
-wb_status cyclone_join(link_plan *plan, dds_entity_t *domain, dds_entity_t *participant)
+static wb_status create_domain(link_plan *plan, const char *xml, dds_entity_t *domain)
 {
-    link_close(plan);
-    *domain = create_domain(plan);
-    if (*domain < 0) {
+    complaint kept = {0};
+    if (plan->profile.text != NULL) {
+        dds_set_log_sink(keep_complaint, &kept);
+    }
+    *domain = dds_create_domain(0, xml);
+    dds_set_log_sink(NULL, NULL);
+    if (*domain >= 0) {
+        return WB_OK;
+    }
+    if (kept.text[0] == '\0' || strstr(kept.text, plan->own.host) != NULL) {
         return plugin_fail(plan->config, WB_FAILED,
                            "Cyclone DDS cannot start on %s; is that an address of this host?",
                            plan->own.host);
     }
+    char cause[WB_ERROR_MAX];
+    snprintf(cause, sizeof cause, "is refused by Cyclone DDS: %s", kept.text);
+    return profile_refuse(&plan->profile, plan->config, cause);
+}
+
+wb_status cyclone_join(link_plan *plan, dds_entity_t *domain, dds_entity_t *participant)
+{
+    char *xml = NULL;
+    wb_status status = cyclone_write_settings(plan, &xml);
+    link_free_ports(plan);
+    if (status == WB_OK) {
+        status = create_domain(plan, xml, domain);
+    }
+    free(xml);
+    if (status != WB_OK) {
+        return status;
+    }
+    link_note_buffer(plan);
     *participant = dds_create_participant(0, NULL, NULL);
     return *participant < 0 ? cyclone_fail(plan, "make a participant", *participant) : WB_OK;
 }
@@ -164,5 +161,8 @@ wb_status cyclone_join(link_plan *plan, dds_entity_t *domain, dds_entity_t *part
 void cyclone_describe_domain(const link_plan *plan, const wb_describer *describer)
 {
     describer->text(describer->context, "library_version", DDS_VERSION);
+    if (plan->tuning == LINK_TUNED) {
+        describer->number(describer->context, "heartbeat_ns", LINK_TUNED_HEARTBEAT_NS);
+    }
     link_describe(plan, describer);
 }

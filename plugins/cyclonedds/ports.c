@@ -1,6 +1,11 @@
 #include "cyclonedds/ports.h"
 
+#include "cyclonedds/settings.h"
+
+/* After 0.10, dds.h has what this header had. */
+#if __has_include(<dds/ddsc/dds_loan_api.h>)
 #include <dds/ddsc/dds_loan_api.h>
+#endif
 
 static dds_qos_t *create_qos(const link_plan *plan, const link_topic *topic)
 {
@@ -20,10 +25,12 @@ wb_status cyclone_writer_open(cyclone_writer *self, const link_plan *plan, dds_e
                               const link_topic *topic)
 {
     dds_qos_t *qos = create_qos(plan, topic);
+    const dds_entity_t made = dds_create_topic(participant, &KeyedSeq_desc, topic->name, qos, NULL);
+#if CYCLONE_BATCHES_BY_QOS
+    dds_qset_writer_batching(qos, plan->config->batch > 1);
+#endif
     self->plan = plan;
-    self->entity = dds_create_writer(
-        participant, dds_create_topic(participant, &KeyedSeq_desc, topic->name, qos, NULL), qos,
-        NULL);
+    self->entity = dds_create_writer(participant, made, qos, NULL);
     dds_delete_qos(qos);
     if (self->entity < 0) {
         return cyclone_fail(plan, "make a writer", self->entity);

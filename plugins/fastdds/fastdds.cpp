@@ -53,7 +53,7 @@ bool reader_has_heard_us(endpoint &self)
     if (!self.greeted) {
         keyed_seq sample{};
         self.greeted =
-            self.writer.entity->dispose(&sample, self.writer.instance) == return_code::RETCODE_OK;
+            self.writer.entity->dispose(&sample, self.writer.instance) == codes::RETCODE_OK;
     }
     return self.greeted && self.writer.is_acknowledged(0);
 }
@@ -126,7 +126,7 @@ constexpr wb_transport make_table()
     table.max_payload_bytes = PLUGIN_MAX_PAYLOAD_BYTES;
     table.no_send_reason = LINK_NO_SEND_REASON;
     table.wire_protocol = "rtps";
-    table.options = link_options;
+    table.options = link_fast_options;
     table.option_count = LINK_OPTIONS;
     table.open = fast_open;
     table.connect = fast_connect;

@@ -4,6 +4,7 @@
 #define WB_PLUGINS_FASTDDS_KEYED_SEQ_HPP
 
 #include "common/dds.h"
+#include "fastdds/versions.hpp"
 
 #include <fastdds/dds/topic/TopicDataType.hpp>
 
@@ -17,11 +18,55 @@ struct keyed_seq {
     wb_message message;
 };
 
-class keyed_seq_type final : public eprosima::fastdds::dds::TopicDataType
+class keyed_seq_type final : public fast::TopicDataType
 {
-    using payload = eprosima::fastrtps::rtps::SerializedPayload_t;
+    using payload = rtps::SerializedPayload_t;
 
 public:
+#if FAST_MAJOR >= 3
+    keyed_seq_type(const char *name, size_t max_bytes)
+    {
+        set_name(name);
+        max_serialized_type_size = serialised_bytes(max_bytes);
+        is_compute_key_provided = true;
+    }
+
+    bool serialize(const void *const data, payload &out, fast::DataRepresentationId_t) override
+    {
+        return wrap(data, &out);
+    }
+
+    bool deserialize(payload &in, void *data) override
+    {
+        return unwrap(&in, data);
+    }
+
+    uint32_t calculate_serialized_size(const void *const data,
+                                       fast::DataRepresentationId_t) override
+    {
+        return serialised_bytes(static_cast<const keyed_seq *>(data)->message.length);
+    }
+
+    void *create_data() override
+    {
+        return new keyed_seq{};
+    }
+
+    void delete_data(void *data) override
+    {
+        delete static_cast<keyed_seq *>(data);
+    }
+
+    bool compute_key(payload &, rtps::InstanceHandle_t &handle, bool) override
+    {
+        return give_key(&handle);
+    }
+
+    bool compute_key(const void *const, rtps::InstanceHandle_t &handle, bool) override
+    {
+        return give_key(&handle);
+    }
+#else
     keyed_seq_type(const char *name, size_t max_bytes)
     {
         setName(name);
@@ -32,6 +77,38 @@ public:
     }
 
     bool serialize(void *data, payload *out) override
+    {
+        return wrap(data, out);
+    }
+
+    bool deserialize(payload *in, void *data) override
+    {
+        return unwrap(in, data);
+    }
+
+    std::function<uint32_t()> getSerializedSizeProvider(void *data) override
+    {
+        return [data] { return serialised_bytes(static_cast<keyed_seq *>(data)->message.length); };
+    }
+
+    void *createData() override
+    {
+        return new keyed_seq{};
+    }
+
+    void deleteData(void *data) override
+    {
+        delete static_cast<keyed_seq *>(data);
+    }
+
+    bool getKey(void *, rtps::InstanceHandle_t *handle, bool) override
+    {
+        return give_key(handle);
+    }
+#endif
+
+private:
+    static bool wrap(const void *data, payload *out)
     {
         const auto *sample = static_cast<const keyed_seq *>(data);
         const auto length = static_cast<uint32_t>(sample->message.length);
@@ -53,7 +130,7 @@ public:
         return true;
     }
 
-    bool deserialize(payload *in, void *data) override
+    static bool unwrap(const payload *in, void *data)
     {
         auto *sample = static_cast<keyed_seq *>(data);
         if (!link_unwrap(in->data, in->length, &sample->message)) {
@@ -62,23 +139,8 @@ public:
         return sample->message.bytes != nullptr;
     }
 
-    std::function<uint32_t()> getSerializedSizeProvider(void *data) override
-    {
-        return [data] { return serialised_bytes(static_cast<keyed_seq *>(data)->message.length); };
-    }
-
-    void *createData() override
-    {
-        return new keyed_seq{};
-    }
-
-    void deleteData(void *data) override
-    {
-        delete static_cast<keyed_seq *>(data);
-    }
-
     /* The key is always 0, and a key of up to 16 bytes is its own hash. */
-    bool getKey(void *, eprosima::fastrtps::rtps::InstanceHandle_t *handle, bool) override
+    static bool give_key(rtps::InstanceHandle_t *handle)
     {
         for (size_t at = 0; at < 16; at++) {
             handle->value[at] = 0;
@@ -86,7 +148,6 @@ public:
         return true;
     }
 
-private:
     static uint32_t serialised_bytes(size_t length)
     {
         return static_cast<uint32_t>((LINK_HEADER_BYTES + length + 3) & ~size_t{3});

@@ -49,8 +49,7 @@ void look(void *opened, int64_t timeout_ns)
         self.refused = nullptr;
     } else if (self.places.empty()) {
         graph_turns_look_blindly(&self.turns, timeout_ns);
-    } else if (self.wait_set.wait(self.woken, fast_duration(timeout_ns)) ==
-               return_code::RETCODE_OK) {
+    } else if (self.wait_set.wait(self.woken, fast_duration(timeout_ns)) == codes::RETCODE_OK) {
         for (fast::Condition *condition : self.woken) {
             graph_turns_mark(&self.turns, self.places[condition]);
         }

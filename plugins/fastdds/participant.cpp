@@ -1,13 +1,17 @@
 #include "fastdds/participant.hpp"
 
 #include "common/sweeper.h"
+#include "fastdds/profile.hpp"
 
 #include <fastdds/dds/domain/DomainParticipantFactory.hpp>
 
+#include <cstdio>
+#include <cstdlib>
 #include <filesystem>
 #include <future>
 #include <string>
 #include <thread>
+#include <unistd.h>
 
 namespace
 {
@@ -18,7 +22,7 @@ wb_status sweep_shm_later(const link_plan &plan)
 {
     std::string patterns;
     for (const uint16_t port : {plan.data_port, plan.own.port}) {
-        const std::string name = "fastrtps_port" + std::to_string(port);
+        const std::string name = FAST_SHM_PREFIX "port" + std::to_string(port);
         for (const std::string &file : {name, name + "_[es]l", "sem." + name + "_mutex"}) {
             patterns.append(" /dev/shm/").append(file);
         }
@@ -26,7 +30,8 @@ wb_status sweep_shm_later(const link_plan &plan)
     for (const auto &entry : std::filesystem::directory_iterator("/proc/self/fd")) {
         std::error_code gone;
         const std::string path = std::filesystem::read_symlink(entry, gone);
-        if (path.rfind("/dev/shm/fastrtps_", 0) == 0 && path.substr(path.size() - 3) == "_el") {
+        if (path.rfind("/dev/shm/" FAST_SHM_PREFIX, 0) == 0 &&
+            path.substr(path.size() - 3) == "_el") {
             patterns.append(" ").append(path).append(" ").append(path, 0, path.size() - 3);
         }
     }
@@ -52,21 +57,38 @@ bool empty_history(fast::DataWriter *writer)
     return true;
 }
 
+[[noreturn]] void exit_at_once(int status, void *)
+{
+    std::fflush(nullptr);
+    _exit(status);
+}
+
 } // namespace
 
 wb_status fast_participant::open(const wb_config *config, const wb_node_config *graph,
                                  char address[WB_ADDRESS_MAX])
 {
-    const wb_status status = link_open(&plan, config, graph, address);
-    fast_isolate(plan);
+    wb_status status = link_open(&plan, config, graph, address);
+    if (status == WB_OK) {
+        status = fast_load_profile(plan);
+    }
+    if (status != WB_OK) {
+        link_close(&plan);
+    }
     return status;
 }
 
 wb_status fast_participant::join()
 {
-    link_close(&plan);
-    entity = fast::DomainParticipantFactory::get_instance()->create_participant(
-        0, fast_participant_qos(plan));
+    link_free_ports(&plan);
+    auto *factory = fast::DomainParticipantFactory::get_instance();
+    entity = factory->create_participant(
+        0, fast_participant_qos(plan, factory->get_default_participant_qos()));
+    if (entity == nullptr && plan.profile.text != nullptr) {
+        return plugin_fail(plan.config, WB_FAILED,
+                           "Fast DDS cannot start on %s with the profile %s", plan.own.host,
+                           plan.profile.path);
+    }
     if (entity == nullptr) {
         return plugin_fail(plan.config, WB_FAILED,
                            "Fast DDS cannot start on %s; is that an address of this host?",
@@ -78,6 +100,8 @@ wb_status fast_participant::join()
         return plugin_fail(plan.config, WB_FAILED,
                            "Fast DDS cannot make its publisher and subscriber");
     }
+    link_note_buffer(&plan);
+    fast_note_overrides(plan, *entity, *publisher, *subscriber);
     return plan.over_shm ? sweep_shm_later(plan) : WB_OK;
 }
 
@@ -101,7 +125,7 @@ wb_status fast_participant::make(fast_writer &writer, const link_topic &topic)
     writer.config = plan.config;
     if (made != nullptr) {
         writer.entity =
-            publisher->create_datawriter(made, fast_writer_qos(plan, topic, entity->guid()));
+            publisher->create_datawriter(made, fast_writer_qos(plan, topic, *publisher));
     }
     if (writer.entity == nullptr) {
         return plugin_fail(plan.config, WB_FAILED, "Fast DDS cannot make a writer");
@@ -119,7 +143,7 @@ wb_status fast_participant::make(fast_reader &reader, const link_topic &topic) c
     reader.at_once = fast_take_at_once(plan, topic);
     if (made != nullptr) {
         reader.entity =
-            subscriber->create_datareader(made, fast_reader_qos(plan, topic, entity->guid()));
+            subscriber->create_datareader(made, fast_reader_qos(plan, topic, *subscriber));
     }
     return reader.entity != nullptr
                ? WB_OK
@@ -128,17 +152,19 @@ wb_status fast_participant::make(fast_reader &reader, const link_topic &topic) c
 
 void fast_participant::describe(const wb_describer *describer) const
 {
-    describer->text(describer->context, "library_version", FASTRTPS_VERSION_STR);
-    describer->number(describer->context, "heartbeat_ns", fast_heartbeat_ns);
+    describer->text(describer->context, "library_version", FAST_VERSION);
+    if (!writers.empty()) {
+        auto times = writers.front()->get_qos().reliable_writer_qos().times;
+        describer->number(describer->context, "heartbeat_ns", heartbeat_period(times).to_ns());
+    }
     link_describe(&plan, describer);
 }
 
 void fast_participant::close()
 {
     if (!std::all_of(writers.begin(), writers.end(), empty_history)) {
-        /* The figures are complete. The factory must outlive `exit`, or it would wait there too. */
-        [[maybe_unused]] static const auto *const kept =
-            new std::shared_ptr(fast::DomainParticipantFactory::get_shared_instance());
+        /* The figures are complete, and the factory's destructor would wait for ever. */
+        on_exit(exit_at_once, nullptr);
     } else if (entity != nullptr) {
         entity->delete_contained_entities();
         fast::DomainParticipantFactory::get_instance()->delete_participant(entity);
@@ -150,19 +176,19 @@ wb_status fast_writer::write(const void *bytes, size_t length)
 {
     keyed_seq sample{written, {bytes, length}};
     const return_code code = entity->write(&sample, instance);
-    if (code == return_code::RETCODE_OK) {
+    if (code == codes::RETCODE_OK) {
         written++;
         return WB_OK;
     }
-    if (code == return_code::RETCODE_TIMEOUT || code == return_code::RETCODE_OUT_OF_RESOURCES) {
+    if (code == codes::RETCODE_TIMEOUT || code == codes::RETCODE_OUT_OF_RESOURCES) {
         return WB_AGAIN;
     }
-    return plugin_fail(config, WB_FAILED, "Fast DDS cannot write: return code %u", code());
+    return plugin_fail(config, WB_FAILED, "Fast DDS cannot write: return code %d", number_of(code));
 }
 
 bool fast_writer::is_acknowledged(int64_t timeout_ns) const
 {
-    return entity->wait_for_acknowledgments(fast_duration(timeout_ns)) == return_code::RETCODE_OK;
+    return entity->wait_for_acknowledgments(fast_duration(timeout_ns)) == codes::RETCODE_OK;
 }
 
 int32_t fast_writer::matched() const
@@ -183,12 +209,13 @@ wb_status fast_reader::take(wb_message *message)
 {
     for (;; release()) {
         const return_code code =
-            holds_samples() ? return_code::RETCODE_OK : entity->take(taken, infos, at_once);
-        if (code == return_code::RETCODE_NO_DATA || code == return_code::RETCODE_TIMEOUT) {
+            holds_samples() ? codes::RETCODE_OK : entity->take(taken, infos, at_once);
+        if (code == codes::RETCODE_NO_DATA || code == codes::RETCODE_TIMEOUT) {
             return WB_AGAIN;
         }
-        if (code != return_code::RETCODE_OK) {
-            return plugin_fail(config, WB_FAILED, "Fast DDS cannot take: return code %u", code());
+        if (code != codes::RETCODE_OK) {
+            return plugin_fail(config, WB_FAILED, "Fast DDS cannot take: return code %d",
+                               number_of(code));
         }
         /* What is no data only tells of the instance's or the writer's state. */
         if (infos[next].valid_data) {

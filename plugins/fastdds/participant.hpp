@@ -15,8 +15,6 @@
 
 #include <vector>
 
-using return_code = eprosima::fastrtps::types::ReturnCode_t;
-
 /* No exception may cross into the C of the harness. */
 template <typename Step> wb_status guarded(const wb_config *config, Step step)
 {

@@ -1,18 +1,9 @@
 #include "fastdds/qos.hpp"
 
-#include <fastdds/rtps/transport/UDPv4TransportDescriptor.h>
-#include <fastdds/rtps/transport/shared_mem/SharedMemTransportDescriptor.h>
-#include <fastrtps/utils/IPLocator.h>
-#include <fastrtps/xmlparser/XMLProfileManager.h>
-
-#include <cstdlib>
-#include <unistd.h>
+#include <fastdds/dds/domain/DomainParticipant.hpp>
 
 namespace
 {
-
-namespace rtps = eprosima::fastrtps::rtps;
-using eprosima::fastrtps::Duration_t;
 
 constexpr uint32_t ms = 1000 * 1000;
 constexpr uint32_t shm_queue_messages = 2048;
@@ -26,7 +17,7 @@ rtps::Locator_t locator(int32_t kind, const char *host, uint16_t port)
 
 /* Fast DDS has no call that makes a unicast locator for shared memory. One names its host by the
  * same two bytes as a GUID does. */
-rtps::Locator_t shm_locator(const link_plan &plan, const guid &participant)
+rtps::Locator_t shm_locator(const link_plan &plan, const rtps::GUID_t &participant)
 {
     rtps::Locator_t made(LOCATOR_KIND_SHM, plan.data_port);
     made.address[0] = 'U';
@@ -37,10 +28,9 @@ rtps::Locator_t shm_locator(const link_plan &plan, const guid &participant)
 
 /* `kept` bounds a history that keeps all. */
 template <typename Qos>
-Qos endpoint_qos(const link_plan &plan, const link_topic &topic, uint32_t kept,
-                 const guid &participant)
+Qos endpoint_qos(Qos qos, const link_plan &plan, const link_topic &topic, uint32_t kept,
+                 const rtps::GUID_t &participant)
 {
-    Qos qos;
     qos.reliability().kind =
         topic.reliable ? fast::RELIABLE_RELIABILITY_QOS : fast::BEST_EFFORT_RELIABILITY_QOS;
     qos.durability().kind = fast::VOLATILE_DURABILITY_QOS;
@@ -52,10 +42,16 @@ Qos endpoint_qos(const link_plan &plan, const link_topic &topic, uint32_t kept,
     limits.max_instances = 1;
     limits.max_samples = samples;
     limits.max_samples_per_instance = samples;
-    /* A pair allocates all before the first sample, and a node as many as Fast DDS does unasked. */
-    limits.allocated_samples =
-        plan.graph == nullptr ? samples : std::min(samples, limits.allocated_samples);
-    qos.endpoint().history_memory_policy = rtps::PREALLOCATED_MEMORY_MODE;
+    /* A tuned pair allocates all before the first sample. */
+    limits.allocated_samples = plan.graph == nullptr && plan.tuning == LINK_TUNED
+                                   ? samples
+                                   : std::min(samples, limits.allocated_samples);
+    if (plan.tuning == LINK_TUNED) {
+        qos.endpoint().history_memory_policy = rtps::PREALLOCATED_MEMORY_MODE;
+    }
+    qos.endpoint().unicast_locator_list.clear();
+    qos.endpoint().multicast_locator_list.clear();
+    qos.endpoint().remote_locator_list.clear();
     qos.data_sharing().off();
     if (plan.over_shm) {
         /* With no UDP locator, a sample cannot quietly take that way instead. */
@@ -86,24 +82,44 @@ uint32_t segment_bytes(const link_plan &plan)
     return static_cast<uint32_t>(std::min(bytes, 1024 * PLUGIN_MIB));
 }
 
-} // namespace
-
-void fast_isolate(link_plan &plan)
+/* A profile's first UDPv4 transport gives all but the interface. */
+std::shared_ptr<udp_descriptor> udp_transport(link_plan &plan,
+                                              const fast::TransportConfigQos &given)
 {
-    for (const char *name : {"FASTRTPS_DEFAULT_PROFILES_FILE", "ROS_DISCOVERY_SERVER",
-                             "FASTDDS_ENVIRONMENT_FILE", "FASTDDS_STATISTICS"}) {
-        link_note_variable(&plan, name);
-        unsetenv(name);
+    std::shared_ptr<udp_descriptor> udp;
+    for (const auto &transport : given.user_transports) {
+        const auto *found = dynamic_cast<const udp_descriptor *>(transport.get());
+        if (found != nullptr && udp == nullptr) {
+            udp = std::make_shared<udp_descriptor>(*found);
+        } else {
+            profile_note_override(&plan.profile, "userTransports");
+        }
     }
-    const char *profiles = "DEFAULT_FASTRTPS_PROFILES.xml";
-    if (access(profiles, F_OK) == 0) {
-        link_note_ignored(&plan, profiles);
+    if (udp == nullptr) {
+        udp = std::make_shared<udp_descriptor>();
     }
-    setenv("SKIP_DEFAULT_XML_FILE", "1", 1);
-    eprosima::fastrtps::LibrarySettingsAttributes settings;
-    settings.intraprocess_delivery = eprosima::fastrtps::INTRAPROCESS_OFF;
-    eprosima::fastrtps::xmlparser::XMLProfileManager::library_settings(settings);
+    if (!udp->interfaceWhiteList.empty()) {
+        profile_note_override(&plan.profile, "interfaceWhiteList");
+    }
+    udp->interfaceWhiteList = {plan.own.host};
+    const auto choose = [&plan](uint32_t &value, uint32_t shipped, int ours, const char *name) {
+        if (ours != 0 && value != shipped) {
+            profile_note_override(&plan.profile, name);
+        }
+        value = ours != 0 ? static_cast<uint32_t>(ours) : value;
+    };
+    udp->receiveBufferSize =
+        udp->receiveBufferSize != 0 ? udp->receiveBufferSize : given.listen_socket_buffer_size;
+    udp->sendBufferSize =
+        udp->sendBufferSize != 0 ? udp->sendBufferSize : given.send_socket_buffer_size;
+    choose(udp->maxMessageSize, udp_descriptor().maxMessageSize, plan.datagram_bytes,
+           "maxMessageSize");
+    choose(udp->receiveBufferSize, 0, plan.buffer_bytes, "receiveBufferSize");
+    choose(udp->sendBufferSize, 0, plan.buffer_bytes, "sendBufferSize");
+    return udp;
 }
+
+} // namespace
 
 uint32_t fast_window(const link_plan &plan, const link_topic &topic)
 {
@@ -119,18 +135,19 @@ int32_t fast_take_at_once(const link_plan &plan, const link_topic &topic)
     return newest_only ? 1 : std::min(32, static_cast<int32_t>(fast_window(plan, topic)));
 }
 
-fast::DomainParticipantQos fast_participant_qos(const link_plan &plan)
+fast::DomainParticipantQos fast_participant_qos(link_plan &plan,
+                                                const fast::DomainParticipantQos &given)
 {
-    fast::DomainParticipantQos qos;
-    auto udp = std::make_shared<eprosima::fastdds::rtps::UDPv4TransportDescriptor>();
-    udp->interfaceWhiteList.emplace_back(plan.own.host);
-    udp->maxMessageSize = static_cast<uint32_t>(plan.datagram_bytes);
-    udp->receiveBufferSize = static_cast<uint32_t>(plan.buffer_bytes);
-    udp->sendBufferSize = static_cast<uint32_t>(plan.buffer_bytes);
+    fast::DomainParticipantQos qos = given;
     qos.transport().use_builtin_transports = false;
-    qos.transport().user_transports.push_back(udp);
+    qos.transport().user_transports = {udp_transport(plan, given.transport())};
 
     auto &wire = qos.wire_protocol();
+    wire = {};
+    wire.builtin.discovery_config.leaseDuration =
+        given.wire_protocol().builtin.discovery_config.leaseDuration;
+    wire.builtin.discovery_config.leaseDuration_announcementperiod =
+        given.wire_protocol().builtin.discovery_config.leaseDuration_announcementperiod;
     wire.builtin.metatrafficUnicastLocatorList.push_back(
         locator(LOCATOR_KIND_UDPv4, plan.own.host, plan.own.port));
     for (uint32_t at = 0; at < plan.peer_count; at++) {
@@ -161,28 +178,33 @@ fast::DomainParticipantQos fast_participant_qos(const link_plan &plan)
 }
 
 fast::DataWriterQos fast_writer_qos(const link_plan &plan, const link_topic &topic,
-                                    const guid &participant)
+                                    const fast::Publisher &publisher)
 {
     /* No harness keeps a node within a window, so its history does. */
     const bool of_pair = plan.graph == nullptr;
-    auto qos = endpoint_qos<fast::DataWriterQos>(
-        plan, topic, of_pair ? pair_history(plan, topic) : fast_window(plan, topic), participant);
-    qos.publish_mode().kind = fast::SYNCHRONOUS_PUBLISH_MODE;
+    auto qos = endpoint_qos(publisher.get_default_datawriter_qos(), plan, topic,
+                            of_pair ? pair_history(plan, topic) : fast_window(plan, topic),
+                            publisher.get_participant()->guid());
     /* A node's one thread has other topics to serve. */
     qos.reliability().max_blocking_time = Duration_t(0, of_pair ? 100 * ms : 0);
-    /* The default of 3 s would make that the price of every lost datagram. */
-    qos.reliable_writer_qos().times.heartbeatPeriod = Duration_t(0, fast_heartbeat_ns);
-    qos.reliable_writer_qos().times.nackResponseDelay = Duration_t(0, 0);
+    if (plan.tuning == LINK_TUNED) {
+        /* The default of 3 s would make that the price of every lost datagram. */
+        heartbeat_period(qos.reliable_writer_qos().times) = Duration_t(0, LINK_TUNED_HEARTBEAT_NS);
+        nack_response_delay(qos.reliable_writer_qos().times) = Duration_t(0, 0);
+    }
     return qos;
 }
 
 fast::DataReaderQos fast_reader_qos(const link_plan &plan, const link_topic &topic,
-                                    const guid &participant)
+                                    const fast::Subscriber &subscriber)
 {
     const uint32_t kept =
         plan.graph == nullptr ? pair_history(plan, topic) : link_window(&plan, &topic, false) + 1;
-    auto qos = endpoint_qos<fast::DataReaderQos>(plan, topic, kept, participant);
-    qos.reliable_reader_qos().times.heartbeatResponseDelay = Duration_t(0, 0);
+    auto qos = endpoint_qos(subscriber.get_default_datareader_qos(), plan, topic, kept,
+                            subscriber.get_participant()->guid());
+    if (plan.tuning == LINK_TUNED) {
+        heartbeat_response_delay(qos.reliable_reader_qos().times) = Duration_t(0, 0);
+    }
     /* A sample on loan has left the history, but still has its payload. */
     qos.resource_limits().extra_samples += fast_take_at_once(plan, topic);
     return qos;

@@ -15,11 +15,17 @@ typedef struct endpoint {
     iox_ws_storage_t wait_set_storage;
 } endpoint;
 
+static const wb_option options[] = {[ICEORYX_OPTION_TUNING] = PLUGIN_TUNING_OPTION};
+
 static wb_status iceoryx_service(const wb_config *config, const wb_node_config *graph,
                                  wb_service *service)
 {
-    return graph != NULL ? iceoryx_describe_roudi(graph, service)
-                         : roudi_describe_for_pair(config, 0, service);
+    if (graph != NULL) {
+        return iceoryx_describe_roudi(graph, service);
+    }
+    return config->options[ICEORYX_OPTION_TUNING].number != 0
+               ? roudi_describe_for_pair(config, 0, service)
+               : roudi_describe_as_shipped(config, service);
 }
 
 static wb_status iceoryx_open(const wb_config *config, void **opened, char address[WB_ADDRESS_MAX])
@@ -109,7 +115,7 @@ static void iceoryx_traits(void *opened, wb_traits *traits)
 static void iceoryx_describe(void *opened, const wb_describer *describer)
 {
     const endpoint *self = opened;
-    describer->text(describer->context, "library_version", ICEORYX_VERSION);
+    iceoryx_describe_library(self->config, describer);
     describer->number(describer->context, "queue_messages", ICEORYX_MAX_QUEUE);
     describer->number(describer->context, "window_messages", roudi_window(self->config));
 }
@@ -137,6 +143,8 @@ const wb_transport wirebench_transport = {
     .medium = WB_MEDIUM_MEMORY,
     .max_payload_bytes = PLUGIN_MAX_PAYLOAD_BYTES,
     .limit_name = "64 MiB of the largest pool",
+    .options = options,
+    .option_count = PLUGIN_COUNT(options),
     .open = iceoryx_open,
     .connect = iceoryx_connect,
     .ready = iceoryx_ready,

@@ -285,9 +285,9 @@ static void node_given_qos(void *opened, uint32_t topic, wb_qos *qos)
     }
 }
 
-static void node_describe(__attribute__((unused)) void *opened, const wb_describer *describer)
+static void node_describe(void *opened, const wb_describer *describer)
 {
-    describer->text(describer->context, "library_version", ICEORYX_VERSION);
+    iceoryx_describe_library(((node *)opened)->graph->common, describer);
 }
 
 const wb_pubsub iceoryx_pubsub = {

@@ -45,6 +45,13 @@ wb_status iceoryx_start_runtime(const wb_config *config, const char *label)
     return status;
 }
 
+void iceoryx_describe_library(const wb_config *config, const wb_describer *describer)
+{
+    describer->text(describer->context, "library_version", ICEORYX_VERSION);
+    describer->text(describer->context, "tuning",
+                    config->options[ICEORYX_OPTION_TUNING].number != 0 ? "tuned" : "defaults");
+}
+
 void iceoryx_publisher_open(iceoryx_publisher *self, const wb_config *config, const char *event)
 {
     iox_pub_options_t options;

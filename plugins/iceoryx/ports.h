@@ -9,6 +9,7 @@
 #include <iceoryx_binding_c/wait_set.h>
 
 enum { ICEORYX_MAX_QUEUE = 256 };
+enum { ICEORYX_OPTION_TUNING };
 
 typedef struct iceoryx_publisher {
     const wb_config *config;
@@ -26,6 +27,8 @@ typedef struct iceoryx_subscriber {
 
 /* A process has one runtime, whatever the number of its endpoints. `label` ends its name. */
 wb_status iceoryx_start_runtime(const wb_config *config, const char *label);
+
+void iceoryx_describe_library(const wb_config *config, const wb_describer *describer);
 
 void iceoryx_publisher_open(iceoryx_publisher *self, const wb_config *config, const char *event);
 wb_status iceoryx_loan(iceoryx_publisher *self, size_t length, void **bytes);

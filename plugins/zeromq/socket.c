@@ -4,14 +4,15 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { OPTION_PATH, OPTION_HIGH_WATER };
+enum { OPTION_PATH, OPTION_HIGH_WATER, OPTION_TUNING };
 enum { PATH_AUTO, PATH_IPC, PATH_TCP };
 
 const wb_option zeromq_options[ZEROMQ_OPTIONS] = {
     [OPTION_PATH] = {"path", WB_OPTION_CHOICE, "auto", "auto|ipc|tcp",
                      "auto is ipc, or tcp when addresses are given"},
     [OPTION_HIGH_WATER] = {"high_water", WB_OPTION_NUMBER, "0", NULL,
-                           "messages that a queue holds; 0 fits them to 16 MiB"}};
+                           "messages that a queue holds; 0 leaves that to the tuning"},
+    [OPTION_TUNING] = PLUGIN_TUNING_OPTION};
 
 wb_status zeromq_fail(const zeromq_context *self, const char *action)
 {
@@ -45,20 +46,26 @@ wb_status zeromq_start(zeromq_context *self, const wb_config *config)
     if (high_water > 1e6 || high_water != (int)high_water) {
         return plugin_fail(config, WB_BAD_INPUT, "high_water is a whole number, at most 1000000");
     }
-    plugin_keep_freed_memory(config);
+    const bool tuned = config->options[OPTION_TUNING].number != 0;
+    if (tuned) {
+        plugin_keep_freed_memory(config);
+    }
     *self = (zeromq_context){.config = config,
                              .handle = zmq_ctx_new(),
                              .high_water = (int)high_water,
+                             .tuned = tuned,
                              .over_tcp = path == PATH_TCP || config->local_host != NULL};
     return self->handle != NULL ? WB_OK : zeromq_fail(self, "make a context");
 }
 
 void *zeromq_make_socket(const zeromq_context *self, int type, size_t payload_bytes)
 {
-    /* The default of 1,000 would queue gigabytes of large messages, and stall small ones. */
-    const int high_water = self->high_water > 0
-                               ? self->high_water
-                               : (int)plugin_messages_in(payload_bytes, 16 * PLUGIN_MIB, 4, 10000);
+    /* ZeroMQ's own 1,000 stalls small messages. Large ones would take gigabytes, so even as shipped
+     * a queue has a limit in bytes. */
+    const uint32_t fitted = self->tuned
+                                ? plugin_messages_in(payload_bytes, 16 * PLUGIN_MIB, 4, 10000)
+                                : plugin_messages_in(payload_bytes, 256 * PLUGIN_MIB, 4, 1000);
+    const int high_water = self->high_water > 0 ? self->high_water : (int)fitted;
     const char *host = self->config->local_host;
     void *socket = zmq_socket(self->handle, type);
     if (socket != NULL &&
@@ -113,5 +120,6 @@ void zeromq_describe_context(const zeromq_context *self, const wb_describer *des
     char version[40];
     snprintf(version, sizeof version, "%d.%d.%d", major, minor, patch);
     describer->text(describer->context, "library_version", version);
+    describer->text(describer->context, "tuning", self->tuned ? "tuned" : "defaults");
     describer->text(describer->context, "path", self->over_tcp ? "tcp" : "ipc");
 }

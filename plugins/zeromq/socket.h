@@ -6,7 +6,7 @@
 
 #include <zmq.h>
 
-enum { ZEROMQ_OPTIONS = 2 };
+enum { ZEROMQ_OPTIONS = 3 };
 
 extern const wb_option zeromq_options[ZEROMQ_OPTIONS];
 
@@ -15,6 +15,7 @@ typedef struct zeromq_context {
     void *handle;
     int high_water; /* 0 fits it to each socket's messages */
     bool over_tcp;
+    bool tuned;
 } zeromq_context;
 
 wb_status zeromq_start(zeromq_context *self, const wb_config *config);
