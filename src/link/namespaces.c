@@ -18,8 +18,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <linux/ethtool.h>
 #include <linux/nsfs.h>
 #include <linux/rtnetlink.h>
+#include <linux/sockios.h>
 #include <linux/veth.h>
 
 #define DEVICE "eth0"
@@ -28,6 +30,8 @@
 #define MULTICAST_NET 0xe0000000U
 #define MULTICAST_MASK 0xf0000000U
 #define CARRIER_TIMEOUT_NS (5 * WB_SECOND)
+
+enum { MOST_FEATURES = 256, FEATURES_PER_BLOCK = 32 };
 
 static const unsigned char ethernet_prefix[ETH_ALEN - 1] = {0x02, 0x77, 0x62, 0, 0};
 
@@ -128,8 +132,6 @@ static bool add_veth(int netlink, size_t host, int namespace, uint32_t mtu)
     add(&message, IFLA_NET_NS_FD, &namespace, sizeof namespace);
     add(&message, IFLA_ADDRESS, address, sizeof address);
     add(&message, IFLA_MTU, &mtu, sizeof mtu);
-    /* The kernel then cuts large sends into packets, and each is delayed and lost by itself. */
-    add(&message, IFLA_GSO_MAX_SEGS, &(uint32_t){1}, sizeof(uint32_t));
     enclose(&message, peer);
     enclose(&message, data);
     enclose(&message, info);
@@ -152,6 +154,34 @@ static struct sockaddr ipv4(uint32_t address)
     struct sockaddr generic;
     memcpy(&generic, &given, sizeof generic);
     return generic;
+}
+
+/* The kernel then cuts large sends into packets, and each is delayed and lost by itself. */
+static bool stop_segmentation_offload(int control)
+{
+    union {
+        struct ethtool_gstrings list;
+        char room[sizeof(struct ethtool_gstrings) + (size_t)MOST_FEATURES * ETH_GSTRING_LEN];
+    } names = {.list = {.cmd = ETHTOOL_GSTRINGS, .string_set = ETH_SS_FEATURES}};
+    union {
+        struct ethtool_sfeatures set;
+        char room[sizeof(struct ethtool_sfeatures) +
+                  MOST_FEATURES / FEATURES_PER_BLOCK * sizeof(struct ethtool_set_features_block)];
+    } change = {.room = {0}};
+    struct ifreq device = {.ifr_name = DEVICE, .ifr_data = names.room};
+    if (ioctl(control, SIOCETHTOOL, &device) != 0) {
+        return false;
+    }
+    change.set.cmd = ETHTOOL_SFEATURES;
+    change.set.size = (names.list.len + FEATURES_PER_BLOCK - 1) / FEATURES_PER_BLOCK;
+    for (size_t at = 0; at < names.list.len; at++) {
+        const char *name = (const char *)&names.list.data[at * ETH_GSTRING_LEN];
+        if (memmem(name, ETH_GSTRING_LEN, "segmentation", strlen("segmentation")) != NULL) {
+            change.set.features[at / FEATURES_PER_BLOCK].valid |= 1U << at % FEATURES_PER_BLOCK;
+        }
+    }
+    device.ifr_data = change.room;
+    return ioctl(control, SIOCETHTOOL, &device) >= 0;
 }
 
 /* Libraries pass over an interface that is not running yet. */
@@ -191,7 +221,7 @@ static bool configure(int control, size_t host, size_t host_count)
         put_ethernet_address(other, neighbour.arp_ha.sa_data);
         done = other == host || ioctl(control, SIOCSARP, &neighbour) == 0;
     }
-    return done && await_carrier(control);
+    return done && stop_segmentation_offload(control) && await_carrier(control);
 }
 
 /* Of the namespace that this process is in. Neither setting is needed, and a container may keep

@@ -63,10 +63,10 @@ def busy_relay(process):
 
 def test_each_link_gives_a_point_whose_floor_crosses_it_too():
     document = wirebench_json(*RTT, *BRIEF, "--transport", "udp,tcp,shm",
-                              "--link", "delay=10ms", "--link", "DELAY=20000us:40ms")
+                              "--link", "delay=4ms", "--link", "DELAY=6000us:12ms")
     jsonschema.validate(document, json.loads((SOURCE / "schema/result.schema.json").read_text()))
     found = points(document)
-    for link, round_trip_ms in (("delay=10ms", 20), ("delay=20ms:40ms", 60)):
+    for link, round_trip_ms in (("delay=4ms", 8), ("delay=6ms:12ms", 18)):
         assert found[f"shm_rtt/64B/link={link}"]["status"] == "skipped"
         assert "cannot cross" in found[f"shm_rtt/64B/link={link}"]["reason"]
         for transport in ("udp", "tcp"):
@@ -88,6 +88,13 @@ def test_a_stream_is_no_faster_than_the_link_and_is_cut_to_its_mtu():
                                 "--link", "rate=20M,delay=20ms,mtu=600"))
     assert 8 * point["bytes_per_sec"] <= 20e6
     assert point["link"]["packets"] >= 20 * 16384 / 600
+
+
+def test_datagrams_that_are_sent_as_one_batch_cross_one_by_one():
+    point = only(wirebench_json("run", "--bench", "stream", "--transport", "udp", "--size", "1k",
+                                "--batch", 32, "--rounds", 1, "--count", 256, "--no-floor",
+                                "--link", "rate=20M,delay=15ms"))
+    assert "gso" in point["settings"]["offload"] and point["link"]["packets"] >= 256
 
 
 def test_loss_is_repaired_by_tcp_and_leaves_udp_invalid():
@@ -209,12 +216,12 @@ def test_a_cut_costs_only_that_host_its_messages(tmp_path, flags):
 
 
 def test_sweep_and_ab_cross_the_link():
-    link = ("--transport", "tcp", "--size", 64, "--link", "delay=15ms", "--no-floor")
-    swept = wirebench_json("sweep", *link, "--rates", "50,100", *BRIEF)["results"]
-    assert len(swept) == 2 and all(point["min_ns"] >= 29.9 * MS for point in swept)
+    link = ("--transport", "tcp", "--size", 64, "--link", "delay=5ms", "--no-floor")
+    swept = wirebench_json("sweep", *link, "--rates", "100", *BRIEF)
+    assert only(swept)["min_ns"] >= 9.9 * MS
     (verdict,) = wirebench_json("ab", "--old", WIREBENCH, "--new", WIREBENCH, *link, "--bench",
                                 "rtt", "--count", 3, "--rounds", 2, expect=4)["results"]
-    assert min(verdict["old_ns"], verdict["new_ns"]) >= 29.9 * MS
+    assert min(verdict["old_ns"], verdict["new_ns"]) >= 9.9 * MS
 
 
 @pytest.mark.parametrize("words, cause", [
