@@ -91,9 +91,9 @@ static void place_host(wb_pool *pool, const wb_graph *graph, size_t host,
     for (size_t at = 0, next = 0; at < graph->node_count; at++) {
         const wb_graph_node *node = &graph->nodes[at];
         if (placement->hosts[node->host] == host) {
-            placement->cpus[at] = node->cpus[0] != '\0' ? own_cpus(pool, node)
-                                  : enough              ? free_cpus.items[next++]
-                                                        : crowd;
+            placement->cpus[at] = node->cpus[0] != '\0'              ? own_cpus(pool, node)
+                                  : enough && next < free_cpus.count ? free_cpus.items[next++]
+                                                                     : crowd;
         }
     }
 }

@@ -130,7 +130,8 @@ static wb_status measure_floor(wb_session *session, wb_pool *pool, wb_measuremen
                                wb_job job, const pair_round *transport, wb_error *error)
 {
     if (job.single_process) {
-        const wb_node_report *floor = reports_of(transport).initiator->floor;
+        const wb_node_report *floor =
+            transport->nodes[transport->exchange.node_count - 1].report->floor;
         if (floor != NULL) {
             wb_measurement_add_floor(measurement, &(wb_reports){.initiator = floor});
         }
@@ -191,7 +192,8 @@ static wb_status measure(wb_session *session, wb_pool *pool, wb_measurement *mea
         reports = reports_of(&round);
     }
     if (status == WB_OK) {
-        wb_emulation_add_to(&round.emulation, measurement, reports.initiator->received);
+        wb_emulation_add_to(&round.emulation, measurement,
+                            reports.initiator != NULL ? reports.initiator->received : 0);
         wb_measurement_add_round(measurement, &reports);
         for (const wb_round_node *node = round.nodes; node->job.service; node++) {
             wb_measurement_add_service(measurement, node->report);
