@@ -36,6 +36,7 @@ wb_status wb_fragmenter_open(wb_fragmenter *fragmenter, const wb_spec *spec, wb_
                                           .heartbeat_ns = settings.heartbeat_ns};
     wb_rtps_outbox_init(&fragmenter->outbox, &(wb_rtps_prefix){{0, 0, 1}}, settings.datagram_bytes,
                         sink);
+    fragmenter->ignores_multicast = settings.multicast;
     fragmenter->payload_bytes = spec->payload_bytes;
     fragmenter->message = wb_payload_new(spec->payload_bytes);
     if (!wb_rtps_writer_init(&fragmenter->writer, WRITER, &config, &fragmenter->outbox) ||
@@ -147,6 +148,11 @@ static wb_status calibrate(bench *self, const wb_spec *spec, const wb_describer 
     }
     const uint32_t fragments = wb_rtps_history_at(&self->fragmenter.writer.history, 1)->fragments;
     describer->number(describer->context, "fragments", WB_MAX(fragments, 1));
+    if (self->fragmenter.ignores_multicast) {
+        describer->text(describer->context, "warning_ignored",
+                        "--opt multicast=on applies to fanout and scenarios; this bench builds "
+                        "each reader's own datagrams");
+    }
     return WB_OK;
 }
 

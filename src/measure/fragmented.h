@@ -18,6 +18,7 @@ wb_status wb_measure_fragmented(const wb_spec *spec, wb_budget budget, wb_tally 
 typedef struct wb_fragmenter {
     wb_rtps_outbox outbox;
     wb_rtps_writer writer;
+    bool ignores_multicast;
     uint8_t *message; /* from wb_payload_new() */
     size_t payload_bytes;
     uint64_t written;

@@ -57,3 +57,15 @@ void wb_rtps_add_nack_frag(wb_rtps_outbox *outbox, wb_rtps_control control, int6
     wb_store_le32(at, (uint32_t)missing->base);
     put_bits_and_count(at + 4, missing, control.count);
 }
+
+void wb_rtps_add_probe(wb_rtps_outbox *outbox, wb_rtps_kind kind, wb_rtps_control control,
+                       int64_t sequence, const wb_rtps_probe *probe)
+{
+    uint8_t *at =
+        add_control(outbox, kind, 0, control, sequence, WB_RTPS_PROBE_BYTES - COMMON_BYTES);
+    wb_store_le32(at, control.count);
+    wb_rtps_put_pair(at + 4, (uint64_t)probe->sent_ns);
+    wb_store_le32(at + 12, probe->number);
+    wb_store_le32(at + 16, probe->sent_bytes);
+    wb_store_le32(at + 20, probe->received_bytes);
+}

@@ -21,5 +21,9 @@ void wb_rtps_add_acknack(wb_rtps_outbox *outbox, wb_rtps_control control,
                          const wb_rtps_set *missing, bool final);
 void wb_rtps_add_nack_frag(wb_rtps_outbox *outbox, wb_rtps_control control, int64_t sequence,
                            const wb_rtps_set *missing);
+/* A PROBE or an ECHO. The count of a probe is that of the fragments of `sequence` that were sent.
+ */
+void wb_rtps_add_probe(wb_rtps_outbox *outbox, wb_rtps_kind kind, wb_rtps_control control,
+                       int64_t sequence, const wb_rtps_probe *probe);
 
 #endif

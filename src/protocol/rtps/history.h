@@ -6,7 +6,7 @@
 #define WB_PROTOCOL_RTPS_HISTORY_H
 
 #include "protocol/rtps/arena.h"
-#include "protocol/rtps/wire.h"
+#include "protocol/rtps/outbox.h"
 
 /* A serialised sample in two pieces, which saves its writer from joining them. It travels padded
  * with zeros to a multiple of four bytes. */
@@ -50,6 +50,26 @@ static inline const wb_rtps_change *wb_rtps_history_at(const wb_rtps_history *hi
                                                        int64_t sequence)
 {
     return &history->changes[(size_t)sequence & history->mask];
+}
+
+/* Adds the fragments of a sample from `first` up to `end`, or all of one that goes whole. */
+static inline void wb_rtps_history_send(const wb_rtps_history *history, wb_rtps_outbox *outbox,
+                                        uint32_t reader, int64_t sequence, uint32_t first,
+                                        uint32_t end)
+{
+    const wb_rtps_change *change = wb_rtps_history_at(history, sequence);
+    if (change->fragments == 0) {
+        wb_rtps_outbox_attach(outbox, change->bytes, change->length);
+        return;
+    }
+    const wb_rtps_fragmented sample = {.reader = reader,
+                                       .writer = history->writer,
+                                       .sequence = sequence,
+                                       .stamp = change->stamp,
+                                       .bytes = change->bytes,
+                                       .length = change->length,
+                                       .fragment_bytes = history->fragment_bytes};
+    wb_rtps_outbox_fragments(outbox, &sample, first, end);
 }
 
 /* Forgets the samples before `end`, which is at most `next`. */

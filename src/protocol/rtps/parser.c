@@ -169,6 +169,20 @@ static bool read_control(const body *from, wb_rtps_submessage *out)
     }
 }
 
+static bool read_probe(const body *from, wb_rtps_submessage *out)
+{
+    if (from->length < WB_RTPS_PROBE_BYTES - 4) {
+        return false;
+    }
+    out->reader = wb_load_be32(from->bytes);
+    out->writer = wb_load_be32(from->bytes + 4);
+    out->sequence = load_sequence(from, 8);
+    out->count = load32(from, 16);
+    out->probe = (wb_rtps_probe){load_sequence(from, 20), load32(from, 28), load32(from, 32),
+                                 load32(from, 36)};
+    return out->sequence >= 0 && out->probe.sent_ns >= 0;
+}
+
 /* The submessages that change how later ones read. */
 static bool read_info(wb_rtps_parser *parser, uint8_t kind, const body *from)
 {
@@ -207,6 +221,7 @@ bool wb_rtps_parser_start(wb_rtps_parser *parser, const wb_rtps_prefix *self, co
     memcpy(&parser->source, bytes + 8, WB_RTPS_PREFIX_BYTES);
     parser->stamp = 0;
     parser->for_self = true;
+    parser->own_vendor = wb_load_le16(bytes + 6) == 0;
     return true;
 }
 
@@ -240,6 +255,13 @@ wb_status wb_rtps_parser_next(wb_rtps_parser *parser, wb_rtps_submessage *submes
         case WB_RTPS_HEARTBEAT:
         case WB_RTPS_HEARTBEAT_FRAG:
             valid = read_control(&from, submessage);
+            break;
+        case WB_RTPS_PROBE:
+        case WB_RTPS_ECHO:
+            if (!parser->own_vendor) {
+                continue;
+            }
+            valid = read_probe(&from, submessage);
             break;
         default:
             if (!read_info(parser, kind, &from)) {

@@ -12,6 +12,7 @@ typedef struct wb_rtps_parser {
     wb_rtps_prefix source;
     uint64_t stamp;
     bool for_self;
+    bool own_vendor;
 } wb_rtps_parser;
 
 /* Only the fields of its kind are set. It points into the datagram and the parser. */
@@ -36,6 +37,9 @@ typedef struct wb_rtps_submessage {
     uint32_t first_fragment; /* from 0, unlike on the wire */
     uint32_t fragments;
     uint32_t fragment_bytes;
+
+    /* PROBE and ECHO. All before `sequence` has been sent, and `count` fragments of that. */
+    wb_rtps_probe probe;
 } wb_rtps_submessage;
 
 /* False unless the bytes start as an RTPS 2.x message. */

@@ -297,7 +297,8 @@ static void route(wb_rtps_participant *self, wb_rtps_peer *peer,
                   const wb_rtps_submessage *submessage, int64_t now_ns)
 {
     enum { BUILTIN = 0xc0 };
-    if (submessage->kind == WB_RTPS_ACKNACK || submessage->kind == WB_RTPS_NACK_FRAG) {
+    if (submessage->kind == WB_RTPS_ACKNACK || submessage->kind == WB_RTPS_NACK_FRAG ||
+        submessage->kind == WB_RTPS_ECHO) {
         const size_t at = writer_slot(submessage->writer);
         if (at < self->writer_count && self->writers[at].history.writer == submessage->writer) {
             wb_rtps_writer_receive(&self->writers[at], submessage, now_ns);

@@ -133,6 +133,9 @@ static void take_data(wb_rtps_reader *reader, wb_rtps_writer_proxy *writer,
 {
     const wb_rtps_outcome outcome = wb_rtps_assembly_add(&writer->assembly, data);
     reader->outcomes[outcome]++;
+    writer->received_bytes +=
+        data->payload_bytes +
+        (data->kind == WB_RTPS_DATA ? WB_RTPS_INFO_TS_BYTES + WB_RTPS_DATA_BYTES : 0);
     if (WB_UNLIKELY(data->sequence > writer->assembly.expected)) {
         notice_loss(reader, writer, data->sequence, now_ns);
     }
@@ -193,6 +196,18 @@ static void take_heartbeat_frag(wb_rtps_reader *reader, wb_rtps_writer_proxy *wr
         sample->fragments - sample->missing < writer->partial_fragments) {
         owe_answer(reader, writer, now_ns);
     }
+}
+
+static void take_probe(wb_rtps_reader *reader, wb_rtps_writer_proxy *writer,
+                       const wb_rtps_submessage *probe, int64_t now_ns)
+{
+    writer->echo = probe->probe;
+    writer->echo.received_bytes = writer->received_bytes;
+    if (probe->count > 0) {
+        writer->partial = probe->sequence;
+        writer->partial_fragments = probe->count;
+    }
+    owe_answer(reader, writer, now_ns);
 }
 
 static bool acknowledgement_is_due(const wb_rtps_reader *reader, const wb_rtps_writer_proxy *writer)
@@ -257,6 +272,8 @@ bool wb_rtps_reader_receive(wb_rtps_reader *reader, const wb_rtps_submessage *su
         take_gap(&writer->assembly, submessage);
     } else if (submessage->kind == WB_RTPS_HEARTBEAT) {
         take_heartbeat(reader, writer, submessage, now_ns);
+    } else if (submessage->kind == WB_RTPS_PROBE) {
+        take_probe(reader, writer, submessage, now_ns);
     } else {
         take_heartbeat_frag(reader, writer, submessage, now_ns);
     }
@@ -317,6 +334,12 @@ static void answer(wb_rtps_reader *reader, wb_rtps_writer_proxy *writer, int64_t
         }
     }
     wb_rtps_outbox_begin(reader->outbox, &writer->route);
+    if (WB_UNLIKELY(writer->echo.number != 0)) {
+        wb_rtps_add_probe(reader->outbox, WB_RTPS_ECHO,
+                          (wb_rtps_control){reader->entity, writer->guid.entity, 0}, 0,
+                          &writer->echo);
+        writer->echo.number = 0;
+    }
     wb_rtps_add_acknack(reader->outbox, next_control(reader, writer), &missing, writer->heard);
 
     allowance left = {MOST_NACK_FRAGS, reader->config.repair_fragments};

@@ -41,6 +41,8 @@ typedef struct wb_rtps_writer_proxy {
     int64_t asked_ns;     /* when an answer became due, or WB_RTPS_NEVER */
     int64_t acknowledged; /* the last answer covered the samples before this one */
     int64_t ask_again_ns; /* no unprompted request goes before this */
+    uint32_t received_bytes;
+    wb_rtps_probe echo; /* for the next answer, unless its number is 0 */
 } wb_rtps_writer_proxy;
 
 typedef struct wb_rtps_reader {
@@ -71,7 +73,8 @@ bool wb_rtps_reader_is_matched(const wb_rtps_reader *reader, const wb_rtps_guid 
 /* How many writers are matched now. */
 uint32_t wb_rtps_reader_sources(const wb_rtps_reader *reader);
 
-/* Takes a DATA, DATA_FRAG, GAP, HEARTBEAT or HEARTBEAT_FRAG. False if its writer is not matched. */
+/* Takes a DATA, DATA_FRAG, GAP, HEARTBEAT, HEARTBEAT_FRAG or PROBE. False if its writer is not
+ * matched. */
 bool wb_rtps_reader_receive(wb_rtps_reader *reader, const wb_rtps_submessage *submessage,
                             int64_t now_ns);
 

@@ -19,7 +19,10 @@ typedef enum wb_rtps_kind {
     WB_RTPS_NACK_FRAG = 0x12,
     WB_RTPS_HEARTBEAT_FRAG = 0x13,
     WB_RTPS_DATA = 0x15,
-    WB_RTPS_DATA_FRAG = 0x16
+    WB_RTPS_DATA_FRAG = 0x16,
+    /* Our own, in the range that the standard leaves to vendors. Other stacks skip them. */
+    WB_RTPS_PROBE = 0xa0,
+    WB_RTPS_ECHO = 0xa1
 } wb_rtps_kind;
 
 /* Submessage flags. All but the first depend on the kind. */
@@ -43,6 +46,7 @@ enum {
     WB_RTPS_DATA_BYTES = 24,
     WB_RTPS_DATA_FRAG_BYTES = 36,
     WB_RTPS_HEARTBEAT_BYTES = 32,
+    WB_RTPS_PROBE_BYTES = 44,
     /* What every datagram starts with. */
     WB_RTPS_OPENING_BYTES = WB_RTPS_HEADER_BYTES + WB_RTPS_INFO_DST_BYTES,
     /* All that precedes a fragment in its datagram. */
@@ -95,6 +99,13 @@ static inline bool wb_rtps_same_locator(const wb_rtps_locator *a, const wb_rtps_
     return memcmp(a, b, sizeof *a) == 0;
 }
 
+static inline bool wb_rtps_is_loopback(const wb_rtps_locator *locator)
+{
+    static const uint8_t v6[16] = {[15] = 1};
+    return locator->kind == WB_RTPS_UDP6 ? memcmp(locator->address, v6, sizeof v6) == 0
+                                         : locator->address[12] == 127;
+}
+
 /* That port of the same host. */
 static inline wb_rtps_locator wb_rtps_at_port(const wb_rtps_locator *host, uint32_t port)
 {
@@ -109,6 +120,15 @@ typedef struct wb_rtps_set {
     uint32_t span;
     uint32_t words[WB_RTPS_SET_BITS / 32];
 } wb_rtps_set;
+
+/* What a writer puts in a PROBE. The reader fills in the last, and sends it back in an ECHO. The
+ * byte counts wrap, and are of fragments and of whole samples with their INFO_TS and DATA. */
+typedef struct wb_rtps_probe {
+    int64_t sent_ns;
+    uint32_t number; /* from 1 */
+    uint32_t sent_bytes;
+    uint32_t received_bytes;
+} wb_rtps_probe;
 
 /* What the bytes of a sample are. The last two say that an instance is gone. */
 typedef enum wb_rtps_content { WB_RTPS_VALUE, WB_RTPS_KEY, WB_RTPS_KEY_HASH } wb_rtps_content;

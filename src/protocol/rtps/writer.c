@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "protocol/rtps/encode.h"
+#include "protocol/rtps/paced_readers.h"
 
 #include <stdlib.h>
 
@@ -39,6 +40,9 @@ bool wb_rtps_writer_init(wb_rtps_writer *writer, uint32_t entity,
 void wb_rtps_writer_destroy(wb_rtps_writer *writer)
 {
     wb_rtps_history_destroy(&writer->history);
+    for (uint32_t at = 0; at < writer->reader_count; at++) {
+        free(writer->readers[at].pacer);
+    }
     free(writer->readers);
 }
 
@@ -103,6 +107,7 @@ void wb_rtps_writer_match(wb_rtps_writer *writer, const wb_rtps_guid *reader,
                                .start = start,
                                .unacked = start};
     if (reliable) {
+        writer->readers[writer->reader_count - 1].pacer = wb_rtps_paced_create(writer, at);
         writer->reliable_count++;
         scale_period(writer);
         writer->owes_answers = true;
@@ -132,15 +137,12 @@ void wb_rtps_writer_unmatch(wb_rtps_writer *writer, const wb_rtps_prefix *prefix
     while ((reader = find_reader(writer, prefix, entity)) != NULL) {
         writer->reliable_count -= reader->reliable;
         writer->group_count -= reader->in_group;
+        writer->paced_count -= reader->paced;
+        free(reader->pacer);
         *reader = writer->readers[--writer->reader_count];
     }
     scale_period(writer);
     forget_acknowledged(writer);
-}
-
-static int64_t first_available(const wb_rtps_writer *writer, const wb_rtps_reader_proxy *reader)
-{
-    return WB_MAX(writer->history.first, reader->start);
 }
 
 static wb_rtps_control control_for(const wb_rtps_writer *writer, const wb_rtps_reader_proxy *reader)
@@ -153,34 +155,17 @@ __attribute__((always_inline)) static inline void add_heartbeat(wb_rtps_writer *
 {
     writer->heartbeat_count++;
     wb_rtps_add_heartbeat(writer->outbox, control_for(writer, reader),
-                          first_available(writer, reader), writer->unsent - 1);
-}
-
-static void add_fragments(wb_rtps_writer *writer, const wb_rtps_reader_proxy *reader,
-                          int64_t sequence, uint32_t first, uint32_t end)
-{
-    const wb_rtps_change *change = wb_rtps_history_at(&writer->history, sequence);
-    const wb_rtps_fragmented sample = {.reader = reader->guid.entity,
-                                       .writer = writer->history.writer,
-                                       .sequence = sequence,
-                                       .stamp = change->stamp,
-                                       .bytes = change->bytes,
-                                       .length = change->length,
-                                       .fragment_bytes = writer->config.fragment_bytes};
-    wb_rtps_outbox_fragments(writer->outbox, &sample, first, end);
+                          wb_rtps_writer_first_for(writer, reader), writer->unsent - 1);
 }
 
 /* Gives the number of pieces that the sample went in. */
 static inline uint32_t add_sample(wb_rtps_writer *writer, const wb_rtps_reader_proxy *reader,
                                   int64_t sequence)
 {
-    const wb_rtps_change *change = wb_rtps_history_at(&writer->history, sequence);
-    if (change->fragments == 0) {
-        wb_rtps_outbox_attach(writer->outbox, change->bytes, change->length);
-        return 1;
-    }
-    add_fragments(writer, reader, sequence, 0, change->fragments);
-    return change->fragments;
+    const uint32_t fragments = wb_rtps_history_at(&writer->history, sequence)->fragments;
+    wb_rtps_history_send(&writer->history, writer->outbox, reader->guid.entity, sequence, 0,
+                         fragments);
+    return WB_MAX(fragments, 1);
 }
 
 static bool is_quiet(const wb_rtps_writer *writer, int64_t now_ns)
@@ -232,12 +217,15 @@ static void send_new(wb_rtps_writer *writer, bool announce, int64_t now_ns)
     announce = announce || heartbeat_rides_along(writer, now_ns);
     for (uint32_t at = 0; at < writer->reader_count; at++) {
         const wb_rtps_reader_proxy *reader = &writer->readers[at];
-        if (WB_LIKELY(!reader->in_group)) {
+        if (WB_LIKELY(!reader->in_group && !reader->paced)) {
             send_from(writer, reader, first, end, announce && reader->reliable);
         }
     }
     if (WB_UNLIKELY(writer->group_count > 0)) {
         send_to_group(writer, first, announce);
+    }
+    if (WB_UNLIKELY(writer->paced_count > 0)) {
+        wb_rtps_paced_send(writer, now_ns);
     }
     if (announce) {
         writer->unannounced = writer->unsent;
@@ -319,6 +307,9 @@ static void take_acknack(wb_rtps_writer *writer, wb_rtps_reader_proxy *reader,
         reader->unacked = set->base;
         note_progress(writer, now_ns);
     }
+    if (WB_UNLIKELY(reader->pacer != NULL) && wb_rtps_paced_take(writer, reader, acknack)) {
+        return;
+    }
     /* Only the latest request is served, so a flood of them costs one repair. */
     if (set->span > 0) {
         reader->requested = *set;
@@ -341,7 +332,8 @@ static void repair_fragments(wb_rtps_writer *writer, const wb_rtps_reader_proxy 
         }
         if (end > first) {
             const uint32_t offset = (uint32_t)set->base - 1;
-            add_fragments(writer, reader, sequence, offset + first, offset + end);
+            wb_rtps_history_send(&writer->history, writer->outbox, reader->guid.entity, sequence,
+                                 offset + first, offset + end);
             writer->repairs += end - first;
             first = end;
         }
@@ -355,10 +347,13 @@ static void take_nack_frag(wb_rtps_writer *writer, wb_rtps_reader_proxy *reader,
         return;
     }
     reader->nack_frag_count = nack->count;
+    if (reader->pacer != NULL && wb_rtps_paced_take(writer, reader, nack)) {
+        return;
+    }
     note_loss(writer, now_ns);
     reader->owed_heartbeat = writer->owes_answers = true;
     wb_rtps_outbox_begin(writer->outbox, &reader->route);
-    const int64_t available = first_available(writer, reader);
+    const int64_t available = wb_rtps_writer_first_for(writer, reader);
     if (nack->sequence < available) {
         wb_rtps_add_gap(writer->outbox, control_for(writer, reader), nack->sequence, available);
     } else {
@@ -376,15 +371,17 @@ void wb_rtps_writer_receive(wb_rtps_writer *writer, const wb_rtps_submessage *su
     }
     if (submessage->kind == WB_RTPS_ACKNACK) {
         take_acknack(writer, reader, submessage, now_ns);
-    } else {
+    } else if (submessage->kind == WB_RTPS_NACK_FRAG) {
         take_nack_frag(writer, reader, submessage, now_ns);
+    } else if (reader->pacer != NULL) {
+        wb_rtps_paced_take_echo(writer, reader, &submessage->probe, now_ns);
     }
 }
 
 static void repair_samples(wb_rtps_writer *writer, wb_rtps_reader_proxy *reader)
 {
     const wb_rtps_set *set = &reader->requested;
-    const int64_t available = first_available(writer, reader);
+    const int64_t available = wb_rtps_writer_first_for(writer, reader);
     const int64_t first = WB_MAX(set->base, reader->unacked);
     const int64_t end = WB_MIN(set->base + set->span, writer->unsent);
     if (set->span > 0 && set->base >= 1 && set->base < available) {
@@ -399,14 +396,17 @@ static void repair_samples(wb_rtps_writer *writer, wb_rtps_reader_proxy *reader)
 }
 
 /* Each repair ends in a heartbeat, so the reader says at once if that was lost too. */
-static void answer_readers(wb_rtps_writer *writer)
+static void answer_readers(wb_rtps_writer *writer, int64_t now_ns)
 {
     for (uint32_t at = 0; at < writer->reader_count; at++) {
         wb_rtps_reader_proxy *reader = &writer->readers[at];
-        if (reader->owed_heartbeat) {
+        if (reader->owed_heartbeat && !reader->paced) {
             reader->owed_heartbeat = false;
             wb_rtps_outbox_begin(writer->outbox, &reader->route);
             repair_samples(writer, reader);
+            if (reader->pacer != NULL) {
+                wb_rtps_paced_add_probe(writer, reader, now_ns);
+            }
             add_heartbeat(writer, reader);
             wb_rtps_outbox_send(writer->outbox);
         }
@@ -422,7 +422,8 @@ static void prompt_laggards(wb_rtps_writer *writer, int64_t now_ns)
     }
     for (uint32_t at = 0; at < writer->reader_count; at++) {
         wb_rtps_reader_proxy *reader = &writer->readers[at];
-        if (reader->reliable && (!reader->in_step || reader->unacked < writer->unsent)) {
+        if (reader->reliable && !reader->paced &&
+            (!reader->in_step || reader->unacked < writer->unsent)) {
             reader->owed_heartbeat = writer->owes_answers = true;
             writer->heartbeat_due_ns = now_ns + writer->pause_ns;
         }
@@ -437,7 +438,10 @@ int64_t wb_rtps_writer_advance(wb_rtps_writer *writer, int64_t now_ns)
         prompt_laggards(writer, now_ns);
     }
     if (writer->owes_answers) {
-        answer_readers(writer);
+        answer_readers(writer, now_ns);
+    }
+    if (WB_UNLIKELY(writer->paced_count > 0)) {
+        return wb_rtps_paced_advance(writer, now_ns);
     }
     return writer->heartbeat_due_ns;
 }

@@ -1,71 +1,10 @@
 /* A stateful writer: a history, and one proxy for each reader with what it has acknowledged.
- * Only init allocates. Times are the caller's, on any steady clock. */
+ * A reader gets each sample at once, unless it is paced; see paced_readers.h.
+ * Only init and matching allocate. Times are the caller's, on any steady clock. */
 #ifndef WB_PROTOCOL_RTPS_WRITER_H
 #define WB_PROTOCOL_RTPS_WRITER_H
 
-#include "protocol/rtps/history.h"
-#include "protocol/rtps/outbox.h"
-#include "protocol/rtps/parser.h"
-
-typedef enum wb_rtps_keep {
-    WB_RTPS_KEEP_ALL,    /* a full history pushes back */
-    WB_RTPS_KEEP_LAST,   /* a full history loses its oldest sample */
-    WB_RTPS_KEEP_FOREVER /* nothing is forgotten, and a late reader gets it all */
-} wb_rtps_keep;
-
-typedef struct wb_rtps_writer_config {
-    wb_rtps_keep keep;
-    uint32_t depth; /* samples in the history */
-    uint32_t batch; /* samples that a write may hold back; 1 means none */
-    uint32_t max_readers;
-    /* A multiple of four that fits a datagram behind WB_RTPS_FRAGMENT_HEAD_BYTES. */
-    uint32_t fragment_bytes;
-    size_t max_sample_bytes;
-    /* The silence after which unacknowledged samples are announced. It doubles while that brings
-     * no progress, and is longer for dozens of readers. */
-    int64_t heartbeat_ns;
-    /* The rest may be left zero. */
-    /* For readers that ask unprompted. Until one reports a loss, data carries only the heartbeats
-     * that free the history, and the silence is this long. */
-    int64_t quiet_ns;
-    /* New samples go once to this multicast group, for all the readers that announce it. */
-    wb_rtps_locator group;
-} wb_rtps_writer_config;
-
-typedef struct wb_rtps_reader_proxy {
-    wb_rtps_route route;
-    wb_rtps_guid guid;
-    bool reliable;
-    bool in_step; /* it has answered a heartbeat, so it will miss nothing from here on */
-    bool owed_heartbeat;
-    bool in_group;
-    int64_t start;   /* the first sample that is meant for it */
-    int64_t unacked; /* it has all before this one */
-    uint32_t acknack_count;
-    uint32_t nack_frag_count;
-    wb_rtps_set requested;
-} wb_rtps_reader_proxy;
-
-typedef struct wb_rtps_writer {
-    wb_rtps_writer_config config;
-    wb_rtps_outbox *outbox;
-    wb_rtps_history history;
-    wb_rtps_reader_proxy *readers;
-    uint32_t reader_count;
-    uint32_t reliable_count;
-    uint32_t group_count; /* readers in the group */
-    int64_t unsent;       /* the first sample that is held back */
-    int64_t unannounced;  /* the first that no heartbeat has named */
-    int64_t announced_ns;
-    int64_t quiet_from_ns;
-    int64_t period_ns; /* `heartbeat_ns`, scaled to the number of readers */
-    int64_t pause_ns;
-    int64_t heartbeat_due_ns;
-    bool owes_answers;
-    uint32_t heartbeat_count;
-    uint64_t repairs;           /* whole samples and fragments sent again */
-    wb_rtps_reader_proxy group; /* stands for those readers */
-} wb_rtps_writer;
+#include "protocol/rtps/writer_state.h"
 
 /* False when memory is short; destroy it either way. */
 bool wb_rtps_writer_init(wb_rtps_writer *writer, uint32_t entity,
@@ -87,7 +26,7 @@ bool wb_rtps_writer_write(wb_rtps_writer *writer, const wb_rtps_payload *payload
                           int64_t now_ns);
 void wb_rtps_writer_flush(wb_rtps_writer *writer, int64_t now_ns);
 
-/* Takes an ACKNACK or NACK_FRAG. */
+/* Takes an ACKNACK, NACK_FRAG or ECHO. */
 void wb_rtps_writer_receive(wb_rtps_writer *writer, const wb_rtps_submessage *submessage,
                             int64_t now_ns);
 

@@ -79,7 +79,8 @@ static bool add_writer(wb_rtps_node *node)
                                            .fragment_bytes = config->settings.fragment_bytes,
                                            .max_sample_bytes =
                                                wb_keyed_seq_bytes(config->out.max_bytes),
-                                           .heartbeat_ns = config->settings.heartbeat_ns};
+                                           .heartbeat_ns = config->settings.heartbeat_ns,
+                                           .paces = config->settings.paces};
     node->writer = wb_rtps_participant_add_writer(node->participant, &topic, &writing);
     return node->writer != NULL;
 }
@@ -103,9 +104,13 @@ static bool add_reader(wb_rtps_node *node)
 
 wb_status wb_rtps_node_open(wb_rtps_node *node, const wb_rtps_node_config *config)
 {
-    const wb_rtps_settings *settings = &config->settings;
+    const wb_rtps_settings *settings = &node->config.settings;
     *node =
         (wb_rtps_node){.config = *config, .epoch_ns = wb_clock_ns(CLOCK_REALTIME) - wb_now_ns()};
+    if (config->limits == NULL) {
+        wb_rtps_settings_fit(&node->config.settings,
+                             wb_rtps_interface_datagram_bytes(&config->local));
+    }
     const wb_rtps_port_config sockets = {.local = config->local,
                                          .buffer_bytes = settings->buffer_bytes,
                                          .offload = settings->offload,
@@ -197,6 +202,10 @@ static wb_status read_packet(wb_rtps_node *node, int64_t timeout_ns, wb_rtps_pac
     if (timeout_ns > 0) {
         const int64_t now_ns = wb_now_ns();
         due_in_ns = wb_rtps_participant_advance(node->participant, false, now_ns) - now_ns;
+        /* A pace needs a precise timer, which only a short timeout gets. */
+        if (WB_UNLIKELY(node->writer != NULL && node->writer->paced_count > 0)) {
+            timeout_ns = WB_MIN(timeout_ns, due_in_ns);
+        }
     }
     return wb_rtps_port_read(node->port, timeout_ns, due_in_ns, packet);
 }
@@ -222,6 +231,7 @@ void wb_rtps_node_describe(const wb_rtps_node *node, const wb_describer *describ
 {
     void *context = describer->context;
     wb_rtps_port_describe(node->port, describer);
+    describer->number(context, "fragment_bytes", node->config.settings.fragment_bytes);
     if (node->writer != NULL) {
         describer->number(context, "history_samples", node->writer->config.depth);
     }

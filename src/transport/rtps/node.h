@@ -49,7 +49,8 @@ typedef struct wb_rtps_node {
 /* A prefix that no other participant has. */
 wb_status wb_rtps_new_prefix(wb_rtps_prefix *prefix, wb_error *error);
 
-/* After a failure the node is closed. */
+/* Fits the settings to the interface, which the owner of a node of a graph does beforehand.
+ * After a failure the node is closed. */
 wb_status wb_rtps_node_open(wb_rtps_node *node, const wb_rtps_node_config *config);
 void wb_rtps_node_close(wb_rtps_node *node);
 

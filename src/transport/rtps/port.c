@@ -4,8 +4,12 @@
 #include "base/random.h"
 #include "transport/socket/gso.h"
 
+#include <ifaddrs.h>
+#include <net/if.h>
 #include <netinet/udp.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 /* A sleep inside the receiving call ends at a scheduler tick, but costs no precise timer. The
@@ -47,6 +51,42 @@ wb_rtps_locator wb_rtps_locator_of(const wb_address *address)
         memcpy(locator.address + 12, &address->v4.sin_addr, 4);
     }
     return locator;
+}
+
+static bool has_address(const struct ifaddrs *interface, const wb_address *address)
+{
+    if (interface->ifa_addr == NULL || interface->ifa_addr->sa_family != address->any.sa_family) {
+        return false;
+    }
+    wb_address own = *address;
+    memcpy(&own.any, interface->ifa_addr, address->length);
+    wb_address_set_port(&own, wb_address_port(address));
+    const wb_rtps_locator locators[] = {wb_rtps_locator_of(&own), wb_rtps_locator_of(address)};
+    return wb_rtps_same_locator(&locators[0], &locators[1]);
+}
+
+size_t wb_rtps_interface_datagram_bytes(const wb_address *local)
+{
+    enum { IPV4_UDP_HEADERS = 28, IPV6_UDP_HEADERS = 48 };
+    struct ifaddrs *interfaces;
+    if (getifaddrs(&interfaces) != 0) {
+        return SIZE_MAX;
+    }
+    struct ifreq request = {0};
+    for (const struct ifaddrs *each = interfaces; each != NULL; each = each->ifa_next) {
+        if (has_address(each, local)) {
+            snprintf(request.ifr_name, sizeof request.ifr_name, "%s", each->ifa_name);
+        }
+    }
+    freeifaddrs(interfaces);
+    const int fd = socket(local->any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (fd < 0) {
+        return SIZE_MAX;
+    }
+    const bool known = ioctl(fd, SIOCGIFMTU, &request) == 0;
+    close(fd);
+    const int headers = local->any.sa_family == AF_INET6 ? IPV6_UDP_HEADERS : IPV4_UDP_HEADERS;
+    return known ? (size_t)(request.ifr_mtu - headers) : SIZE_MAX;
 }
 
 /* The locator is of the peer's family, and an IPv6 scope stays as it is. */

@@ -57,6 +57,10 @@ const wb_address *wb_rtps_port_address(const wb_rtps_port *port);
 size_t wb_rtps_port_buffer_bytes(const wb_rtps_port *port);
 void wb_rtps_port_describe(const wb_rtps_port *port, const wb_describer *describer);
 
+/* The longest UDP payload that the interface with that address sends in one packet, or SIZE_MAX
+ * when that is not known. */
+size_t wb_rtps_interface_datagram_bytes(const wb_address *local);
+
 wb_rtps_locator wb_rtps_locator_of(const wb_address *address);
 
 /* Where the kernel says that a packet is a run of datagrams. */

@@ -89,10 +89,11 @@ static wb_status open_node(member *self)
                                   .error = self->error};
     WB_TRY(wb_rtps_settings_read(common->options, &wanted.settings, self->error));
     wanted.settings.seed = WB_MAX_NODES * wanted.settings.seed + self->graph->node;
-    survey(self, &wanted.settings);
     WB_TRY(wb_rtps_new_prefix(&wanted.prefix, self->error));
     WB_TRY(wb_socket_local_address(common, &common->options[WB_RTPS_OPTION_IP], &wanted.local,
                                    self->error));
+    wb_rtps_settings_fit(&wanted.settings, wb_rtps_interface_datagram_bytes(&wanted.local));
+    survey(self, &wanted.settings);
     WB_TRY(wb_rtps_node_open(&self->node, &wanted));
     return wb_rtps_inbox_open(&self->inbox, wb_rtps_port_fd(self->node.port), self->limits.readers,
                               self->bulk ? WB_UDP_MAX_BYTES : wanted.settings.datagram_bytes,

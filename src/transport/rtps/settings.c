@@ -6,6 +6,8 @@
 #define MOST_HISTORY_BYTES (256 * WB_MIB)
 #define LONGEST_HEARTBEAT_US 1e6
 
+enum { DEFAULT_DATAGRAM_BYTES = 1472 };
+
 const wb_option wb_rtps_options[WB_RTPS_OPTIONS] = {
     [WB_RTPS_OPTION_RELIABILITY] = {"reliability", WB_OPTION_CHOICE, "reliable",
                                     "reliable|best_effort", "whether lost samples are sent again"},
@@ -27,6 +29,8 @@ const wb_option wb_rtps_options[WB_RTPS_OPTIONS] = {
                                 "call each"},
     [WB_RTPS_OPTION_MULTICAST] = {"multicast", WB_OPTION_CHOICE, "off", "off|on",
                                   "in fanout and scenarios, send each sample once to a group"},
+    [WB_RTPS_OPTION_PACING] = {"pacing", WB_OPTION_CHOICE, "auto", "auto|off",
+                               "whether reliable samples go no faster than the path carries them"},
 };
 
 static wb_status check_range(const wb_option_value *values, enum wb_rtps_option option,
@@ -63,7 +67,8 @@ wb_status wb_rtps_settings_read(const wb_option_value values[WB_RTPS_OPTIONS],
         .ipv6 = values[WB_RTPS_OPTION_IP].number > 0,
         .buffer_bytes = (size_t)values[WB_RTPS_OPTION_BUFFER].number,
         .offload = (wb_offload)values[WB_RTPS_OPTION_OFFLOAD].number,
-        .multicast = values[WB_RTPS_OPTION_MULTICAST].number > 0};
+        .multicast = values[WB_RTPS_OPTION_MULTICAST].number > 0,
+        .paces = values[WB_RTPS_OPTION_PACING].number == 0};
 
     if (settings->fragment_bytes % 4 != 0) {
         return wb_fail(error, WB_BAD_INPUT,
@@ -78,6 +83,17 @@ wb_status wb_rtps_settings_read(const wb_option_value values[WB_RTPS_OPTIONS],
                        settings->fragment_bytes, needed, settings->datagram_bytes);
     }
     return WB_OK;
+}
+
+void wb_rtps_settings_fit(wb_rtps_settings *settings, size_t most_bytes)
+{
+    if (settings->datagram_bytes == DEFAULT_DATAGRAM_BYTES) {
+        settings->datagram_bytes =
+            (uint32_t)wb_clamp(most_bytes, WB_RTPS_MIN_DATAGRAM_BYTES, DEFAULT_DATAGRAM_BYTES);
+        settings->fragment_bytes =
+            WB_MIN(settings->fragment_bytes,
+                   (settings->datagram_bytes - WB_RTPS_FRAGMENT_HEAD_BYTES) & ~3U);
+    }
 }
 
 wb_status wb_rtps_settings_resolve(const wb_option_text *given, size_t count,

@@ -17,6 +17,7 @@ enum wb_rtps_option {
     WB_RTPS_OPTION_BUFFER,
     WB_RTPS_OPTION_OFFLOAD,
     WB_RTPS_OPTION_MULTICAST,
+    WB_RTPS_OPTION_PACING,
     WB_RTPS_OPTIONS
 };
 
@@ -34,13 +35,19 @@ typedef struct wb_rtps_settings {
     size_t buffer_bytes;
     wb_offload offload;
     bool multicast;
+    bool paces;
 } wb_rtps_settings;
 
 /* WB_BAD_INPUT names a value that is out of range, or two that do not go together. */
 wb_status wb_rtps_settings_read(const wb_option_value values[WB_RTPS_OPTIONS],
                                 wb_rtps_settings *settings, wb_error *error);
 
-/* The same from `--opt` text. Keys that are no option of `rtps` are passed over. */
+/* Lowers the default datagram to `most_bytes`, and the fragment with it. Any other datagram is the
+ * user's choice, and stays. */
+void wb_rtps_settings_fit(wb_rtps_settings *settings, size_t most_bytes);
+
+/* The same as wb_rtps_settings_read() from `--opt` text. Keys that are no option of `rtps` are
+ * passed over. */
 wb_status wb_rtps_settings_resolve(const wb_option_text *given, size_t count,
                                    wb_rtps_settings *settings, wb_error *error);
 

@@ -38,6 +38,26 @@ void wb_rtps_count_floods(const wb_node_config *graph, uint32_t floods[WB_MAX_NO
     }
 }
 
+/* The most unpaced writers at any of the topic's subscribers; at least 1. */
+static uint32_t count_sharers(const wb_topic *topic, const uint32_t floods[WB_MAX_NODES])
+{
+    uint32_t sharers = 1;
+    for (uint32_t at = 0; at < topic->subscriber_count; at++) {
+        sharers = WB_MAX(sharers, floods[topic->subscribers[at]]);
+    }
+    return sharers;
+}
+
+/* Where one sample from each writer would overflow a subscriber, they send a part at a time. */
+static uint32_t local_window_bytes(const wb_rtps_node *node, const wb_topic *topic,
+                                   const uint32_t floods[WB_MAX_NODES])
+{
+    const uint32_t sharers = topic->rate_hz > 0 ? 1 : count_sharers(topic, floods);
+    const size_t bytes = (size_t)WB_MAX(wb_rtps_node_fragment_window(node) / sharers, 1) *
+                         node->config.settings.fragment_bytes;
+    return sharers > 1 && bytes < topic->payload_bytes ? (uint32_t)bytes : 0;
+}
+
 /* The samples that one writer may have on their way, or unread. */
 static uint32_t flow_window(const wb_rtps_node *node, const wb_topic *topic,
                             const uint32_t floods[WB_MAX_NODES])
@@ -49,11 +69,7 @@ static uint32_t flow_window(const wb_rtps_node *node, const wb_topic *topic,
         window =
             wb_clamp((size_t)WB_MIN(topic->rate_hz, (double)window), WB_MIN(least, window), window);
     } else {
-        uint32_t sharers = 1;
-        for (uint32_t at = 0; at < topic->subscriber_count; at++) {
-            sharers = WB_MAX(sharers, floods[topic->subscribers[at]]);
-        }
-        window /= sharers;
+        window /= count_sharers(topic, floods);
     }
     const size_t allowed = node->config.settings.history_bytes / topic->payload_bytes;
     return (uint32_t)WB_MAX(WB_MIN(window, allowed), 1);
@@ -97,7 +113,9 @@ wb_rtps_sizing wb_rtps_size_topic(const wb_rtps_node *node, const wb_topic *topi
                     .fragment_bytes = settings->fragment_bytes,
                     .max_sample_bytes = bytes,
                     .heartbeat_ns = settings->heartbeat_ns,
-                    .quiet_ns = quiet_ns(node, topic)},
+                    .quiet_ns = quiet_ns(node, topic),
+                    .paces = settings->paces,
+                    .local_window_bytes = local_window_bytes(node, topic, floods)},
         .reading = {.depth = (uint32_t)((kept > 0 ? kept : window) + spare),
                     .max_sample_bytes = bytes,
                     /* Writers that have ended stay until their last samples are read. */
