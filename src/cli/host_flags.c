@@ -110,7 +110,7 @@ void wb_cli_add_host(const struct argp_state *state, const char *source, const c
                      const char *address, const char *command, wb_session_config *config)
 {
     const char *resolved = read_host(state, source, address);
-    if (strcmp(name, "local") == 0) {
+    if (command == NULL || strcmp(name, "local") == 0) {
         config->local_address = resolved;
         return;
     }

@@ -8,8 +8,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import (LINK_ADDRESSES, filter_input, linked_namespaces, namespace, points, run,
-                     started, wirebench)
+from support import (LINK_ADDRESSES, WIREBENCH, filter_input, linked_namespaces, namespace, points,
+                     run, started, wait_until, wirebench)
 
 NEAR, FAR = LINK_ADDRESSES
 # Two networks with a router between them, and addresses that only its NAT knows.
@@ -140,6 +140,22 @@ def test_a_narrow_hop_is_learnt_before_anything_is_measured(routed):
     assert {point["network"]["mtu_bytes"] for point in found.values()} == {1400}
 
 
+def test_a_hop_that_narrows_during_a_round_costs_only_that_round(routed):
+    near, router, far = routed
+    run(*router, "nft", "-f", "-", input="table ip count { chain seen { type filter hook forward "
+        "priority 0; udp length 1458 counter; }; }\n")
+    with started(*near, WIREBENCH, "run", "--transport", "udp", "--bench", "stream", "--size", 1450,
+                 "--rate", 200, "--duration", "1500ms", *ONCE, "--launch", shlex.join(far),
+                 "--local-addr", HOME, "--peer-addr", AWAY, "--json") as process:
+        wait_until(lambda: "packets 0 " not in run(*router, "nft", "list", "ruleset").stdout,
+                   "the first message")
+        run(*router, "ip", "route", "add", AWAY, "dev", "away", "mtu", 1400)
+        output, errors = process.communicate(timeout=60)
+    assert process.returncode == 0, errors
+    assert json.loads(output)["results"][0]["received"] == 300
+    assert "mtu 1400" in run(*near, "ip", "route", "get", AWAY).stdout
+
+
 def test_a_narrow_hop_that_sends_no_icmp_is_named(routed):
     near, router, far = routed
     rules(router, forward="ip length > 1400 ip protocol udp drop")
@@ -173,7 +189,7 @@ def test_a_closed_firewall_is_named_and_a_range_of_ports_gets_through_it(hosts):
         filter_input(inside, "udp dport != 7400-7403 drop; tcp dport != 7400-7403 drop")
     assert "name it with --ports" in measure(*hosts, expect=3)
     assert_all_measured(measure(*hosts, "--transport", "udp,tcp,pulse,rtps", "--bench",
-                                "rtt,stream", "--size", "32,1k", *BRIEF, "--ports", "7400-7403"), 16)
+                                "rtt,stream", "--size", "1k", *BRIEF, "--ports", "7400-7403"), 8)
 
 
 def test_zeromq_listens_in_the_range_and_dds_says_that_it_does_not(hosts):

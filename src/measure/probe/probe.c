@@ -8,9 +8,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* How long it calls: when nothing passes, when one protocol does, and when both do one way. */
+/* How long it calls: when nothing passes; when the protocols disagree, as loss can make them; and
+ * when both pass outwards only. */
 #define SILENCE_NS (4 * WB_SECOND)
-#define OTHER_PROTOCOL_NS (1500 * WB_MS)
+#define OTHER_PROTOCOL_NS (2500 * WB_MS)
 #define OTHER_WAY_NS (300 * WB_MS)
 #define FIRST_PAUSE_NS (5 * WB_MS)
 #define LONGEST_PAUSE_NS (100 * WB_MS)
@@ -167,7 +168,7 @@ static int64_t calling_ns(const wb_probe *self, int64_t trip_ns)
     if (udp == WB_PASSES_BOTH_WAYS && tcp == WB_PASSES_BOTH_WAYS) {
         return 0;
     }
-    const bool sure = udp != WB_PASSES_NOT && tcp != WB_PASSES_NOT && was_answered(self);
+    const bool sure = udp == tcp && was_answered(self);
     return 6 * trip_ns + (sure ? OTHER_WAY_NS : OTHER_PROTOCOL_NS);
 }
 
@@ -189,7 +190,7 @@ static wb_status meet(wb_probe *self, int64_t *trip_ns)
             return WB_OK;
         }
         if (now >= call_at) {
-            const bool overdue = answered && now - redial_at > 2 * *trip_ns + 2 * LONGEST_PAUSE_NS;
+            const bool overdue = answered && now - redial_at > 2 * *trip_ns + LONGEST_PAUSE_NS;
             call(self, overdue);
             redial_at = overdue ? now : redial_at;
             call_at = now + pause_ns;
