@@ -13,6 +13,7 @@
 /* A round trip below this is mostly the hosts' own time, and such a link holds next to nothing. */
 #define DISTANT_NS (500 * WB_US)
 #define LEAST_ROUND_TRIPS 10
+#define FULL_WINDOW 0.75 /* credits come a quarter at a time */
 #define CLOCK_SHARE 0.1
 
 /* With fewer messages, a round's median is itself an accident. */
@@ -118,13 +119,17 @@ static void warn_of_network(const wb_measurement *self, wb_point *point)
                 wb_format_ns(point->round_ns).text,
                 wb_format_ns((double)network->round_trip_ns).text, wb_format_ns(needed_ns).text);
     }
-    const double capacity = wb_network_capacity(network, point->spec.payload_bytes);
-    if (self->window > 0 && (double)self->window < capacity &&
-        (point->spec.rate_hz == 0 || point->rate_shortfall)) {
+    /* The second test holds even where the probe found too low a rate. */
+    const double window = (double)self->window;
+    const double in_flight =
+        point->messages_per_sec * (double)network->shortest_round_trip_ns / 1e9;
+    if (window > 0 && (point->spec.rate_hz == 0 || point->rate_shortfall) &&
+        (window < wb_network_capacity(network, point->spec.payload_bytes) ||
+         in_flight > FULL_WINDOW * window)) {
         wb_warn(&point->warnings, "window_limited",
-                "at most %s messages were in flight, and the link holds %s; raise --window, or the "
-                "receiver's buffer",
-                wb_format_count(self->window).text, wb_format_count((uint64_t)capacity).text);
+                "at most %s messages were in flight, which is too few to fill this link; raise "
+                "--window, or the receiver's buffer",
+                wb_format_count(self->window).text);
     }
 }
 

@@ -30,9 +30,10 @@ wb_delivery wb_reports_delivery(const wb_reports *reports, wb_pattern pattern)
                                   corrupt_sum(reports) == 0 && initiator->trouble[0] == '\0'};
 }
 
-bool wb_reports_blame_icmp(const wb_reports *reports, wb_pattern pattern)
+bool wb_reports_blame_icmp(wb_reports reports, wb_pattern pattern)
 {
-    return counter_sum(reports, "path_errors") > 0 && !wb_reports_delivery(reports, pattern).clean;
+    return counter_sum(&reports, "path_errors") > 0 &&
+           !wb_reports_delivery(&reports, pattern).clean;
 }
 
 wb_error wb_reports_explain(const wb_reports *reports, wb_pattern pattern)

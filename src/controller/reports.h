@@ -22,7 +22,7 @@ wb_delivery wb_reports_delivery(const wb_reports *reports, wb_pattern pattern);
 
 /* Whether it lost messages and heard of that by ICMP, as when the kernel has forgotten the path's
  * MTU. Such a round is worth repeating. */
-bool wb_reports_blame_icmp(const wb_reports *reports, wb_pattern pattern);
+bool wb_reports_blame_icmp(wb_reports reports, wb_pattern pattern);
 
 /* Why a round that is not clean is invalid, with the way out where there is one. */
 wb_error wb_reports_explain(const wb_reports *reports, wb_pattern pattern);

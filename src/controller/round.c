@@ -118,9 +118,6 @@ static wb_status run(wb_session *session, wb_pool *pool, const wb_job *job, wb_e
 static wb_reports reports_of(const pair_round *round)
 {
     const bool two = round->exchange.flow_count > 0;
-    if (round->exchange.node_count == 0) {
-        return (wb_reports){0};
-    }
     return (wb_reports){round->nodes[round->exchange.node_count - 1].report,
                         two ? round->nodes[round->flow.to].report : NULL};
 }
@@ -186,14 +183,12 @@ static wb_status measure(wb_session *session, wb_pool *pool, wb_measurement *mea
     point->network = job.network;
     pair_round round = {0};
     wb_status status = run_transport(session, pool, measurement, &job, ends, &round, error);
-    wb_reports reports = reports_of(&round);
-    if (status == WB_OK && wb_reports_blame_icmp(&reports, measurement->bench->pattern)) {
+    if (status == WB_OK && wb_reports_blame_icmp(reports_of(&round), measurement->bench->pattern)) {
         status = run_transport(session, pool, measurement, &job, ends, &round, error);
-        reports = reports_of(&round);
     }
     if (status == WB_OK) {
-        wb_emulation_add_to(&round.emulation, measurement,
-                            reports.initiator != NULL ? reports.initiator->received : 0);
+        const wb_reports reports = reports_of(&round);
+        wb_emulation_add_to(&round.emulation, measurement, reports.initiator->received);
         wb_measurement_add_round(measurement, &reports);
         for (const wb_round_node *node = round.nodes; node->job.service; node++) {
             wb_measurement_add_service(measurement, node->report);

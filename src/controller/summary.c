@@ -131,7 +131,7 @@ static void add_floor_ratio(const wb_measurement *self, wb_point *point)
 static void count_extra_rounds(wb_point *point)
 {
     wb_spec *spec = &point->spec;
-    if (point->round_count > spec->rounds) {
+    if (spec->rounds > 0 && point->round_count > spec->rounds) {
         spec->count = spec->count > 0 ? point->sent : 0;
         spec->duration_ns = spec->duration_ns / spec->rounds * (int64_t)point->round_count;
         spec->rounds = (uint32_t)point->round_count;

@@ -8,7 +8,13 @@
 /* Waking up takes longer than a short link does, and would widen the bounds on the clocks. */
 #define WAKEFUL_NS (100 * WB_US)
 
-enum { HEADER_BYTES = 32, CALL_BYTES = HEADER_BYTES + WB_PROBE_HOST_MAX, STRIDES = 8 };
+enum {
+    HEADER_BYTES = 32,
+    CALL_BYTES = HEADER_BYTES + WB_PROBE_HOST_MAX,
+    STRIDES = 8,
+    MOST_STRIDES = 48,
+    LONGEST_STRIDE = 24
+};
 
 void wb_probe_host_of(const wb_address *address, char host[WB_PROBE_HOST_MAX])
 {
@@ -49,8 +55,8 @@ void wb_probe_send_train(wb_probe *self, const wb_probe_line *line, uint64_t tra
 /* A shaper lets the first wagons through at once, and a median passes over a sender's stalls. */
 int64_t wb_probe_gap_ns(const wb_probe *self, uint64_t train)
 {
-    const size_t stride = WB_MAX(self->wagons / 2 / STRIDES, 1);
-    double gaps[2 * STRIDES];
+    const size_t stride = wb_clamp(self->wagons / 2 / STRIDES, 1, LONGEST_STRIDE);
+    double gaps[MOST_STRIDES];
     size_t count = 0;
     for (size_t at = self->wagons / 2; at + stride < self->wagons && count < WB_COUNT(gaps);
          at += stride) {

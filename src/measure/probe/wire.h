@@ -81,7 +81,7 @@ wb_status wb_probe_listen(wb_probe *self, int64_t timeout_ns);
 void wb_probe_host_of(const wb_address *address, char host[WB_PROBE_HOST_MAX]);
 
 /* Measures over a line that was heard. */
-wb_status wb_probe_survey(wb_probe *self, const wb_probe_line *line, int64_t trip_ns,
+wb_status wb_probe_survey(wb_probe *probe, const wb_probe_line *line, int64_t trip_ns,
                           wb_network *network, wb_clock_reading *clock);
 
 #endif
