@@ -5,6 +5,7 @@ import math
 import re
 import statistics
 from dataclasses import dataclass
+from pathlib import Path
 
 from .model import Case, Figure, Group, Row, Target
 from .peers import last_match
@@ -49,14 +50,19 @@ class RateError:
 
     def measure(self, rig: Rig) -> float:
         payload = PAYLOADS[self.protocol]
-        # BBR, the default of some kernels, slows down now and then to time the round trip.
-        flags = (("-u", "-l", payload, "-b", f"{1.2 * self.mbit}M", "-w", "2M")
-                 if self.protocol == "UDP" else ("-C", "reno"))
-        output = over(rig, f"rate={self.mbit}M,delay=1ms,queue=100ms",
-                      "--far", "iperf3 -s -1 -J", "--",
-                      "iperf3", "-c", FAR, "-t", 4, "--logfile", "/dev/null", *flags)
+        buffer = min(2 << 20, *(int(Path(f"/proc/sys/net/core/{name}").read_text())
+                                for name in ("rmem_max", "wmem_max")))
+        if self.protocol == "UDP":
+            queue, flags = "100ms", f"-u -l {payload} -b {1.2 * self.mbit}M -w {buffer}"
+        else:
+            # The window fits the queue, so no repair holds data back. BBR would pause to probe.
+            queue, flags = "10000", f"-C reno -w {min(buffer, self.mbit << 15)}"
+        output = over(rig, f"rate={self.mbit}M,delay=1ms,queue={queue}",
+                      "--far", "iperf3 -s -1 -J > /dev/null", "--",
+                      "iperf3", "-c", FAR, "-t", 4, "-J", "--get-server-output", *flags.split())
         try:
-            steady = [each["sum"] for each in json.loads(output)["intervals"][1:4]]
+            intervals = json.loads(output)["server_output_json"]["intervals"]
+            steady = [each["sum"] for each in intervals[1:4]]
         except (ValueError, KeyError) as error:
             raise Failure(f"iperf3 printed no figure: {output[-300:]}") from error
         bits = 8 * sum(each["bytes"] for each in steady) * MTU / payload

@@ -127,8 +127,8 @@ static wb_status measure_floor(wb_session *session, wb_pool *pool, wb_measuremen
                                wb_job job, const pair_round *transport, wb_error *error)
 {
     if (job.single_process) {
-        const wb_node_report *floor =
-            transport->nodes[transport->exchange.node_count - 1].report->floor;
+        const wb_node_report *report = reports_of(transport).initiator;
+        const wb_node_report *floor = report != NULL ? report->floor : NULL;
         if (floor != NULL) {
             wb_measurement_add_floor(measurement, &(wb_reports){.initiator = floor});
         }
