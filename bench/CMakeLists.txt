@@ -24,3 +24,16 @@ if(ZENOH_HEADERS AND ZENOH_LIBRARY)
   target_include_directories(zenoh_minimal SYSTEM PRIVATE ${ZENOH_HEADERS})
   target_link_libraries(zenoh_minimal PRIVATE ${ZENOH_LIBRARY})
 endif()
+
+# The least program for each library that ships no benchmark of its own.
+set(minimal_names nng mqtt nats)
+set(minimal_libraries nng mosquitto nats)
+foreach(name library IN ZIP_LISTS minimal_names minimal_libraries)
+  find_library(MINIMAL_${name} ${library})
+  if(MINIMAL_${name} AND TARGET plugin_${name})
+    add_executable(minimal_${name} minimal/main.c minimal/${name}.c)
+    target_include_directories(minimal_${name} SYSTEM PRIVATE
+                               $<TARGET_PROPERTY:plugin_${name},INCLUDE_DIRECTORIES>)
+    target_link_libraries(minimal_${name} PRIVATE ${MINIMAL_${name}})
+  endif()
+endforeach()

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from operator import itemgetter
 
-from . import link_targets, lossy_targets
+from . import link_targets, lossy_targets, plugin_targets
 from .model import Case, Figure, Group, Row, Target
 from .ours import (Json, Report, Roundtrip, Run, Smoke, Sweep, elapsed_ns_per_message, find_point,
                    lowest_floor_ratio, paired_floor_ns, worst_rate_error_percent)
@@ -278,4 +278,5 @@ def load_and_reports() -> list[Group]:
 def groups() -> list[Group]:
     return [*shared_memory(), *sockets(), *bursts(), *rtps_round_trips(), *rtps_streams(),
             *vendor_stream(), *fragmentation(), *floors(), *harness(), *flatness(),
-            *zenoh(), *load_and_reports(), *link_targets.groups(), *lossy_targets.groups()]
+            *zenoh(), *load_and_reports(), *link_targets.groups(), *lossy_targets.groups(),
+            *plugin_targets.groups()]

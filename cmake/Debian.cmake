@@ -33,3 +33,7 @@ endif()
 if(plugins MATCHES "iceoryx\\.so")
   string(APPEND CPACK_DEBIAN_PACKAGE_RECOMMENDS ", iceoryx")
 endif()
+# apt installs what is recommended, and a broker's package starts a daemon, so these are suggested.
+if(plugins MATCHES "(mqtt|nats)\\.so")
+  set(CPACK_DEBIAN_PACKAGE_SUGGESTS "mosquitto, nats-server")
+endif()

@@ -56,6 +56,40 @@ else()
   skip_plugin(python-host python3-dev)
 endif()
 
+add_library(plugin_net STATIC common/broker.c common/net.c)
+target_link_libraries(plugin_net PUBLIC plugin_common)
+
+find_path(NNG_HEADERS nng/protocol/pair0/pair.h)
+find_library(NNG_LIBRARY nng)
+if(NNG_HEADERS AND NNG_LIBRARY)
+  add_plugin(nng SOURCES nng/nng.c nng/node.c nng/socket.c
+             HEADERS ${NNG_HEADERS} LIBRARIES plugin_net ${NNG_LIBRARY})
+else()
+  skip_plugin(nng libnng-dev)
+endif()
+
+pkg_check_modules(MOSQUITTO QUIET IMPORTED_TARGET libmosquitto>=2)
+if(MOSQUITTO_FOUND)
+  add_plugin(mqtt SOURCES mqtt/mqtt.c LIBRARIES plugin_net PkgConfig::MOSQUITTO)
+else()
+  skip_plugin(mqtt libmosquitto-dev)
+endif()
+
+pkg_check_modules(NATS QUIET IMPORTED_TARGET libnats)
+if(NATS_FOUND)
+  add_plugin(nats SOURCES nats/nats.c LIBRARIES plugin_net PkgConfig::NATS Threads::Threads)
+else()
+  skip_plugin(nats libnats-dev)
+endif()
+
+pkg_check_modules(UCX QUIET IMPORTED_TARGET ucx>=1.10)
+if(UCX_FOUND)
+  add_plugin(ucx SOURCES ucx/ucx.c ucx/worker.c LIBRARIES plugin_net PkgConfig::UCX)
+  set_target_properties(plugin_ucx PROPERTIES C_EXTENSIONS ON) # its headers use `typeof`
+else()
+  skip_plugin(ucx libucx-dev)
+endif()
+
 file(GLOB iceoryx_folders /usr/include/iceoryx/v2.* /usr/local/include/iceoryx/v2.*)
 find_path(ICEORYX_HEADERS iceoryx_binding_c/runtime.h HINTS ${iceoryx_folders})
 find_library(ICEORYX_LIBRARY iceoryx_binding_c)

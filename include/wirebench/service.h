@@ -33,7 +33,8 @@ typedef struct wb_service {
      * stay in the foreground. */
     const char *argv[WB_SERVICE_WORDS_MAX];
     const char *needs; /* optional: completes "it needs ", for when it does not start */
-    /* Optional. The ends on this host get it as wb_config.service_address. */
+    /* Optional. The ends on this host get it as wb_config.service_address. So do those on a host
+     * where service() gave no address, which lets one broker serve all hosts. */
     char address[WB_ADDRESS_MAX];
     /* WB_OK if the daemon takes clients now, and WB_AGAIN if not. It does not wait. */
     wb_status (*probe)(const wb_config *config, const char *address);

@@ -16,10 +16,13 @@ void wb_exchange_tell_open(wb_agent_pool *agents, const wb_exchange *exchange,
     wb_control open = {.type = WB_CONTROL_OPEN};
     for (const wb_round_node *other = exchange->nodes; other < node && other->job.service;
          other++) {
-        open.address = other->agent == node->agent &&
-                               strcmp(other->job.emulated_host, node->job.emulated_host) == 0
-                           ? other->opened->address
-                           : open.address;
+        const bool same_host = other->agent == node->agent &&
+                               strcmp(other->job.emulated_host, node->job.emulated_host) == 0;
+        /* A broker also serves the hosts that have none of their own. */
+        const char *address = other->opened->address;
+        if (address != NULL && address[0] != '\0' && (same_host || open.address == NULL)) {
+            open.address = address;
+        }
     }
     wb_agents_tell(agents, node->worker, open);
 }

@@ -25,6 +25,10 @@ static const struct {
 } shipped[] = {{"cyclonedds", "cyclonedds-dev and cyclonedds-tools"},
                {"fastdds", "libfastrtps-dev and g++"},
                {"iceoryx", "libiceoryx-binding-c-dev"},
+               {"mqtt", "libmosquitto-dev"},
+               {"nats", "libnats-dev"},
+               {"nng", "libnng-dev"},
+               {"ucx", "libucx-dev"},
                {"zenoh", "zenoh-c (scripts/fetch-zenoh)"},
                {"zeromq", "libzmq3-dev"}};
 

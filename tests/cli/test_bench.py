@@ -93,7 +93,8 @@ def test_every_peer_gives_a_figure_and_only_the_table_of_the_page_changes(tmp_pa
     page = tmp_path / "page.md"
     page.write_text(f"above\n{table.BEGIN}\nold\n{table.END}\nbelow\n")
     flags = ("--pairs", 1, "--markdown", page, "--only",
-             "UCX|^udp_rtt|^pulse.*veth|ddsperf ping$|1 MiB, veth|^null")
+             "UCX am|^udp_rtt|^pulse.*veth|ddsperf ping$|1 MiB, veth|^null|"
+             "^(nng|mqtt|nats|ucx)_rtt 64 B")
     if SANITISED:
         assert "sanitised" in bench(*flags, expect=3).stderr
         return
@@ -102,4 +103,4 @@ def test_every_peer_gives_a_figure_and_only_the_table_of_the_page_changes(tmp_pa
     lines = page.read_text().splitlines()
     assert (lines[0], lines[-1]) == ("above", "below") and "old" not in lines
     rows = [line.split(" | ") for line in lines if line.startswith("| ")][2:]
-    assert len(rows) == 7 and all(float(cells[3].replace(",", "")) > 0 for cells in rows)
+    assert len(rows) == 11 and all(float(cells[3].replace(",", "")) > 0 for cells in rows)

@@ -11,7 +11,8 @@ from sandbox import AS_NOBODY, NOBODY, public_folder, sandbox
 from support import BUILD, SOURCE, needs_root, points, run
 
 PLUGINS = ("cyclonedds", "fastdds", "iceoryx", "zeromq")
-VENDOR_PACKAGES = ("libddsc", "libfastrtps", "libiceoryx", "libzmq")
+VENDOR_PACKAGES = ("libddsc", "libfastrtps", "libiceoryx", "libzmq", "libnng", "libucx",
+                   "libmosquitto", "libnats")
 ONE_POINT = ("--quick", "--bench", "rtt", "--size", "128", "--json")
 BUILD_SECONDS = 900
 
@@ -165,6 +166,7 @@ def test_the_package_works_without_any_vendor_library(deb):
     depends, recommends = (run("dpkg-deb", "--field", deb, field).stdout
                            for field in ("Depends", "Recommends"))
     assert "libjansson" in depends
+    assert run("dpkg-deb", "--field", deb, "Suggests").stdout.strip() == "mosquitto, nats-server"
     assert all(name in recommends and name not in depends for name in VENDOR_PACKAGES)
     with public_folder() as folder, sandbox(folder) as box:
         installed = install_package(box, folder, deb)
