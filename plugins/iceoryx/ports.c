@@ -48,6 +48,7 @@ wb_status iceoryx_start_runtime(const wb_config *config, const char *label)
 void iceoryx_describe_library(const wb_config *config, const wb_describer *describer)
 {
     describer->text(describer->context, "library_version", ICEORYX_VERSION);
+    describer->text(describer->context, "path", "shm");
     describer->text(describer->context, "tuning",
                     config->options[ICEORYX_OPTION_TUNING].number != 0 ? "tuned" : "defaults");
 }

@@ -172,6 +172,34 @@ const char *wb_stored_setting(wb_pool *pool, const wb_point *point, wb_setting_i
                                          : wb_setting_format(pool, id, value);
 }
 
+void wb_name_terms(wb_pool *pool, const wb_point *point, wb_texts *terms)
+{
+    const char *path = wb_fields_text(&point->found, "path");
+    const char *reliability = wb_fields_text(&point->found, "reliability");
+    const char *profile = wb_fields_text(&point->found, "profile_name");
+    const char *tuning = wb_fields_text(&point->found, "tuning");
+    if (reliability[0] == '\0') {
+        reliability = wb_fields_text(&point->spec.options, "reliability");
+    }
+    if (path[0] != '\0') {
+        wb_texts_addf(pool, terms, "path=%s", path);
+    }
+    if (reliability[0] != '\0' && strcmp(reliability, "reliable") != 0) {
+        wb_texts_addf(pool, terms, "reliability=%s", reliability);
+    }
+    if (profile[0] != '\0') {
+        wb_texts_addf(pool, terms, "profile=%s", profile);
+    } else if (tuning[0] != '\0' && strcmp(tuning, "tuned") != 0) {
+        wb_texts_addf(pool, terms, "tuning=%s", tuning);
+    }
+}
+
+bool wb_waits_differ(const wb_point *one, const wb_point *other)
+{
+    return wb_spec_has(&one->spec, WB_SETTING_wait) && wb_spec_has(&other->spec, WB_SETTING_wait) &&
+           one->spec.wait != other->spec.wait;
+}
+
 bool wb_has_weak_interval(const wb_point *point)
 {
     return point->interval_confidence < 0.95 &&

@@ -53,6 +53,13 @@ bool wb_is_of_graph(const wb_point *point);
 /* A setting as its document has it; "" when it is not set. */
 const char *wb_stored_setting(wb_pool *pool, const wb_point *point, wb_setting_id id);
 
+/* Appends what its transport says it ran with, in the words of --opt: "path=udp", a reliability
+ * other than reliable, and a profile, or else a tuning other than tuned. */
+void wb_name_terms(wb_pool *pool, const wb_point *point, wb_texts *terms);
+
+/* Whether both have a wait strategy, and not the same. */
+bool wb_waits_differ(const wb_point *one, const wb_point *other);
+
 /* Whether it has too few rounds for an interval of 95% confidence. */
 bool wb_has_weak_interval(const wb_point *point);
 

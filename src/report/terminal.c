@@ -19,7 +19,8 @@ typedef struct page {
     wb_table table;
     bool has_floors;
     bool has_tails;
-    bool marked; /* some percentile lacks samples */
+    bool mixes_waits; /* in the table at hand */
+    bool marked;      /* some percentile lacks samples */
 } page;
 
 static const char *time_of(wb_pool *pool, double ns)
@@ -49,7 +50,7 @@ static const char *spread_of(wb_pool *pool, const wb_point *point, double figure
 }
 
 /* What sets a row apart from those around it. */
-static const char *notes_of(wb_pool *pool, const wb_point *point)
+static const char *notes_of(wb_pool *pool, const wb_point *point, bool mixes_waits)
 {
     static const char *const events[] = {"repairs", "stray", "duplicated", "reordered"};
     const char *wait = wb_stored_setting(pool, point, WB_SETTING_wait);
@@ -67,9 +68,10 @@ static const char *notes_of(wb_pool *pool, const wb_point *point)
     if (wb_floor_remark(point) != NULL) {
         wb_texts_add(pool, &notes, wb_floor_remark(point));
     }
-    if (wait[0] != '\0' && strcmp(wait, "spin") != 0) {
+    if (wait[0] != '\0' && (mixes_waits || strcmp(wait, "spin") != 0)) {
         wb_texts_addf(pool, &notes, "wait %s", wait);
     }
+    wb_name_terms(pool, point, &notes);
     if (point->spec.batch > 1) {
         wb_texts_addf(pool, &notes, "batch %s%s%s", wb_format_count(point->spec.batch).text,
                       offload[0] != '\0' ? ", offload " : "", offload);
@@ -139,7 +141,7 @@ static int add_row(page *self, unsigned kind, const wb_point *point, bool headin
             count++;
         }
     }
-    wb_table_extend(&self->table, "\t%s", headings ? "" : notes_of(pool, point));
+    wb_table_extend(&self->table, "\t%s", headings ? "" : notes_of(pool, point, self->mixes_waits));
     self->has_tails |= !headings && (kind & TAILS) != 0;
     return count;
 }
@@ -192,6 +194,10 @@ static void write_table(FILE *out, page *self, const wb_document *document, cons
     }
     if (count == 0) {
         return;
+    }
+    self->mixes_waits = false;
+    for (size_t at = 1; at < count; at++) {
+        self->mixes_waits |= wb_waits_differ(points[at - 1], points[at]);
     }
     kind = paced ? PACED : bench != NULL && bench->counts_throughput ? THROUGHPUT : kind;
     const char *heading = bench == NULL ? NULL : paced ? bench->paced_heading : bench->heading;

@@ -93,6 +93,34 @@ static void tally(wb_pool *pool, wb_map *map, const char *key, const wb_series *
     }
 }
 
+static wb_texts terms_of(wb_pool *pool, const wb_series *series)
+{
+    wb_texts terms = {0};
+    wb_name_terms(pool, series->first->point, &terms);
+    return terms;
+}
+
+/* Adds the terms that a rival in its group lacks, unless an option of that name is there. */
+static void add_terms(wb_pool *pool, const wb_series *series, wb_texts *asides)
+{
+    const wb_texts terms = terms_of(pool, series);
+    for (size_t at = 0; at < terms.count; at++) {
+        const char *term = terms.items[at];
+        bool differs = false;
+        for (size_t slot = 0; !differs && slot < series->group->series_count; slot++) {
+            const wb_series *rival = series->group->series[slot];
+            const wb_texts its = terms_of(pool, rival);
+            differs = rival->first->ok && !rival->is_harness && !wb_texts_have(&its, term);
+        }
+        for (size_t slot = 0; slot < asides->count; slot++) {
+            differs &= strncmp(asides->items[slot], term, strcspn(term, "=") + 1) != 0;
+        }
+        if (differs) {
+            wb_texts_add(pool, asides, term);
+        }
+    }
+}
+
 static bool is_shared(const wb_map_item *all, const char *condition)
 {
     return wb_map_find(&all->inner, condition)->uses == all->uses;
@@ -118,6 +146,7 @@ static const char *name_series(wb_pool *pool, const wb_series *series, const wb_
             wb_texts_add(pool, &asides, wait ? condition + 5 : condition);
         }
     }
+    add_terms(pool, series, &asides);
     return asides.count > 0 ? wb_pool_text(pool, "%s (%s)", series->transport,
                                            wb_texts_join(pool, &asides, ", "))
                             : series->transport;

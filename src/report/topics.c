@@ -90,7 +90,7 @@ static const char *name_row(wb_pool *pool, wb_topics topics, const wb_entry *ent
                                            : wb_name_x(entry).text);
 }
 
-static const char *notes_of(wb_pool *pool, const wb_point *point)
+static const char *notes_of(wb_pool *pool, const wb_point *point, bool mixes_waits)
 {
     const char *wait = wb_stored_setting(pool, point, WB_SETTING_wait);
     wb_texts notes = {0};
@@ -103,9 +103,10 @@ static const char *notes_of(wb_pool *pool, const wb_point *point)
     if (point->received == 0) {
         wb_texts_add(pool, &notes, "NOTHING ARRIVED");
     }
-    if (wait[0] != '\0' && strcmp(wait, "spin") != 0) {
+    if (wait[0] != '\0' && (mixes_waits || strcmp(wait, "spin") != 0)) {
         wb_texts_addf(pool, &notes, "wait %s", wait);
     }
+    wb_name_terms(pool, point, &notes);
     if (point->warnings.count > 0) {
         wb_texts_addf(pool, &notes, "warnings: %s", wb_name_warning_kinds(pool, &point->warnings));
     }
@@ -129,7 +130,6 @@ static void add_topic(wb_block *table, const wb_point *point, bool scenario)
     } else {
         wb_add_cell(table, wb_name_if(point->cpu_percent, "%.1f%%", point->cpu_percent).text);
     }
-    wb_add_cell(table, notes_of(table->pool, point));
 }
 
 static bool have_no_figures_alike(const wb_entry *one, const wb_entry *other)
@@ -149,11 +149,16 @@ wb_block *wb_table_of_topics(wb_section *section, wb_topics topics)
                      "Point|>p50|>p99|>Lost|>Unsent|>Missed|>Deadline|>Max|>Delivered|%s|Notes",
                      scenario ? ">Rate|>Size" : ">CPU"));
     table->lead = "Latency is one way, from when a message was due; missed is lost or late.";
+    bool mixes_waits = false;
+    for (size_t at = 1; at < topics.count; at++) {
+        mixes_waits |= wb_waits_differ(topics.entries[at - 1]->point, topics.entries[at]->point);
+    }
     for (size_t at = 0; at < topics.count; at++) {
         const wb_entry *entry = topics.entries[at];
         wb_cell *name = wb_add_row(table, name_row(pool, topics, entry));
         if (wb_has_deliveries(entry->point)) {
             add_topic(table, entry->point, scenario);
+            wb_add_cell(table, notes_of(pool, entry->point, mixes_waits));
             continue;
         }
         size_t more = 0;

@@ -140,3 +140,18 @@ def test_a_broken_profile_is_named_with_its_cause(inside, tmp_path, name, text, 
     done = wirebench("run", "--transport", name, *BRIEF, "--opt", f"profile={file}", prefix=inside,
                      expect=2)
     assert f"the profile {file} " in done.stderr and cause in done.stderr
+
+
+def test_each_row_says_how_its_transport_differs_from_its_rivals(host):  # noqa: F811
+    expected = {"iceoryx": ["spin", "path=shm"], "zeromq": ["block", "path=ipc"],
+                "cyclonedds": ["block", "path=udp", "tuning=partial"],
+                "fastdds": ["block", "path=udp", "reliability=best_effort"]}
+    done = wirebench("run", "--transport", ",".join(expected), "--bench", "rtt", "--size", 128,
+                     "--rounds", 1, "--count", 20, "--no-floor", "--out", "/dev/shm/result.json",
+                     "--opt", "fastdds.reliability=best_effort", prefix=host[0])
+    page = wirebench("report", "/dev/shm/result.json", "--format", "md", "--out", "-",
+                     prefix=host[0]).stdout.replace("\\", "")
+    for name, terms in expected.items():
+        [row] = [line for line in done.stdout.splitlines() if f"{name}_rtt/128B " in line]
+        assert "wait " + ", ".join(terms) in row
+        assert f"{name} ({', '.join(terms)})" in page
