@@ -10,6 +10,7 @@ struct endpoint {
     fast_writer writer;
     fast_reader reader;
     bool greeted = false;
+    Duration_t heartbeat; /* as the tuning or the profile has it */
 };
 
 endpoint &self_of(void *opened)
@@ -41,21 +42,43 @@ wb_status fast_connect(void *opened, const char *address)
         if (status == WB_OK) {
             status = self.participant.make(self.reader, plan.read);
         }
-        return status == WB_OK ? self.participant.make(self.writer, plan.written) : status;
+        if (status == WB_OK) {
+            status = self.participant.make(self.writer, plan.written);
+        }
+        if (status == WB_OK) {
+            self.heartbeat = heartbeat_of(*self.writer.entity);
+        }
+        return status;
     });
+}
+
+void set_heartbeat(fast::DataWriter &writer, const Duration_t &period)
+{
+    fast::DataWriterQos qos = writer.get_qos();
+    heartbeat_period(qos.reliable_writer_qos().times) = period;
+    writer.set_qos(qos);
 }
 
 /* Cyclone DDS's reader takes all that its first heartbeat announces as sent before its time, and
  * drops a sample that is then half received. So something that is no sample goes first, and its
- * acknowledgement shows that a heartbeat has arrived. */
+ * acknowledgement shows that a heartbeat has arrived. Until then heartbeats are frequent, or as
+ * shipped every round would start 3 s late. */
 bool reader_has_heard_us(endpoint &self)
 {
+    fast::DataWriter &writer = *self.writer.entity;
+    const bool tuned = self.participant.plan.tuning == LINK_TUNED;
     if (!self.greeted) {
+        if (!tuned) {
+            set_heartbeat(writer, fast_duration(LINK_TUNED_HEARTBEAT_NS));
+        }
         keyed_seq sample{};
-        self.greeted =
-            self.writer.entity->dispose(&sample, self.writer.instance) == codes::RETCODE_OK;
+        self.greeted = writer.dispose(&sample, self.writer.instance) == codes::RETCODE_OK;
     }
-    return self.greeted && self.writer.is_acknowledged(0);
+    const bool heard = self.greeted && self.writer.is_acknowledged(0);
+    if (heard && !tuned) {
+        set_heartbeat(writer, self.heartbeat);
+    }
+    return heard;
 }
 
 wb_status fast_ready(void *opened)

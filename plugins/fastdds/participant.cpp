@@ -154,8 +154,8 @@ void fast_participant::describe(const wb_describer *describer) const
 {
     describer->text(describer->context, "library_version", FAST_VERSION);
     if (!writers.empty()) {
-        auto times = writers.front()->get_qos().reliable_writer_qos().times;
-        describer->number(describer->context, "heartbeat_ns", heartbeat_period(times).to_ns());
+        describer->number(describer->context, "heartbeat_ns",
+                          heartbeat_of(*writers.front()).to_ns());
     }
     link_describe(&plan, describer);
 }

@@ -15,6 +15,12 @@
 
 #include <vector>
 
+inline Duration_t heartbeat_of(const fast::DataWriter &writer)
+{
+    auto times = writer.get_qos().reliable_writer_qos().times;
+    return heartbeat_period(times);
+}
+
 /* No exception may cross into the C of the harness. */
 template <typename Step> wb_status guarded(const wb_config *config, Step step)
 {
