@@ -38,10 +38,13 @@ set(sanitised 0)
 if(FLAGS MATCHES "-fsanitize=")
   set(sanitised 1)
 endif()
-file(CONFIGURE OUTPUT ${OUT} @ONLY CONTENT [[
+string(CONFIGURE [[
 #define WB_BUILD_COMMIT "@commit@"
 #define WB_BUILD_COMPILER "@COMPILER@"
 #define WB_BUILD_TYPE "@TYPE@"
 #define WB_BUILD_FLAGS "@FLAGS@"
 #define WB_BUILD_SANITISED @sanitised@
-]])
+]] header @ONLY)
+# Copied only when it differs, so that nothing is compiled again in vain.
+file(WRITE ${OUT}.new "${header}")
+configure_file(${OUT}.new ${OUT} COPYONLY)

@@ -1,5 +1,6 @@
 # Run by CPack on the staged files: Debian's places for them, and the package's relations.
 
+cmake_minimum_required(VERSION 3.19)
 set(usr ${CPACK_TEMPORARY_DIRECTORY}/usr)
 if(NOT EXISTS ${usr}/share/man)
   message(FATAL_ERROR "The package needs its manual pages: install python3 and cmark-gfm, and rebuild")

@@ -11,8 +11,15 @@ if(NOT CMAKE_SCRIPT_MODE_FILE)
     file(READ ${WB_CHART_JS} banner LIMIT 200)
   endif()
   if(NOT banner MATCHES "Chart\\.js v3\\.")
-    message(FATAL_ERROR "The HTML report needs Chart.js 3. Install libjs-chart.js, or name its "
-            "chart.min.js and licence with -DWB_CHART_JS=FILE -DWB_CHART_JS_LICENCE=FILE.")
+    set(kind WARNING)
+    if(WB_TESTS)
+      set(kind FATAL_ERROR)
+    endif()
+    message(${kind} "HTML reports have no charts without Chart.js 3. Install libjs-chart.js, or name "
+            "a chart.min.js and its licence with -DWB_CHART_JS=FILE -DWB_CHART_JS_LICENCE=FILE.")
+    set(WB_CHART_JS ${WB_GENERATED_DIR}/no_chart.js)
+    set(WB_CHART_JS_LICENCE ${WB_CHART_JS})
+    file(CONFIGURE OUTPUT ${WB_CHART_JS} CONTENT "// This build has no Chart.js.\n")
   endif()
 
   set(page ${PROJECT_SOURCE_DIR}/src/report/page)

@@ -47,12 +47,12 @@ set(light link
 # These spin or compile on every CPU, so they run one at a time, beside the light ones.
 set(busy ab baselines brokers calibration calibration_verdicts lists
          check compatibility ddsperf gate_script install interop large limits load
-         plugins roundtrip run smoke vendor_settings zenoh languages)
+         plugins roundtrip run smoke plugin_build vendor_settings zenoh languages)
 
 # The label `quick` is for `make check`, which builds no plugins.
 set(quick compare compatibility run)
 # The label `unsanitised` is for files that run builds or scripts which a sanitiser does not change.
-set(unsanitised gate_script includes install)
+set(unsanitised gate_script includes install plugin_build)
 
 # Debian's interpreter is the one that sees Debian's pytest.
 find_program(WB_PYTHON python3 HINTS /usr/bin REQUIRED)

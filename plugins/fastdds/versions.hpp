@@ -9,6 +9,7 @@ namespace fast = eprosima::fastdds::dds;
 #if FAST_MAJOR >= 3
 
 #include <fastdds/LibrarySettings.hpp>
+#include <fastdds/config.hpp>
 #include <fastdds/rtps/transport/UDPv4TransportDescriptor.hpp>
 #include <fastdds/rtps/transport/shared_mem/SharedMemTransportDescriptor.hpp>
 #include <fastdds/utils/IPLocator.hpp>

@@ -228,8 +228,18 @@ static wb_status load_script(const char *path, wb_transport *table, wb_error *er
     return status;
 }
 
-static wb_status explain_missing(const char *name, wb_error *error)
+static wb_status explain_missing(wb_pool *pool, const char *name, wb_error *error)
 {
+    /* The build leaves this file in place of a plugin that does not compile. */
+    FILE *file = fopen(wb_pool_text(pool, "%s/%s.missing", own_folder(pool), name), "re");
+    if (file != NULL) {
+        char reason[WB_ERROR_MAX] = "";
+        const int length =
+            fgets(reason, sizeof reason, file) != NULL ? (int)strcspn(reason, "\n") : 0;
+        fclose(file);
+        return wb_fail(error, WB_BAD_INPUT, "the plugin %s was not built; %.*s", name, length,
+                       reason);
+    }
     for (size_t at = 0; at < WB_COUNT(shipped); at++) {
         if (strcmp(shipped[at].name, name) == 0) {
             return wb_fail(error, WB_BAD_INPUT,
@@ -256,7 +266,8 @@ wb_status wb_registry_load(const char *name, wb_transport *table, wb_error *erro
     wb_pool *pool = wb_pool_new();
     const wb_fields paths = scan_plugins(pool);
     const char *path = wb_fields_text(&paths, name);
-    wb_status status = *path != '\0' ? load_file(path, table, error) : explain_missing(name, error);
+    wb_status status =
+        *path != '\0' ? load_file(path, table, error) : explain_missing(pool, name, error);
     if (status == WB_OK && strcmp(table->name, name) != 0) {
         const char *prefix = wb_registry_stem(table->name) != table->name ? "lib" : "";
         status =

@@ -348,13 +348,18 @@ function prepareForPaper() {
   }, {once: true});
 }
 
-Object.assign(Chart.defaults, {
-  animation: false,
-  maintainAspectRatio: false,
-  color: SOFT,
-  devicePixelRatio: Math.max(2, devicePixelRatio),
-});
-Chart.defaults.font.family = getComputedStyle(document.body).fontFamily;
-Chart.defaults.font.size = 11.5;
-document.querySelectorAll(".chart").forEach(setUp);
-addEventListener("beforeprint", prepareForPaper);
+if (typeof Chart === "undefined") {
+  document.querySelectorAll(".chart .plot").forEach(plot => plot.replaceWith(element("p", {
+    className: "note", textContent: "No chart: this wirebench was built without Chart.js 3."})));
+} else {
+  Object.assign(Chart.defaults, {
+    animation: false,
+    maintainAspectRatio: false,
+    color: SOFT,
+    devicePixelRatio: Math.max(2, devicePixelRatio),
+  });
+  Chart.defaults.font.family = getComputedStyle(document.body).fontFamily;
+  Chart.defaults.font.size = 11.5;
+  document.querySelectorAll(".chart").forEach(setUp);
+  addEventListener("beforeprint", prepareForPaper);
+}
