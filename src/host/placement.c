@@ -29,7 +29,12 @@ static wb_status read_machine(wb_topology *topology, wb_error *error)
     }
     hwloc_topology_set_io_types_filter(topology->machine, HWLOC_TYPE_FILTER_KEEP_NONE);
     /* Otherwise discovery visits every CPU, isolated ones too. */
+#if HWLOC_API_VERSION >= 0x00020500
     hwloc_topology_set_flags(topology->machine, HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING);
+#else
+    hwloc_topology_set_components(topology->machine, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST,
+                                  "x86");
+#endif
     if (hwloc_topology_load(topology->machine) != 0 ||
         hwloc_get_cpubind(topology->machine, topology->allowed, HWLOC_CPUBIND_THREAD) != 0) {
         return wb_fail_errno(error, WB_FAILED, "cannot read the CPU topology");

@@ -32,6 +32,15 @@ wb_topics wb_next_topics(const wb_series_index *index, size_t *next)
     return topics;
 }
 
+bool wb_topics_mix_waits(wb_topics topics)
+{
+    bool mixed = false;
+    for (size_t at = 1; at < topics.count; at++) {
+        mixed |= wb_waits_differ(topics.entries[at - 1]->point, topics.entries[at]->point);
+    }
+    return mixed;
+}
+
 static const char *const caveats[][2] = {{"pairs", "pairs, not native"},
                                          {"shared_cpu", "shared CPUs"},
                                          {"qos", "lesser quality of service"},
@@ -149,10 +158,7 @@ wb_block *wb_table_of_topics(wb_section *section, wb_topics topics)
                      "Point|>p50|>p99|>Lost|>Unsent|>Missed|>Deadline|>Max|>Delivered|%s|Notes",
                      scenario ? ">Rate|>Size" : ">CPU"));
     table->lead = "Latency is one way, from when a message was due; missed is lost or late.";
-    bool mixes_waits = false;
-    for (size_t at = 1; at < topics.count; at++) {
-        mixes_waits |= wb_waits_differ(topics.entries[at - 1]->point, topics.entries[at]->point);
-    }
+    const bool mixes_waits = wb_topics_mix_waits(topics);
     for (size_t at = 0; at < topics.count; at++) {
         const wb_entry *entry = topics.entries[at];
         wb_cell *name = wb_add_row(table, name_row(pool, topics, entry));

@@ -18,6 +18,9 @@ wb_topics wb_topics_of_group(const wb_group *group);
  * it moves past them. None when there are no more. */
 wb_topics wb_next_topics(const wb_series_index *index, size_t *next);
 
+/* Whether they ran under more than one wait strategy. */
+bool wb_topics_mix_waits(wb_topics topics);
+
 /* Whether it has counts. A point that a node's failure spoilt may still have them. */
 static inline bool wb_has_deliveries(const wb_point *point)
 {

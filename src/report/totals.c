@@ -53,6 +53,18 @@ static void count_point(wb_pool *pool, totals *sum, const wb_point *point)
     }
 }
 
+static void note_terms(wb_pool *pool, totals *sum, const wb_point *point, bool mixes_waits)
+{
+    wb_texts terms = {0};
+    if (mixes_waits && wb_spec_has(&point->spec, WB_SETTING_wait)) {
+        wb_texts_addf(pool, &terms, "wait %s", wb_stored_setting(pool, point, WB_SETTING_wait));
+    }
+    wb_name_terms(pool, point, &terms);
+    for (size_t at = 0; at < terms.count; at++) {
+        wb_map_use(pool, &sum->notes, terms.items[at]);
+    }
+}
+
 static void count_graph(totals *sum, const wb_graph_usage *graph)
 {
     double cpu_percent = 0;
@@ -123,9 +135,11 @@ wb_block *wb_table_of_totals(wb_section *section, wb_topics topics)
     wb_pool *pool = section->pool;
     wb_map rows = {0};
     bool several_files = false;
+    const bool mixes_waits = wb_topics_mix_waits(topics);
     for (size_t at = 0; at < topics.count; at++) {
         const wb_entry *entry = topics.entries[at];
         totals *sum = totals_for(pool, &rows, entry);
+        note_terms(pool, sum, entry->point, mixes_waits);
         count_point(pool, sum, entry->point);
         if (wb_starts_graph(topics, at)) {
             count_graph(sum, entry->graph);

@@ -155,3 +155,10 @@ def test_each_row_says_how_its_transport_differs_from_its_rivals(host):  # noqa:
         [row] = [line for line in done.stdout.splitlines() if f"{name}_rtt/128B " in line]
         assert "wait " + ", ".join(terms) in row
         assert f"{name} ({', '.join(terms)})" in page
+
+
+def test_the_totals_of_a_fan_out_say_it_too(inside):
+    done = wirebench("run", "--transport", "cyclonedds,zeromq", "--bench", "fanout", "--size", 128,
+                     "--subscribers", 1, "--rounds", 1, "--count", 5, "--no-floor", prefix=inside)
+    rows = {line.partition(" ")[0]: line for line in done.stdout.splitlines()}
+    assert "path=udp; tuning=partial" in rows["cyclonedds"] and "path=ipc" in rows["zeromq"]
