@@ -1,13 +1,29 @@
 #include "common/sweeper.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <spawn.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 /* Its standard input ends when this process does. */
 static const char script[] = "read -r nothing; exec rm -f -- $1";
+
+/* posix_spawn_file_actions_addclosefrom_np() would need glibc 2.34. */
+static void close_the_rest(posix_spawn_file_actions_t *files)
+{
+    struct dirent **open_files = NULL;
+    for (int left = scandir("/proc/self/fd", &open_files, NULL, NULL); left-- > 0;) {
+        const long fd = strtol(open_files[left]->d_name, NULL, 10);
+        if (fd > STDERR_FILENO) {
+            posix_spawn_file_actions_addclose(files, (int)fd);
+        }
+        free(open_files[left]);
+    }
+    free(open_files);
+}
 
 wb_status sweeper_remove_later(const wb_config *config, const char *patterns)
 {
@@ -20,7 +36,7 @@ wb_status sweeper_remove_later(const wb_config *config, const char *patterns)
     posix_spawn_file_actions_adddup2(&files, lifeline[0], STDIN_FILENO);
     posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
     posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
-    posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
+    close_the_rest(&files);
     /* Its own session keeps it clear of Ctrl-C, and of a kill of the worker's group. */
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);

@@ -3,6 +3,7 @@
 
 #include "base/units.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <ftw.h>
 #include <limits.h>
@@ -193,6 +194,21 @@ wb_status wb_file_write(const char *path, const void *bytes, size_t length, bool
         unlink(to.draft);
     }
     return status;
+}
+
+void wb_visit_descriptors(int first, void (*visit)(int fd, void *context), void *context)
+{
+    DIR *folder = opendir("/proc/self/fd");
+    if (folder == NULL) {
+        return;
+    }
+    for (const struct dirent *entry; (entry = readdir(folder)) != NULL;) {
+        const int fd = (int)strtol(entry->d_name, NULL, 10);
+        if (entry->d_name[0] != '.' && fd >= first && fd != dirfd(folder)) {
+            visit(fd, context);
+        }
+    }
+    closedir(folder);
 }
 
 static int remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *walk)

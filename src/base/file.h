@@ -24,6 +24,10 @@ wb_status wb_file_write(const char *path, const void *bytes, size_t length, bool
 /* Whether two paths name one file, which need not exist yet. */
 bool wb_file_same(const char *one, const char *other);
 
+/* Calls `visit` with each open descriptor from `first` up; it may close that one. For want of
+ * closefrom(), which came with glibc 2.34. */
+void wb_visit_descriptors(int first, void (*visit)(int fd, void *context), void *context);
+
 /* Removes a folder and all below it, if it is there. Links are not followed. */
 void wb_remove_tree(const char *path);
 

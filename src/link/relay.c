@@ -1,5 +1,6 @@
 #include "link/relay.h"
 
+#include "base/file.h"
 #include "link/namespaces.h"
 #include "link/ports.h"
 #include "model/graph.h"
@@ -136,6 +137,11 @@ static wb_status run(const wb_relay_config *config, wb_relay_shared *shared, wb_
     return WB_OK;
 }
 
+static void close_inherited(int fd, __attribute__((unused)) void *context)
+{
+    close(fd);
+}
+
 /* The relay sends one byte when it is ready, and one when it has finished or failed. */
 _Noreturn static void become_relay(int channel, const wb_relay_config *config,
                                    wb_relay_shared *shared)
@@ -144,7 +150,7 @@ _Noreturn static void become_relay(int channel, const wb_relay_config *config,
     prctl(PR_SET_NAME, "wirebench-relay");
     signal(SIGINT, SIG_IGN);
     dup2(channel, CHANNEL);
-    closefrom(CHANNEL + 1);
+    wb_visit_descriptors(CHANNEL + 1, close_inherited, NULL);
     shared->status = run(config, shared, &shared->error);
     send(CHANNEL, "", 1, MSG_NOSIGNAL);
     _exit(0);

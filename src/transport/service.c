@@ -1,6 +1,7 @@
 #include "transport/service.h"
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/units.h"
 
 #include <fcntl.h>
@@ -53,6 +54,11 @@ static size_t copy_words(const char **to, const char *const words[WB_SERVICE_WOR
     return count;
 }
 
+static void close_in_child(int fd, void *files)
+{
+    posix_spawn_file_actions_addclose(files, fd);
+}
+
 /* 0, or the error. Its own session keeps it clear of Ctrl-C, and of a kill of our group. */
 static int spawn_keeper(wb_daemon *daemon, int lifeline)
 {
@@ -77,7 +83,7 @@ static int spawn_keeper(wb_daemon *daemon, int lifeline)
     posix_spawn_file_actions_adddup2(&files, lifeline, STDOUT_FILENO);
     posix_spawn_file_actions_addopen(&files, STDERR_FILENO, daemon->log_path,
                                      O_WRONLY | O_CREAT | O_TRUNC, 0600);
-    posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
+    wb_visit_descriptors(STDERR_FILENO + 1, close_in_child, &files);
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
     sigset_t none;
