@@ -25,9 +25,9 @@ if(ZENOH_HEADERS AND ZENOH_LIBRARY)
   target_link_libraries(zenoh_minimal PRIVATE ${ZENOH_LIBRARY})
 endif()
 
-# The least program for each library that ships no benchmark of its own.
-set(minimal_names nng mqtt nats)
-set(minimal_libraries nng mosquitto nats)
+# The least program for each library whose own benchmark is missing, or does other work.
+set(minimal_names nng mqtt nats ucx)
+set(minimal_libraries nng mosquitto nats ucp)
 foreach(name library IN ZIP_LISTS minimal_names minimal_libraries)
   find_library(MINIMAL_${name} ${library})
   if(MINIMAL_${name} AND TARGET plugin_${name})
@@ -35,5 +35,6 @@ foreach(name library IN ZIP_LISTS minimal_names minimal_libraries)
     target_include_directories(minimal_${name} SYSTEM PRIVATE
                                $<TARGET_PROPERTY:plugin_${name},INCLUDE_DIRECTORIES>)
     target_link_libraries(minimal_${name} PRIVATE ${MINIMAL_${name}})
+    set_target_properties(minimal_${name} PROPERTIES C_EXTENSIONS ON) # for UCX's headers
   endif()
 endforeach()

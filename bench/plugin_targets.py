@@ -20,7 +20,7 @@ BROKERS = {
                           "set_tcp_nodelay true\nmax_queued_messages 20000\n"),
     "nats": ("nats-server", f"host: {LOOPBACK.far}\nport: {PORT}\n"),
 }
-WINDOWS = {"nng": 16384, "mqtt": 10000, "nats": 32768}
+WINDOWS = {"nng": 16384, "mqtt": 10000, "nats": 32768, "ucx": 256}
 
 
 @dataclass(frozen=True)
@@ -39,13 +39,16 @@ class Minimal:
             if self.library in BROKERS:
                 broker, settings = BROKERS[self.library]
                 (rig.scratch / "broker.conf").write_text(settings)
-                stack.enter_context(started(*rig.far(), broker, "-c", rig.scratch / "broker.conf"))
+                # In a session of its own, like ours, since the scheduler shares time by session.
+                stack.enter_context(started(*rig.far(), "setsid", broker, "-c",
+                                            rig.scratch / "broker.conf"))
                 rig.await_port(LOOPBACK, PORT)
             far = stack.enter_context(started(*rig.far(), program, "far", *words))
             assert far.stdout
             if (said := far.stdout.readline().strip()) != "joined":
                 raise Failure(f"{program.name}: {said}")
-            return float(run(*rig.near(), program, "near", *words))
+            output = run(*rig.near(), program, "near", *words)
+        return float(output)
 
 
 @dataclass(frozen=True)
@@ -65,18 +68,26 @@ class UcxTagged:
         return 2 * 1000 * half_us if self.bench == "rtt" else rate
 
 
-def row(name: str, bench: str, size: str) -> Row:
+def row(name: str, bench: str, size: str, peer: Minimal | UcxTagged) -> Row:
     flags = {"ucx": "--wait spin", "nng": "--wait block --opt path=tcp"}.get(name, "--wait block")
     ours = Run(f"--bench {bench} --transport {name} --size {SIZES[size]} {flags}", budget=BUDGET)
-    peer = UcxTagged(bench, SIZES[size]) if name == "ucx" else Minimal(name, bench, SIZES[size])
     key, target, unit = (("p50_ns", Target(high=round(1 / SHARE, 2)), "ns") if bench == "rtt" else
                          ("messages_per_sec", Target(low=SHARE), "/s"))
-    return Row(f"{name}_{bench} {size}", "ucx_perftest" if name == "ucx" else "a minimal program",
+    return Row(f"{name}_{bench} {size}",
+               "a minimal program" if isinstance(peer, Minimal) else "ucx_perftest",
                target, unit, [Case(ours.figure(key), Figure(peer))],
                "The same library and settings on both sides. The peer neither stamps nor checks "
                "its messages.")
 
 
+def rows(name: str, bench: str, size: str) -> list[Row]:
+    minimal = row(name, bench, size, Minimal(name, bench, SIZES[size]))
+    if name != "ucx":
+        return [minimal]
+    perftest = row(name, bench, size, UcxTagged(bench, SIZES[size]))
+    return [perftest, minimal] if (bench, size) == ("rtt", "64 KiB") else [perftest]
+
+
 def groups() -> list[Group]:
-    return [Group([row(name, bench, size)], PASSES) for name in ("nng", "mqtt", "nats", "ucx")
+    return [Group(rows(name, bench, size), PASSES) for name in ("nng", "mqtt", "nats", "ucx")
             for bench in ("rtt", "stream") for size in SIZES]
