@@ -45,7 +45,8 @@ set(light link
           bad_datagrams compare histlog includes isolation manual real_networks released report report_html rtps
           report_topics schema signals tune two_hosts udp_pubsub)
 # These spin or compile on every CPU, so they run one at a time, beside the light ones.
-set(busy ab baselines brokers calibration calibration_verdicts lists
+set(busy fanout graph_faults scenario
+         ab baselines brokers calibration calibration_verdicts lists
          check compatibility ddsperf gate_script install interop large limits load
          plugins roundtrip run smoke plugin_build vendor_settings zenoh languages)
 

@@ -153,6 +153,12 @@ static void hear_signals(agent *self)
     }
 }
 
+/* Dismissing a worker closes its channel, so what it sent before it ended is read first. */
+static bool has_last_words(const wb_child *child)
+{
+    return poll(&(struct pollfd){.fd = child->channel.in, .events = POLLIN}, 1, 0) > 0;
+}
+
 static void tick(agent *self)
 {
     const bool forsaken = ++self->silent_ticks > WB_SILENCE_SECONDS;
@@ -168,7 +174,7 @@ static void tick(agent *self)
                          WB_SILENCE_SECONDS);
             tell(self, wb_control_error(worker, WB_FAILED, &error));
             wb_child_dismiss(child, ABORT_GRACE_NS);
-        } else if (wb_child_has_ended(child) || wb_child_is_hung(child)) {
+        } else if (wb_child_has_ended(child) ? !has_last_words(child) : wb_child_is_hung(child)) {
             wb_child_dismiss(child, 0);
         }
     }

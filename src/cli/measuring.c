@@ -58,6 +58,21 @@ wb_status wb_measuring_start(wb_measuring *self, wb_error *error)
     return WB_OK;
 }
 
+/* How many of the points from `first` up to `end` are topics on that transport with that warning.
+ */
+static size_t count_alike(const wb_point *first, const wb_point *end, const wb_point *point,
+                          const char *text)
+{
+    size_t count = 0;
+    for (const wb_point *other = first; other < end && wb_spec_is_scenario(&point->spec); other++) {
+        for (size_t at = 0; at < other->warnings.count; at++) {
+            count += strcmp(other->warnings.items[at].text, text) == 0 &&
+                     strcmp(other->spec.transport, point->spec.transport) == 0;
+        }
+    }
+    return count;
+}
+
 /* The points keep their warnings; a long run would bury its errors under all of them. */
 static void say_warnings(const wb_document *document)
 {
@@ -66,9 +81,16 @@ static void say_warnings(const wb_document *document)
         const wb_point *point = &document->points[at];
         for (size_t index = 0; index < point->warnings.count; index++) {
             const wb_warning *warning = &point->warnings.items[index];
+            if (count_alike(document->points, point, point, warning->text) > 0) {
+                continue;
+            }
             wb_fields_add_number(wb_cli_pool(), &counts, warning->kind, 1);
             if (wb_fields_number(&counts, warning->kind) <= SAID_OF_A_KIND) {
-                wb_cli_say("warning: %s: %s", point->id, warning->text);
+                const size_t more = count_alike(point + 1, document->points + document->point_count,
+                                                point, warning->text);
+                wb_cli_say("warning: %s%s: %s", point->id,
+                           more > 0 ? wb_pool_text(wb_cli_pool(), " (and %zu more)", more) : "",
+                           warning->text);
             }
         }
     }

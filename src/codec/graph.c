@@ -100,6 +100,7 @@ static const wb_key report_keys[] = {
     {REPORT(restarts), WB_KEY_COUNT},
     {REPORT(cpu_ns), WB_KEY_COUNT},
     {REPORT(cpu_span_ns), WB_KEY_COUNT},
+    {REPORT(late_start_ns), WB_KEY_COUNT},
     {REPORT(publications), WB_KEY_LIST, .layout = &publication_layout},
     {REPORT(subscriptions), WB_KEY_LIST, .layout = &subscription_layout}};
 const wb_layout wb_graph_report_layout = {WB_LAYOUT(report_keys, wb_graph_report)};

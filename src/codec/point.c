@@ -168,6 +168,7 @@ static const wb_key event_keys[] = {{EVENT(at_ns), WB_KEY_COUNT, .stated = wb_al
                                     {EVENT(restart), WB_KEY_TEXT},
                                     {EVENT(cut), WB_KEY_TEXT},
                                     {EVENT(for_ns), WB_KEY_COUNT},
+                                    {EVENT(unrelated), WB_KEY_FLAG},
                                     {EVENT(recovery_ns), WB_KEY_REAL, .stated = wb_always},
                                     {EVENT(worst_recovery_ns), WB_KEY_REAL, .stated = wb_always},
                                     {EVENT(unrecovered_rounds), WB_KEY_COUNT, .stated = wb_always}};

@@ -93,6 +93,10 @@ wb_status wb_exchange_join(wb_agent_pool *agents, wb_exchange *exchange, wb_erro
          node++) {
         node->job.run_id = run_id;
         node->worker = wb_agents_start_worker(agents, node->agent, node->name, &node->job);
+        /* A service may refuse the graph, which it should before hundreds of nodes start. */
+        if (node->job.service && node->job.in_graph != NULL) {
+            WB_TRY(await_opened(agents, node, error));
+        }
     }
     WB_TRY(open_nodes(agents, exchange, error));
     WB_TRY(connect_flows(agents, exchange, error));

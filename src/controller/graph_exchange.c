@@ -5,7 +5,7 @@
 #include "model/graph_schedule.h"
 
 /* For the order to reach every node before the round starts. */
-#define LEAD_NS (5 * WB_MS)
+#define LEAD_NS (10 * WB_MS)
 #define LEAD_NS_PER_NODE (500 * WB_US)
 
 typedef struct conductor {
@@ -219,12 +219,30 @@ static wb_status close_nodes(const conductor *self)
     return WB_OK;
 }
 
+/* How long a word to every node and back takes, on these hosts as busy as they are. */
+static wb_status call_roll(const conductor *self, int64_t *took_ns)
+{
+    const int64_t began_ns = wb_now_ns();
+    for (size_t at = 0; at < self->count; at++) {
+        self->nodes[at].worker->mailbox[WB_CONTROL_READY] = NULL;
+    }
+    tell_running(self, (wb_control){.type = WB_CONTROL_READY});
+    for (size_t at = 0; at < self->count; at++) {
+        WB_TRY(
+            wb_agents_await(self->agents, self->nodes[at].worker, WB_CONTROL_READY, self->error));
+    }
+    *took_ns = wb_now_ns() - began_ns;
+    return WB_OK;
+}
+
 static wb_status conduct(conductor *self)
 {
     wb_agent_pool *agents = self->agents;
     WB_TRY(wb_exchange_join(agents, self->exchange, self->error));
+    int64_t roll_ns;
+    WB_TRY(call_roll(self, &roll_ns));
     const int64_t lead_ns = LEAD_NS + (int64_t)self->count * LEAD_NS_PER_NODE +
-                            2 * wb_clocks_control_trip_ns(self->links);
+                            2 * WB_MAX(roll_ns, wb_clocks_control_trip_ns(self->links));
     self->start_ns = wb_now_ns() + lead_ns;
     wb_emulation_time_cuts(self->emulation, self->start_ns + self->nodes->job.budget.warmup_ns);
     agents->outlives_far_hosts = true;
@@ -280,7 +298,7 @@ wb_status wb_graph_exchange_measure(wb_agent_pool *agents, wb_pool *pool, wb_gra
     WB_TRY(map_clocks(agents, self, error));
     agents->pool = pool;
     wb_status status = conduct(&round);
-    for (size_t at = 0; status != WB_OK && at < count; at++) {
+    for (size_t at = 0; status != WB_OK && at < count && round.nodes[at].worker != NULL; at++) {
         wb_agents_tell(agents, round.nodes[at].worker,
                        (wb_control){.type = WB_CONTROL_STOP, .abort = true});
     }

@@ -48,9 +48,8 @@ static const char *own_cpus(wb_pool *pool, const wb_graph_node *node)
 }
 
 /* Whether a list such as "0,2-3" has that CPU. */
-static bool lists_cpu(const char *list, const char *cpu)
+static bool lists_cpu(const char *list, long wanted)
 {
-    const long wanted = strtol(cpu, NULL, 10);
     for (char *rest = (char *)list; *rest != '\0'; rest += *rest != '\0') {
         const long first = strtol(rest, &rest, 10);
         const long last = *rest == '-' ? strtol(rest + 1, &rest, 10) : first;
@@ -70,7 +69,7 @@ static void place_host(wb_pool *pool, const wb_graph *graph, size_t host,
         for (const wb_graph_node *node = graph->nodes; node < graph->nodes + graph->node_count;
              node++) {
             users += placement->hosts[node->host] == host &&
-                     lists_cpu(node->cpus, offer->each_graph_cpu.items[at]);
+                     lists_cpu(node->cpus, strtol(offer->each_graph_cpu.items[at], NULL, 10));
         }
         placement->shared |= users > 1;
         if (users == 0) {
@@ -210,6 +209,23 @@ void wb_graph_spec_complete(const wb_session *session, const wb_transport_info *
     complete_budget(spec);
 }
 
+static wb_status check_cpus(const wb_graph *graph, const wb_graph_node *node, const char *offered,
+                            wb_error *error)
+{
+    for (char *rest = (char *)node->cpus; *rest != '\0'; rest += *rest != '\0') {
+        long cpu = strtol(rest, &rest, 10);
+        for (const long last = *rest == '-' ? strtol(rest + 1, &rest, 10) : cpu; cpu <= last;
+             cpu++) {
+            if (!lists_cpu(offered, cpu)) {
+                return wb_graph_fail(graph, node->line, error,
+                                     "%s asks for CPU %ld, but on %s this run may use only %s",
+                                     node->name, cpu, graph->hosts[node->host].name, offered);
+            }
+        }
+    }
+    return WB_OK;
+}
+
 static wb_status check_graph(wb_pool *pool, const wb_session *session,
                              const wb_transport_info *transport, const wb_spec *spec,
                              wb_error *error)
@@ -226,6 +242,11 @@ static wb_status check_graph(wb_pool *pool, const wb_session *session,
                              "give some a `host` that has no `launch`");
     }
     wb_graph_place(pool, session, &graph, &placement);
+    for (const wb_graph_node *node = graph.nodes; node < graph.nodes + graph.node_count; node++) {
+        const size_t host = placement.hosts[node->host];
+        WB_TRY(
+            check_cpus(&graph, node, wb_session_host(session, host)->placement->graph_cpus, error));
+    }
     if (spec->count == 0) {
         WB_TRY(wb_graph_check_round(&graph, spec->duration_ns / spec->rounds, error));
     }

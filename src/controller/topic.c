@@ -4,6 +4,9 @@
 #include "stats/encoding.h"
 #include "stats/robust.h"
 
+/* A node that misses this small a part of a round spoils its figures. */
+enum { LATE_START_PARTS = 20 };
+
 /* One figure of each round that has it. */
 typedef struct figures {
     double *items;
@@ -28,6 +31,8 @@ struct wb_topic_sums {
     figures *recoveries_ns; /* for each event */
     size_t event_count;
     uint64_t unworked;
+    int64_t late_start_ns; /* the worst */
+    const char *late_starter;
     node_sums *nodes; /* only the first topic has them */
     size_t node_count;
 };
@@ -42,6 +47,23 @@ static void add_figure(wb_pool *pool, figures *all, int64_t ns)
 static const char *copy(wb_pool *pool, const char *text)
 {
     return wb_pool_text(pool, "%s", text);
+}
+
+static bool is_on(const wb_topic *topic, uint32_t node)
+{
+    return wb_topic_has_publisher(topic, node) || wb_topic_has_subscriber(topic, node);
+}
+
+static bool touches(const wb_graph *graph, const wb_graph_event *event, const wb_topic *topic)
+{
+    if (event->kind == WB_EVENT_RESTART) {
+        return is_on(topic, (uint32_t)event->target);
+    }
+    bool sides[2] = {false};
+    for (uint32_t node = 0; node < graph->node_count; node++) {
+        sides[graph->nodes[node].host == event->target] |= is_on(topic, node);
+    }
+    return sides[0] && sides[1];
 }
 
 static void start_sums(wb_measurement *self, const wb_graph *graph, const wb_topic *topic)
@@ -62,7 +84,8 @@ static void start_sums(wb_measurement *self, const wb_graph *graph, const wb_top
             (wb_event){.at_ns = event->at_ns,
                        .restart = restart ? graph->nodes[event->target].name : "",
                        .cut = restart ? "" : graph->hosts[event->target].name,
-                       .for_ns = event->for_ns};
+                       .for_ns = event->for_ns,
+                       .unrelated = !touches(graph, event, topic)};
     }
     sums->recoveries_ns = wb_pool_alloc(pool, sums->event_count, sizeof(figures));
     self->point.timed_batch = 1;
@@ -144,6 +167,38 @@ static void add_tally(wb_measurement *self, const wb_topic *topic, const wb_topi
     }
 }
 
+static wb_cpu_sum cpu_of(const wb_node_report *report)
+{
+    const wb_graph_report *own = report->graph;
+    return (wb_cpu_sum){.ns = (double)(own != NULL ? own->cpu_ns : report->cpu_ns),
+                        .span_ns = (double)(own != NULL ? own->cpu_span_ns : report->cpu_span_ns)};
+}
+
+/* A node cannot have waited for the graph's own processes for longer than those ran. */
+static wb_cpu_wait wait_for_other_work(const wb_exchange *exchange, const wb_round_node *waiter)
+{
+    wb_cpu_wait wait = waiter->report->cpu_wait;
+    for (const wb_round_node *node = exchange->nodes; node < exchange->nodes + exchange->node_count;
+         node++) {
+        if (node != waiter && node->agent == waiter->agent && node->report != NULL) {
+            const wb_cpu_sum cpu = cpu_of(node->report);
+            wait.queued_ns -= (int64_t)(cpu.ns / WB_MAX(cpu.span_ns, 1) * (double)wait.span_ns);
+        }
+    }
+    wait.queued_ns = WB_MAX(wait.queued_ns, 0);
+    return wait;
+}
+
+static void note_start(wb_measurement *self, const wb_round_node *node)
+{
+    const wb_graph_report *report = node->report->graph;
+    if (report != NULL && report->late_start_ns > self->topic->late_start_ns &&
+        report->late_start_ns * LATE_START_PARTS > report->cpu_span_ns) {
+        self->topic->late_start_ns = report->late_start_ns;
+        self->topic->late_starter = copy(self->pool, node->name);
+    }
+}
+
 /* What the nodes on this topic said of themselves, and what became of any node. */
 static void add_nodes(wb_measurement *self, const wb_topic *topic, const wb_exchange *exchange)
 {
@@ -156,9 +211,10 @@ static void add_nodes(wb_measurement *self, const wb_topic *topic, const wb_exch
         }
         if (node->report != NULL && node->job.service) {
             wb_measurement_add_service(self, node->report);
-        } else if (node->report != NULL && (wb_topic_has_publisher(topic, number) ||
-                                            wb_topic_has_subscriber(topic, number))) {
-            const wb_cpu_wait cpu = node->report->cpu_wait;
+        } else if (node->report != NULL && is_on(topic, number)) {
+            const wb_cpu_wait cpu =
+                self->shares_cpu ? wait_for_other_work(exchange, node) : node->report->cpu_wait;
+            note_start(self, node);
             wb_measurement_add_description(self, WB_INITIATOR, node->report);
             worst = cpu.queued_ns + cpu.throttled_ns >= worst.queued_ns + worst.throttled_ns
                         ? cpu
@@ -193,9 +249,8 @@ static void add_usage(wb_measurement *first, const wb_graph *graph, const wb_exc
         if (node->job.service && report->peak_rss_bytes > 0) {
             own->usage.node = copy(first->pool, report->timed);
         }
-        own->cpu.ns += (double)(report->graph != NULL ? report->graph->cpu_ns : report->cpu_ns);
-        own->cpu.span_ns +=
-            (double)(report->graph != NULL ? report->graph->cpu_span_ns : report->cpu_span_ns);
+        own->cpu.ns += cpu_of(report).ns;
+        own->cpu.span_ns += cpu_of(report).span_ns;
         own->usage.cpu_percent = own->cpu.span_ns > 0 ? 100 * own->cpu.ns / own->cpu.span_ns : 0;
         own->usage.peak_rss_bytes =
             WB_MAX(own->usage.peak_rss_bytes,
@@ -302,6 +357,21 @@ static void summarise_resources(const wb_measurement *self, wb_point *point)
     }
 }
 
+static void warn_of_host(const wb_measurement *topic, wb_point *point)
+{
+    const wb_topic_sums *sums = topic->topic;
+    if (sums->late_starter != NULL) {
+        wb_warn(&point->warnings, "cpu_contended",
+                "the host was too busy to start %s until %s into a round, which spoils rates and "
+                "tails",
+                sums->late_starter, wb_format_ns((double)sums->late_start_ns).text);
+    } else if (topic->shares_cpu && wb_cpu_was_contended(topic->cpu_wait[0])) {
+        wb_warn(&point->warnings, "cpu_contended",
+                "work outside the graph kept a node from its CPUs for over a quarter of the time, "
+                "which spoils tails and throughput");
+    }
+}
+
 void wb_topic_summarise(const wb_measurement *topic, wb_pool *pool, wb_point *point)
 {
     const wb_topic_sums *sums = topic->topic;
@@ -326,10 +396,11 @@ void wb_topic_summarise(const wb_measurement *topic, wb_pool *pool, wb_point *po
         point->p50_low_ns = point->p50_high_ns = 0;
     }
     summarise_resources(topic, point);
+    warn_of_host(topic, point);
     if (sums->unworked > 0) {
         wb_warn(&point->warnings, "unworked",
-                "%s messages were still queued at a slow subscriber after their round, so their "
-                "latency is a lower bound",
+                "a slow subscriber still had messages queued after their round (%s in all), so "
+                "their latency is a lower bound",
                 wb_format_count(sums->unworked).text);
     }
 }

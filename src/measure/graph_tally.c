@@ -3,6 +3,7 @@
 #include "stats/encoding.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -130,6 +131,15 @@ static void note_recovery(const counting *self, const wb_subscription_report *re
     }
 }
 
+/* A paced topic sends a whole number of messages, so its rate is over that many periods. */
+static int64_t offered_ns(const counting *self)
+{
+    const wb_cadence cadence = wb_cadence_of(self->graph, self->schedule, self->number, 0);
+    return cadence.period_ns > 0 && self->schedule->count == 0
+               ? llround((double)cadence.count * cadence.period_ns)
+               : wb_schedule_span_ns(self->schedule, self->topic);
+}
+
 static wb_status count_subscriber(const counting *self, uint32_t place)
 {
     wb_topic_tally *tally = self->tally;
@@ -143,7 +153,7 @@ static wb_status count_subscriber(const counting *self, uint32_t place)
         return WB_FAILED;
     }
     const int64_t span_ns = wb_schedule_span_ns(self->schedule, self->topic);
-    const int64_t elapsed_ns = WB_MAX(span_ns, report->last_arrival_ns);
+    const int64_t elapsed_ns = WB_MAX(offered_ns(self), report->last_arrival_ns);
     const uint64_t lost = tally->published - report->received;
     tally->subscribers[place] = (wb_subscriber_tally){
         .node = node,

@@ -121,6 +121,7 @@ static wb_status make_counts(wb_node *self)
     if (plan->earlier != NULL) {
         self->cpu_ns = plan->earlier->cpu_ns;
         self->cpu_span_ns = plan->earlier->cpu_span_ns;
+        self->late_start_ns = plan->earlier->late_start_ns;
     }
     self->message = wb_payload_new(message_bytes);
     return self->message != NULL ? WB_OK : wb_fail_memory(self->common.error);
@@ -281,8 +282,10 @@ void wb_node_finish(wb_node *node)
 
 wb_status wb_node_make_report(const wb_node *node, wb_pool *pool, wb_graph_report *report)
 {
-    *report = (wb_graph_report){
-        .restarts = node->restarts, .cpu_ns = node->cpu_ns, .cpu_span_ns = node->cpu_span_ns};
+    *report = (wb_graph_report){.restarts = node->restarts,
+                                .cpu_ns = node->cpu_ns,
+                                .cpu_span_ns = node->cpu_span_ns,
+                                .late_start_ns = node->late_start_ns};
     for (size_t at = 0; at < node->publication_count; at++) {
         *WB_APPEND(pool, report->publications, report->publication_count) =
             node->publications[at].counts;

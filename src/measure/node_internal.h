@@ -44,6 +44,7 @@ struct wb_node {
     bool finished;
     int64_t cpu_ns;
     int64_t cpu_span_ns;
+    int64_t late_start_ns;
 };
 
 #endif

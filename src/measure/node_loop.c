@@ -431,6 +431,9 @@ wb_status wb_node_run(wb_node *node, int64_t start_ns, wb_watch *watch, wb_node_
     prctl(PR_SET_TIMERSLACK, 1UL);
     self.joined_ns = self.due_ns = self.hook_ns = read_clock(&self);
     self.busy_until_ns = self.heard_ns = self.empty_ns = self.now;
+    if (node->restarts == 0) {
+        node->late_start_ns = WB_MAX(self.now, 0);
+    }
     for (size_t at = 0; at < node->publication_count; at++) {
         start_publication(&self, &node->publications[at]);
     }

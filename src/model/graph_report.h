@@ -40,6 +40,7 @@ typedef struct wb_graph_report {
     uint32_t restarts; /* before the life that made this report */
     int64_t cpu_ns;    /* of all the process's threads, over `cpu_span_ns` of the timed part */
     int64_t cpu_span_ns;
+    int64_t late_start_ns; /* how far into the timed part its first life began to run */
     wb_publication_report *publications; /* both lists are in the order of the topics */
     size_t publication_count;
     wb_subscription_report *subscriptions;

@@ -61,6 +61,7 @@ typedef struct wb_event {
     double recovery_ns; /* the median of the rounds; 0 when it did not recover in most */
     double worst_recovery_ns;
     uint64_t unrecovered_rounds;
+    bool unrelated; /* it touches none of this topic's nodes */
     wb_fields other;
 } wb_event;
 

@@ -190,6 +190,9 @@ wb_block *wb_table_of_events(wb_section *section, wb_topics topics)
         const wb_point *point = topics.entries[slot]->point;
         for (const wb_event *event = point->events;
              event != NULL && event < point->events + point->event_count; event++) {
+            if (event->unrelated) {
+                continue;
+            }
             const bool never = event->recovery_ns == 0 && event->unrecovered_rounds > 0;
             wb_add_row(table, name_row(pool, topics, topics.entries[slot]));
             wb_add_cell(table, event->cut[0] != '\0'
