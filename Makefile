@@ -50,7 +50,7 @@ bench:
 	$(call build,plugins bench,-DWB_BENCH=ON)
 	@$(PYTHON) -B -m bench --build "$(BUILD)" $(if $(ONLY),--only '$(ONLY)') \
 	  $(if $(PAIRS),--pairs $(PAIRS)) $(if $(CPUS),--cpus $(CPUS)) \
-	  $(if $(MARKDOWN),--markdown '$(MARKDOWN)')
+	  $(if $(MARKDOWN),--markdown '$(MARKDOWN)') $(if $(TOPOLOGY),--topology '$(TOPOLOGY)')
 
 bench-gate:
 	$(call build,bench,-DWB_BENCH=ON)

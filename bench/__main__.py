@@ -9,7 +9,7 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from . import table, targets
+from . import graph_targets, table, targets
 from .model import Group, Outcome, judge, take_readings
 from .ours import wirebench
 from .rig import Failure, Rig, enter_namespace, open_rig
@@ -30,7 +30,11 @@ def parse_flags() -> tuple[argparse.Namespace, list[Group]]:
                         default=tuple(sorted(os.sched_getaffinity(0))[:2]),
                         help="the CPUs of the two ends (default: the first two allowed)")
     parser.add_argument("--markdown", type=Path, metavar="FILE", help="put the table in this page")
+    parser.add_argument("--topology", type=Path, metavar="FILE",
+                        help="iRobot's mont_blanc.json, in place of a graph like it")
     flags = parser.parse_args()
+    if flags.topology and not flags.topology.is_file():
+        parser.error(f"--topology: {flags.topology} is not a file")
     if len(set(flags.cpus) & os.sched_getaffinity(0)) != 2:
         parser.error("the ends need two CPUs that this process may use")
     if flags.pairs is not None and flags.pairs < 1:
@@ -38,7 +42,7 @@ def parse_flags() -> tuple[argparse.Namespace, list[Group]]:
     if flags.markdown and not os.access(flags.markdown.parent, os.W_OK):
         parser.error(f"--markdown: cannot write in {flags.markdown.parent}")
     try:
-        groups = select(re.compile(flags.only, re.IGNORECASE), flags.pairs)
+        groups = select(re.compile(flags.only, re.IGNORECASE), flags.pairs, flags.topology)
     except re.error as error:
         parser.error(f"--only: {error}")
     if not groups:
@@ -46,9 +50,9 @@ def parse_flags() -> tuple[argparse.Namespace, list[Group]]:
     return flags, groups
 
 
-def select(only: re.Pattern[str], pairs: int | None) -> list[Group]:
+def select(only: re.Pattern[str], pairs: int | None, topology: Path | None) -> list[Group]:
     return [replace(group, rows=rows, passes=group.passes if group.fixed else pairs or group.passes)
-            for group in targets.groups()
+            for group in (*targets.groups(), *graph_targets.groups(topology))
             if (rows := [row for row in group.rows
                          if only.search(f"{row.name} against {row.against}")])]
 

@@ -86,6 +86,15 @@ class DdsperfRoundTrip:
         return 2 * 1000 * last_match(r"\] 2\.\d+ .* 50% +([\d.]+)us", output, "ddsperf")[0]
 
 
+def received_rate(output: str, payload_bytes: int) -> float:
+    # Its kS/s has two decimals, which is too few at 1 MiB.
+    lost, megabits = last_match(r"\] 2\.\d+ .* total \d+ lost (\d+) .*? ([\d.]+) Mb/s", output,
+                                "ddsperf")
+    if lost:
+        raise Failure(f"ddsperf lost {lost:.0f} samples")
+    return megabits * 1e6 / 8 / payload_bytes
+
+
 @dataclass(frozen=True)
 class DdsperfRate:
     payload_bytes: int
@@ -95,12 +104,7 @@ class DdsperfRate:
     def measure(self, rig: Rig) -> float:
         output = ddsperf(rig, self.route, ("sub",), ("pub", "size", self.payload_bytes),
                          self.settings)
-        # Its kS/s has two decimals, which is too few at 1 MiB.
-        lost, megabits = last_match(r"\] 2\.\d+ .* total \d+ lost (\d+) .*? ([\d.]+) Mb/s", output,
-                                    "ddsperf")
-        if lost:
-            raise Failure(f"ddsperf lost {lost:.0f} samples")
-        return megabits * 1e6 / 8 / self.payload_bytes
+        return received_rate(output, self.payload_bytes)
 
 
 @dataclass(frozen=True)
