@@ -150,7 +150,8 @@ def scale() -> list[Group]:
     ], 3), Group([
         Row("shm_fanout, peak memory, 10 times the duration", "the usual duration",
             Target(high=1.1), "MiB",
-            [Case(Figure(long, read), Figure(usual, read), label) for label, read in peaks.items()]),
+            [Case(Figure(long, read), Figure(usual, read), label)
+             for label, read in peaks.items()]),
     ], 2)]
 
 

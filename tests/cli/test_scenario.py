@@ -43,7 +43,8 @@ def test_a_topology_in_the_form_of_irobots_runs(tmp_path):
 
 @pytest.mark.parametrize("name, count", [("robot", 5), ("market-data", 4)])
 def test_the_examples_run(name, count):
-    results = scenario(SOURCE / "examples" / "scenarios" / f"{name}.yaml", "shm", "700ms")["results"]
+    path = SOURCE / "examples" / "scenarios" / f"{name}.yaml"
+    results = scenario(path, "shm", "700ms")["results"]
     assert len(results) == count and all(point["received"] > 0 for point in results)
 
 
