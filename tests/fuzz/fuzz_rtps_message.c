@@ -60,7 +60,7 @@ static void queue_burst(void *context, const wb_rtps_burst *burst)
     }
 }
 
-static void open_side(side *self, uint8_t id, bool reliable, size_t variant)
+static void open_side(side *self, uint8_t id, bool reliable, size_t variant, bool paced)
 {
     const wb_rtps_participant_config config = {.prefix = {{id}},
                                                .locator = host,
@@ -74,7 +74,9 @@ static void open_side(side *self, uint8_t id, bool reliable, size_t variant)
                                            .fragment_bytes = FRAGMENT_BYTES,
                                            .max_sample_bytes = MAX_SAMPLE_BYTES,
                                            .heartbeat_ns = WB_MS,
-                                           .quiet_ns = variant != AS_IN_A_PAIR ? 10 * WB_MS : 0};
+                                           .quiet_ns = variant != AS_IN_A_PAIR ? 10 * WB_MS : 0,
+                                           .paces = paced,
+                                           .local_window_bytes = DATAGRAM_BYTES};
     self->queued = 0;
     self->participant = wb_rtps_participant_create(&config);
     self->writer = wb_rtps_participant_add_writer(self->participant, &topic, &writing);
@@ -141,8 +143,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
 {
     static side sides[2];
     const bool reliable = length % 8 != 7;
-    open_side(&sides[0], 1, reliable, length % VARIANTS);
-    open_side(&sides[1], 2, reliable, AS_IN_A_PAIR);
+    open_side(&sides[0], 1, reliable, length % VARIANTS, length % 5 < 2);
+    open_side(&sides[1], 2, reliable, AS_IN_A_PAIR, false);
     introduce(sides);
     side *self = &sides[0];
     write_sample(self, 8, 0);
