@@ -10,7 +10,7 @@
 #include <unistd.h>
 #include <zenoh.h>
 
-enum { CHANNEL_MESSAGES = 4096, WARM_UP_PINGS = 2000, PINGS = 10000 };
+enum { CHANNEL_MESSAGES = 4096, WARM_UP_PINGS = 500, PINGS = 3000 };
 
 static z_owned_publisher_t publisher;
 static z_owned_fifo_handler_sample_t channel;
@@ -57,10 +57,23 @@ static int ascending(const void *left, const void *right)
     return (difference > 0) - (difference < 0);
 }
 
+/* A ping is lost until each side knows the other's subscriber. It leaves the channel empty. */
+static void await_echo(void)
+{
+    z_owned_sample_t sample;
+    for (bool heard = false; !heard;) {
+        put();
+        for (usleep(300000); z_try_recv(z_loan(channel), &sample) == Z_OK; usleep(300000)) {
+            z_drop(z_move(sample));
+            heard = true;
+        }
+    }
+}
+
 static double median_round_trip_ns(void)
 {
     static double times[PINGS];
-    usleep(300000); /* for the far subscriber to be known */
+    await_echo();
     for (int at = 0; at < WARM_UP_PINGS + PINGS; at++) {
         const double start = now_ns();
         put();
