@@ -172,10 +172,7 @@ static void node_close(void *opened)
     node *self = opened;
     zenoh_inbox_close(&self->inbox);
     z_drop(z_move(self->lent));
-    /* Closing first spares each publisher a farewell through a queue that may be full. */
-    if (z_internal_check(self->session)) {
-        z_close(z_loan_mut(self->session), NULL);
-    }
+    /* A publisher that outlives its session is leaked. */
     z_drop(z_move(self->token));
     for (uint32_t at = 0; at < self->graph->topic_count; at++) {
         z_drop(z_move(self->ports[at].publisher));
