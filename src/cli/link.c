@@ -66,6 +66,26 @@ static pid_t start_on(const wb_relay *relay, wb_role host, char *const *words)
     return pid;
 }
 
+/* A process that ends that group, should this one be killed. */
+static pid_t start_guard(pid_t group)
+{
+    const pid_t parent = getpid();
+    const pid_t pid = fork();
+    if (pid == 0) {
+        sigset_t all;
+        sigfillset(&all);
+        sigprocmask(SIG_BLOCK, &all, NULL);
+        setsid();
+        prctl(PR_SET_PDEATHSIG, SIGHUP);
+        while (getppid() == parent) {
+            sigwaitinfo(&all, NULL);
+        }
+        kill(-group, SIGKILL);
+        _exit(0);
+    }
+    return pid;
+}
+
 /* `target` is a child, or its group when negative. Gives how the child ended. */
 static int end(pid_t target)
 {
@@ -85,8 +105,10 @@ static int end(pid_t target)
 static int run_commands(const request *asked, const wb_relay *relay)
 {
     pid_t far = 0;
+    pid_t guard = 0;
     if (asked->far != NULL) {
         far = start_on(relay, WB_RESPONDER, (char *const[]){"sh", "-c", asked->far, NULL});
+        guard = far > 0 ? start_guard(far) : 0;
         wb_sleep_ns(FAR_HEAD_START_NS);
     }
     const volatile sig_atomic_t *interrupted = wb_cli_catch_interrupts();
@@ -97,6 +119,10 @@ static int run_commands(const request *asked, const wb_relay *relay)
     }
     if (far > 0) {
         end(-far);
+    }
+    if (guard > 0) {
+        kill(guard, SIGKILL);
+        waitpid(guard, NULL, 0);
     }
     return WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_SIGNALLED + WTERMSIG(status);
 }

@@ -130,6 +130,13 @@ wb_status wb_emulation_check(const wb_emulation *self, wb_error *error)
     return wb_relay_check(&counts, &self->link, error);
 }
 
+static void skip_as_bypassed(wb_measurement *measurement)
+{
+    wb_measurement_close(measurement, WB_POINT_SKIPPED,
+                         "its messages did not cross the link, but went some other way, such as "
+                         "shared memory");
+}
+
 void wb_emulation_add_to(const wb_emulation *self, wb_measurement *measurement, uint64_t delivered)
 {
     if (self->record == NULL) {
@@ -147,10 +154,37 @@ void wb_emulation_add_to(const wb_emulation *self, wb_measurement *measurement, 
                            point->link->packets >= PACKETS_TO_JUDGE || self->is_last_round;
     wb_error error;
     if (self->record->counts.bytes < delivered * point->spec.payload_bytes / 2) {
-        wb_measurement_close(measurement, WB_POINT_SKIPPED,
-                             "its messages did not cross the link, but went some other way, such "
-                             "as shared memory");
+        skip_as_bypassed(measurement);
     } else if (can_judge && wb_relay_check(point->link, &self->link, &error) != WB_OK) {
         wb_measurement_close(measurement, WB_POINT_INVALID, error.text);
+    }
+}
+
+/* Discovery alone can outweigh a few small messages, so the count of bytes may not show it. Only
+ * a scenario has subscribers on the publisher's host. */
+static bool outran_link(const wb_link_spec *link, const wb_point *point)
+{
+    const wb_link_way *out = &link->ways[WB_OUTWARD];
+    const double p50_ns =
+        point->round_count > 0 ? point->rounds[point->round_count - 1].own.p50_ns : 0;
+    return point->spec.scenario == NULL && p50_ns > 0 &&
+           p50_ns < (out->delay_ns - out->jitter_ns) / 2;
+}
+
+void wb_emulation_judge(const wb_emulation *self, wb_measurement *measurement)
+{
+    if (self->record == NULL) {
+        return;
+    }
+    wb_point *point = &measurement->point;
+    const wb_link_counts *counts = &self->record->counts;
+    if (outran_link(&self->link, point)) {
+        skip_as_bypassed(measurement);
+    }
+    if (wb_point_went_wrong(point) && counts->lost + counts->queue_drops > 0) {
+        point->reason = wb_pool_text(
+            measurement->pool, "%s; of %s packets, the link lost %s and its queue dropped %s",
+            point->reason, wb_format_count(counts->packets).text,
+            wb_format_count(counts->lost).text, wb_format_count(counts->queue_drops).text);
     }
 }

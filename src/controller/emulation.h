@@ -39,6 +39,10 @@ wb_status wb_emulation_stop(wb_emulation *self, wb_status status, wb_error *erro
  * `delivered` messages that should have. */
 void wb_emulation_add_to(const wb_emulation *self, wb_measurement *measurement, uint64_t delivered);
 
+/* Once the point has the round's outcome. Skips it if its messages were quicker than the link, and
+ * adds the link's drops to the reason of one that went wrong. */
+void wb_emulation_judge(const wb_emulation *self, wb_measurement *measurement);
+
 /* For a floor's round: WB_FAILED with the reason, unless the relay kept up. */
 wb_status wb_emulation_check(const wb_emulation *self, wb_error *error);
 

@@ -210,6 +210,7 @@ static wb_status measure(wb_session *session, wb_pool *pool, wb_measurement *mea
                              status == WB_UNSUPPORTED ? WB_POINT_SKIPPED : WB_POINT_FAILED,
                              error->text);
     }
+    wb_emulation_judge(&round.emulation, measurement);
     if (job.one_clock || job.network == NULL || !wb_point_went_wrong(point)) {
         return WB_OK;
     }

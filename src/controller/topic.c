@@ -309,6 +309,7 @@ void wb_topics_add_round(wb_measurement *first, wb_pool *scratch, const wb_graph
         } else if (wb_measurement_is_open(self)) {
             add_tally(self, topic, &tally, latency);
             wb_emulation_add_to(&round->emulation, self, most_from_afar(graph, topic, &tally));
+            wb_emulation_judge(&round->emulation, self);
         }
     }
     add_usage(first, graph, exchange);

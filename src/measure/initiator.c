@@ -26,7 +26,7 @@ static void allow_for_network(const wb_link *link, const wb_phase *phase, bool p
     const int64_t least_ns = paced ? tally->pacing_ns : tally->elapsed_ns / 2;
     tally->elapsed_ns = WB_MAX(tally->elapsed_ns - link->network->shortest_round_trip_ns, least_ns);
     /* Its first half fills the queues, and so would always seem the faster. */
-    if (!paced && wb_network_warm_up_ns(link->network) > USUAL_WARM_UP_NS) {
+    if (!paced) {
         tally->halves[0] = (wb_half){0};
     }
 }

@@ -236,7 +236,11 @@ wb_status wb_link_spec_parse(const char *text, wb_link_spec *link, wb_error *err
                        "it is empty; try wifi, or rate=54M,delay=5ms,loss=1%%");
     }
     WB_TRY(finish_way(&link->ways[WB_OUTWARD], link->mtu, error));
-    return finish_way(&link->ways[WB_INWARD], link->mtu, error);
+    WB_TRY(finish_way(&link->ways[WB_INWARD], link->mtu, error));
+    return (seen & 1U << QUEUE) == 0 || link->ways[WB_OUTWARD].bits_per_sec > 0 ||
+                   link->ways[WB_INWARD].bits_per_sec > 0
+               ? WB_OK
+               : wb_fail(error, WB_BAD_INPUT, "a queue needs a rate: without one, nothing waits");
 }
 
 static const char *format_rate(wb_pool *pool, double rate)

@@ -194,6 +194,15 @@ void wb_name_terms(wb_pool *pool, const wb_point *point, wb_texts *terms)
     }
 }
 
+const char *wb_common_link(const wb_document *document)
+{
+    const char *link = document->point_count > 0 ? document->points[0].spec.link : "";
+    for (size_t at = 1; at < document->point_count; at++) {
+        link = strcmp(link, document->points[at].spec.link) == 0 ? link : "";
+    }
+    return link;
+}
+
 bool wb_waits_differ(const wb_point *one, const wb_point *other)
 {
     return wb_spec_has(&one->spec, WB_SETTING_wait) && wb_spec_has(&other->spec, WB_SETTING_wait) &&

@@ -53,6 +53,9 @@ bool wb_is_of_graph(const wb_point *point);
 /* A setting as its document has it; "" when it is not set. */
 const char *wb_stored_setting(wb_pool *pool, const wb_point *point, wb_setting_id id);
 
+/* The emulated link that every point crossed, which therefore no id names; or "". */
+const char *wb_common_link(const wb_document *document);
+
 /* Appends what its transport says it ran with, in the words of --opt: "path=udp", a reliability
  * other than reliable, and a profile, or else a tuning other than tuned. */
 void wb_name_terms(wb_pool *pool, const wb_point *point, wb_texts *terms);

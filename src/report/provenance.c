@@ -21,6 +21,7 @@ static void add_facts(wb_outline *outline, const wb_document *document)
     add_fact(outline, "Virtual: ", strcmp(hypervisor, "none") != 0 ? hypervisor : "");
     add_fact(outline, "Linux ", wb_fields_text(host, "kernel"));
     add_fact(outline, "Tuning: ", wb_fields_text(wb_fields_group(host, "tuning"), "state"));
+    add_fact(outline, "Emulated link: ", wb_common_link(document));
     add_fact(outline, "Commit: ", wb_fields_text(&document->build, "commit"));
     add_fact(outline, "", wb_fields_text(&document->build, "compiler"));
 }

@@ -361,6 +361,9 @@ void wb_report_terminal(FILE *out, const wb_document *document)
     if (document->peer_host.count > 0) {
         add_host(&lines, "Far host", &document->peer_host);
     }
+    if (wb_common_link(document)[0] != '\0') {
+        wb_table_row(&lines, "Emulated link: %s", wb_common_link(document));
+    }
     if (document->labels.count > 0) {
         wb_table_row(&lines, "Labels: %s", wb_name_fields(self.pool, &document->labels));
     }

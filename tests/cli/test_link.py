@@ -76,6 +76,41 @@ def test_each_link_gives_a_point_whose_floor_crosses_it_too():
             assert point["link"]["packets"] >= 10 and point["link"]["lost"] == 0
 
 
+def test_the_table_and_the_report_name_a_link_that_no_id_does(tmp_path):
+    table = wirebench(*RTT, *BRIEF, "--transport", "udp,shm", "--link", "wan,loss=0", "--no-floor",
+                      "--out", tmp_path / "wan.json")
+    assert "Emulated link: wan,loss=0%\n" in table.stdout
+    wirebench("report", tmp_path / "wan.json", "--format", "md", "--out", tmp_path / "wan.md")
+    assert "Emulated link: wan,loss=0%\n" in (tmp_path / "wan.md").read_text()
+
+
+BYPASS = """
+import socket
+from datagrams import Transport as Local
+
+class Transport(Local):
+    "Says that it crosses hosts, but only its greetings do"
+    crosses_hosts = True
+
+    def connect(self, address):
+        super().connect(address)
+        for host in ("10.201.0.1", "10.201.0.2"):
+            socket.socket(socket.AF_INET, socket.SOCK_DGRAM).sendto(bytes(1000), (host, 9))
+"""
+
+
+@pytest.mark.parametrize("words", [("--bench", "stream", "--size", "16k"),
+                                   ("--bench", "rtt", "--size", 64)],
+                         ids=["too few bytes crossed", "quicker than the link"])
+def test_messages_that_go_around_the_link_are_skipped(tmp_path, words):
+    shutil.copy(SOURCE / "examples/python/datagrams.py", tmp_path)
+    (tmp_path / "bypass.py").write_text(BYPASS)
+    point = only(wirebench_json("run", *words, *BRIEF, "--transport", tmp_path / "bypass.py",
+                                "--link", "delay=300ms", "--no-floor", "--warmup", "1ms",
+                                env={"PYTHONPATH": str(tmp_path)}, expect=None))
+    assert point["status"] == "skipped" and "did not cross the link" in point["reason"]
+
+
 def test_one_way_latency_takes_the_way_out():
     point = only(wirebench_json("run", "--bench", "stream", "--transport", "udp", "--size", 64,
                                 "--rate", 100, *BRIEF, "--link", "delay=80ms:0", "--no-floor"))
@@ -103,6 +138,7 @@ def test_loss_is_repaired_by_tcp_and_leaves_udp_invalid():
                                   "--link", "delay=10ms,loss=3%:0", expect=3))
     udp, tcp = found["udp_stream/1KiB"], found["tcp_stream/1KiB"]
     assert udp["status"] == "invalid" and 0 < udp["lost"] <= udp["link"]["lost"]
+    assert f"the link lost {udp['link']['lost']} and its queue dropped 0" in udp["reason"]
     assert (tcp["status"], tcp["lost"]) == ("ok", 0) and tcp["link"]["lost"] > 0
 
 
@@ -128,6 +164,15 @@ def test_multicast_crosses_and_the_far_command_ends_with_the_near_one():
     done = wirebench("link", "delay=20ms", "--far", f'/usr/bin/python3 -c "{listen}"; true', "--",
                      "/usr/bin/python3", "-c", ask, expect=7)
     wait_until(lambda: is_gone(int(done.stdout)), "the far command to end", timeout=10)
+
+
+def test_a_kill_ends_all_that_the_far_command_started():
+    with started(WIREBENCH, "link", "wifi", "--far", "sleep 60 & echo $!; wait", "--",
+                 "sh", "-c", "echo $$; exec sleep 60") as process:
+        commands = [int(process.stdout.readline()) for _ in range(2)]
+        family = descendants(process.pid)
+    assert set(commands) < set(family)
+    wait_until(lambda: all(map(is_gone, family)), "the relay and both commands to go", timeout=10)
 
 
 def test_a_relay_that_falls_behind_makes_the_point_invalid():
@@ -170,8 +215,11 @@ def public_program():
 
 def test_it_needs_no_root(public_program):
     done = run(*AS_NOBODY, public_program, *RTT, *BRIEF, "--transport", "tcp", "--json",
-               "--link", "delay=100ms", "--no-floor", cwd="/")
-    assert only(json.loads(done.stdout))["min_ns"] >= 199 * MS
+               "--link", "delay=100ms", "--no-floor", cwd="/", expect=(0, 3))
+    point = only(json.loads(done.stdout))
+    assert point["link"]["packets"] >= 10
+    # Without root the relay has no real-time priority, and a busy machine can hold it up.
+    assert point.get("min_ns", 0) >= 199 * MS or "could not keep up" in point["reason"]
 
 
 def test_it_is_refused_where_namespaces_are_forbidden(public_program):

@@ -6,8 +6,8 @@ import shlex
 from pathlib import Path
 
 import pytest
-from support import (LINK_ADDRESSES, WIREBENCH, linked_namespaces, points, run, started,
-                     wait_until, wirebench, wirebench_json)
+from support import (LINK_ADDRESSES, WIREBENCH, filter_input, linked_namespaces, points, run,
+                     started, wait_until, wirebench, wirebench_json)
 
 NEAR, FAR = LINK_ADDRESSES
 BRIEF = ("--rounds", 1, "--count", 20, "--wait", "block")
@@ -143,10 +143,12 @@ def test_a_run_through_sshd_survives_its_banners(hosts, ssh):
 @pytest.mark.parametrize("control", ["over the link", "apart from it"])
 def test_a_dropped_link_ends_the_run_and_leaves_no_process(hosts, ssh, control):
     near, far = hosts
-    words = launch(*(ssh if control == "over the link" else far))
+    words = (*launch(*(ssh if control == "over the link" else far)), "--size", "128,1k")
+    filter_input(far, "udp length 136 counter")  # no packet of the probe has that length
     with started(*near, WIREBENCH, "run", "--transport", "udp", "--bench", "rtt", "--wait", "yield",
                  "--rounds", 1, "--duration", "60s", "--json", *words) as process:
-        wait_until(lambda: received_bytes(far) > 200_000, "traffic")
+        wait_until(lambda: "packets 0 " not in run(*far, "nft", "list", "ruleset").stdout,
+                   "the first message")
         run(*far, "ip", "link", "set", "wire", "down")
         output, errors = process.communicate(timeout=50)
     assert process.returncode == 3

@@ -13,7 +13,7 @@ TEST(a_link_has_one_spelling_however_it_is_typed)
         {"WiFi,loss=2%,delay=2ms", "wifi,loss=2%"},
         {"lte,rate=off,seed=7,mtu=1280", "lte,rate=off,mtu=1280,seed=7"},
         {"queue=50ms,rate=8M", "rate=8M,queue=50000B"},
-        {"queue=64k:20", "queue=64KiB:20"},
+        {"rate=1M,queue=64k:20", "rate=1M,queue=64KiB:20"},
         {"delay=0ms", "loss=0%"}};
     wb_pool *pool = wb_pool_new();
     for (size_t at = 0; at < WB_COUNT(cases); at++) {
@@ -55,6 +55,7 @@ TEST(a_bad_link_is_refused_with_its_cause)
                                            {"queue=0", "packets"},
                                            {"queue=1k", "a bare number counts packets"},
                                            {"queue=5ms", "needs a rate"},
+                                           {"delay=5ms,queue=20", "needs a rate"},
                                            {"mtu=100", "from 576"}};
     for (size_t at = 0; at < WB_COUNT(cases); at++) {
         assert_int_equal(wb_link_spec_parse(cases[at][0], &(wb_link_spec){0}, &error),
