@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import signal
+import time
 from pathlib import Path
 
 import jsonschema
@@ -183,11 +184,11 @@ def test_a_relay_that_falls_behind_makes_the_point_invalid():
         while process.poll() is None:
             try:
                 os.kill(relay, signal.SIGSTOP)
-                run("sleep", 0.05)
+                time.sleep(0.1)
                 os.kill(relay, signal.SIGCONT)
             except ProcessLookupError:
                 break
-            run("sleep", 0.001)
+            time.sleep(0.001)
         point = only(json.loads(process.communicate()[0]))
     assert (process.returncode, point["status"]) == (3, "invalid")
     assert "could not keep up" in point["reason"] and point["link"]["lateness_p50_ns"] > MS
