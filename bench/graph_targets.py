@@ -6,6 +6,7 @@ import statistics
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from operator import itemgetter
 from pathlib import Path
 
 from .model import Case, Figure, Group, Row, Target
@@ -89,8 +90,8 @@ class DdsperfFanOut:
         with contextlib.ExitStack() as stack:
             stack.enter_context(started(*program, "-D", 10, "pub", "size", MIB))
             readers = [stack.enter_context(started(*program, "-D", 2.1, "sub")) for _ in range(4)]
-            return statistics.mean(received_rate(each.communicate(timeout=COMMAND_SECONDS)[0], MIB)
-                                   for each in readers)
+            outputs = [each.communicate(timeout=COMMAND_SECONDS)[0] for each in readers]
+        return statistics.mean(received_rate(output, MIB) for output in outputs)
 
 
 def publisher_cpu() -> Group:
@@ -127,7 +128,8 @@ def robot(topology: Path | None) -> Group:
     def case(entries: str, key: str, plus: int = 0) -> list[Case]:
         def total(document: Json) -> float:
             return float(plus + sum(entry[key] for entry in document[entries]))
-        return [Case(*(Figure(Robot(each, topology), total) for each in ("rtps", "cyclonedds")))]
+        return [Case(Figure(Robot("rtps", topology), total),
+                     Figure(Robot("cyclonedds", topology), total))]
 
     return Group([
         Row(f"{name}, CPU", "cyclonedds_scenario", Target(high=0.5), "%",
@@ -140,10 +142,10 @@ def robot(topology: Path | None) -> Group:
 def scale() -> list[Group]:
     crowd, usual, long = Paced(199, 10, 1), Paced(4, 1000, 1), Paced(4, 1000, 10)
     peaks: dict[str, Callable[[Json], float]] = {
-        "largest node": largest_node_mib, "largest process": lambda result: result["peak_mib"]}
+        "largest node": largest_node_mib, "largest process": itemgetter("peak_mib")}
     return [Group([
         Row("shm_fanout, 200 nodes, start", "", Target(high=10), "s",
-            [Case(Figure(crowd, lambda result: result["overhead_seconds"]))],
+            [Case(Figure(crowd, itemgetter("overhead_seconds")))],
             "An upper bound: the whole command less its timed part, so it includes the end too."),
         Row("shm_fanout, 200 nodes, largest node", "", Target(high=4), "MiB",
             [Case(Figure(crowd, largest_node_mib))], "Peak resident size, with shared libraries."),

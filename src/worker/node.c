@@ -12,7 +12,7 @@
 /* After a restart, a neighbour that has crashed is never matched. */
 #define REMATCH_NS (3 * WB_SECOND)
 
-enum { NODES_PER_POLL_MS = 16 };
+enum { NODES_PER_POLL_MS = 16, POLL_SHARE_OF_WAIT = 32, SLOWEST_POLL_MS = 200 };
 
 typedef struct member {
     wb_orders *orders;
@@ -97,8 +97,9 @@ static wb_status match(member *self, bool restarted)
     while (!self->connected) {
         WB_TRY(obey_all(self, WB_IDLE_BEAT_MS));
     }
+    const int64_t began_ns = wb_now_ns();
     const int64_t deadline =
-        wb_now_ns() + (restarted ? REMATCH_NS : MATCH_NS + (int64_t)nodes * MATCH_NS_PER_NODE);
+        began_ns + (restarted ? REMATCH_NS : MATCH_NS + (int64_t)nodes * MATCH_NS_PER_NODE);
     for (bool ready = false;;) {
         const wb_status status = wb_node_match(self->node);
         const bool overdue = wb_now_ns() > deadline;
@@ -112,7 +113,10 @@ static wb_status match(member *self, bool restarted)
         if (ready && self->started) {
             return WB_OK;
         }
-        WB_TRY(obey_all(self, 1 + (int)(nodes / NODES_PER_POLL_MS)));
+        /* A crowd that keeps polling takes the CPUs from those that it is waiting for. */
+        const int64_t waited_ms = (wb_now_ns() - began_ns) / WB_MS;
+        const int slower_ms = (int)WB_MIN(waited_ms / POLL_SHARE_OF_WAIT, SLOWEST_POLL_MS);
+        WB_TRY(obey_all(self, 1 + (int)(nodes / NODES_PER_POLL_MS) + slower_ms));
     }
 }
 
