@@ -29,7 +29,8 @@ struct trial {
     wb_rtps_keep keep;
     wb_cut cut;
     bool unpaced;
-    bool foreign; /* the reader's datagrams carry another vendor's id */
+    int64_t busy_ns; /* how late the hosts are for each step until they have matched */
+    bool foreign;    /* the reader's datagrams carry another vendor's id */
 
     wb_emulator *emulator;
     wb_link_counts counts;
@@ -47,6 +48,7 @@ struct trial {
     uint64_t repairs;
     uint64_t duplicates;
     bool paced;
+    uint32_t paced_writes;
 };
 
 static wb_rtps_locator locator_of(size_t number)
@@ -136,6 +138,7 @@ static void set_up(trial *self)
         &(wb_rtps_reader_config){
             .depth = depth + 1, .max_sample_bytes = self->bytes, .asks_unprompted = true});
     while (wb_rtps_writer_audience(self->writer) == 0) {
+        self->now_ns += self->busy_ns;
         step(self, WB_RTPS_NEVER);
     }
     self->start_ns = self->now_ns;
@@ -154,6 +157,7 @@ static void run(trial *self)
         if (can_write && self->now_ns >= write_ns) {
             assert_true(write_numbered(self->writer, written++, self->bytes, self->now_ns));
             self->due_ns = 0;
+            self->paced_writes += self->writer->paced_count;
         } else {
             step(self, can_write ? write_ns : WB_RTPS_NEVER);
         }
@@ -280,6 +284,16 @@ TEST(a_near_reader_that_loses_nothing_is_not_paced)
     assert_false(self.paced);
 }
 
+TEST(a_near_reader_that_was_slow_to_match_is_not_paced_for_long)
+{
+    trial self = {.link = "rate=1000M,delay=50us,queue=10000",
+                  .bytes = LARGE,
+                  .samples = 40,
+                  .busy_ns = 2 * WB_MS};
+    run(&self);
+    assert_true(self.paced_writes > 0 && self.paced_writes < 24);
+}
+
 TEST(another_vendors_reader_is_served_without_pacing)
 {
     trial self = {.link = "delay=2ms,loss=1%", .bytes = LARGE, .samples = 4, .foreign = true};
@@ -298,6 +312,7 @@ int main(void)
         cmocka_unit_test(the_backlog_of_an_outage_goes_at_the_rate_of_the_link),
         cmocka_unit_test(keep_last_on_a_link_that_is_too_slow_delivers_most_of_what_fits),
         cmocka_unit_test(a_near_reader_that_loses_nothing_is_not_paced),
+        cmocka_unit_test(a_near_reader_that_was_slow_to_match_is_not_paced_for_long),
         cmocka_unit_test(another_vendors_reader_is_served_without_pacing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

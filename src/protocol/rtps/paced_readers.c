@@ -49,10 +49,13 @@ static void choose_mode(wb_rtps_writer *writer, wb_rtps_reader_proxy *reader)
         writer->paced_count++;
         pacer->sequence = writer->unsent;
     } else if (!needed && reader->paced && pacer->sequence == writer->unsent) {
-        /* A busy host made the first round trips long. */
         reader->paced = false;
         writer->paced_count--;
         writer->heartbeat_due_ns = 0;
+    } else if (!needed && reader->paced) {
+        /* Only a busy host made the first round trips long. Pacing ends once the backlog is sent.
+         */
+        pacer->congestion.window_bytes = UINT32_MAX;
     }
     writer->paced_due_ns = 0;
 }
