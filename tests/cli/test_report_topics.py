@@ -45,8 +45,9 @@ def test_a_transport_that_left_out_points_says_so_in_its_row(tmp_path):
     page = report("md", *save(tmp_path, result=document(
         fanout("udp", 4, 1000, warnings=[{"kind": "cpu_contended", "text": "busy"}]),
         fanout("udp", 1, 1000, (1000, 0)), skipped)))
-    assert rows(page, "udp |")[0][-1] == (
-        "lacked CPU time; NOTHING ARRIVED at 1 of 3 points; 1 of 3 points skipped")
+    assert set(rows(page, "udp |")[0][-1].split("; ")) == {
+        "wait block", "wait spin", "lacked CPU time", "NOTHING ARRIVED at 1 of 3 points",
+        "1 of 3 points skipped"}
 
 
 def test_exports_carry_loss_and_invent_no_latency(tmp_path):
