@@ -102,6 +102,13 @@ std::shared_ptr<udp_descriptor> udp_transport(link_plan &plan,
         profile_note_override(&plan.profile, "interfaceWhiteList");
     }
     udp->interfaceWhiteList = {plan.own.host};
+#if FAST_MAJOR >= 3
+    if (!udp->interface_allowlist.empty() || !udp->interface_blocklist.empty()) {
+        profile_note_override(&plan.profile, "interfaces");
+    }
+    udp->interface_allowlist.clear();
+    udp->interface_blocklist.clear();
+#endif
     const auto choose = [&plan](uint32_t &value, uint32_t shipped, int ours, const char *name) {
         if (ours != 0 && value != shipped) {
             profile_note_override(&plan.profile, name);

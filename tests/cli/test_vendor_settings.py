@@ -78,7 +78,8 @@ def test_iceoryx_as_shipped_has_roudis_own_pools(host):  # noqa: F811
 
 @pytest.mark.parametrize("name", PROFILES)
 def test_an_option_changes_the_shipped_settings(inside, name):
-    settings = measure(inside, name, "tuning=defaults", "buffer=100000", "datagram=1472")["settings"]
+    point = measure(inside, name, "tuning=defaults", "buffer=100000", "datagram=1472")
+    settings = point["settings"]
     assert (settings["receive_buffer_bytes"], settings["datagram_bytes"]) == (200000, 1472)
 
 
