@@ -9,6 +9,11 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+/* Before glibc 2.35, only the kernel's header has it, and only from Linux 5.14. */
+#ifndef MADV_POPULATE_READ
+#define MADV_POPULATE_READ 22
+#endif
+
 /* From the linker: the bounds of this program's code. */
 extern char __executable_start[], etext[];
 
