@@ -184,7 +184,8 @@ static wb_status add_options(planner *self, const wb_transport_info *transport, 
                     "--opt %s=%s is taken as a list; for one number, leave out the comma",
                     option->name, text);
         }
-        wb_fields_set_text(pool, &spec->options, list->key, list->values.items[0]);
+        wb_fields_set_text(pool, &spec->options, list->key,
+                           wb_texts_join(pool, &list->values, ","));
     }
     return WB_OK;
 }
