@@ -8,6 +8,7 @@ import shlex
 
 import pytest
 
+from graphs import topic, write_graph
 from planted import LARGE, MS, command, document, settings, was_starved
 from support import WIREBENCH, wirebench, wirebench_json
 
@@ -70,6 +71,19 @@ def test_ab_gives_the_planted_verdict(words, old, new, verdict, exit_code):
     slow_ns = result["new_ns" if verdict == "regressed" else "old_ns"]
     assert result["verdict"] == verdict and slow_ns >= SLOW_NS[words[0]]
     assert (result["ratio_low"] > 1) if verdict == "regressed" else (result["ratio_high"] < 1)
+
+
+@pytest.mark.parametrize("graph", ["fanout", "scenario"])
+def test_ab_gives_the_planted_verdict_on_every_topic(tmp_path, graph):
+    path = write_graph(tmp_path, topics={name: topic("a", ["b", "c"], deadline="none")
+                                         for name in ("one", "two")})
+    words = {"fanout": ("--bench", "fanout", "--size", 64, "--subscribers", 2, "--rate", 100,
+                        "--deadline", "1m"), "scenario": ("--scenario", path)}[graph]
+    results = wirebench_json("ab", "--old", side(""), "--new", side("delay_us=60000"), *BLOCK,
+                             "--transport", "planted", "--duration", "30ms", *words,
+                             expect=1)["results"]
+    assert [result["verdict"] for result in results] == ["regressed"] * (1 + (graph == "scenario"))
+    assert all(result["new_ns"] >= 59 * MS for result in results)
 
 
 def missed_sweep(planted, *words):

@@ -112,7 +112,8 @@ def test_each_plugin_measures(installed, plugin):
 
 def example_of(installed):
     """Its one source file, whose name is that of the transport."""
-    [source] = installed.box.path(installed.prefix / "share/doc/wirebench/examples").glob("*/fifo.c")
+    examples = installed.box.path(installed.prefix / "share/doc/wirebench/examples")
+    [source] = examples.glob("*/fifo.c")
     return Path("/") / source.relative_to(installed.box.root)
 
 
