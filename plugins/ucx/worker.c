@@ -241,6 +241,11 @@ void ucx_worker_describe(const ucx_worker *self, const wb_describer *describer)
                                                   : "rdma");
     describer->text(describer->context, "lanes", lanes);
     describer->text(describer->context, "reliability", "reliable");
+    if (getenv("UCX_TLS") != NULL || getenv("UCX_NET_DEVICES") != NULL) {
+        describer->text(describer->context, "warning_ignored",
+                        "UCX_TLS and UCX_NET_DEVICES have no effect: the plugin sets them from "
+                        "--opt path and this end's address");
+    }
 }
 
 /* Destroying the worker ends its endpoint without waiting for the far end. */

@@ -97,6 +97,12 @@ def test_each_level_of_qos_costs_its_own_packets(box):
     assert cost(1) >= 8 and cost(2) >= 16
 
 
+def test_ucx_warns_of_a_variable_that_it_overrules(box):
+    [point] = measure((*box.enter, "env", "UCX_TLS=tcp"), "ucx", *ONE_POINT)
+    assert point["settings"]["path"] == "shm"
+    assert any("UCX_TLS" in warning["text"] for warning in point["warnings"])
+
+
 def test_nats_as_shipped_refuses_what_its_broker_would(box):
     [point] = measure(box.enter, "nats", "--opt", "tuning=defaults", "--bench", "rtt",
                       "--size", "4MiB", *BRIEF, expect=None)

@@ -97,6 +97,19 @@ def test_fanout_uses_its_own_topics(box):
     assert "pairs" not in [warning["kind"] for warning in point.get("warnings", [])]
 
 
+def test_a_scenario_goes_on_after_a_restart(box, tmp_path):
+    file = tmp_path / "pair.yaml"
+    file.write_text("topics:\n  scan: {size: 8k, rate: 50, from: lidar, to: [planner, viewer]}\n"
+                    "events:\n  - {at: 100ms, restart: viewer}\n")
+    [point] = wirebench_json("scenario", file, "--transport", "zenoh", "--rounds", 1,
+                             "--duration", "1s", prefix=box.enter)["results"]
+    assert point["status"] == "ok" and point["settings"]["pubsub"] == "native"
+    [planner] = [each for each in point["subscribers"] if each["node"] == "planner"]
+    assert planner["received"] > 0 and planner["lost"] == point.get("unsent", 0)
+    assert len(point["events"]) == 1
+    assert_nothing_is_left(box)
+
+
 def test_it_crosses_a_link_between_two_hosts():
     with linked_namespaces() as (near, far):
         results = wirebench_json("run", *BRIEF, "--bench", "rtt,stream", "--size", "256k",
