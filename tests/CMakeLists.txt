@@ -41,7 +41,8 @@ endforeach()
 
 # A file that is in neither list runs alone, which is always safe.
 # These mostly wait, block or read files, so they run beside any other.
-set(light link
+set(light many_hosts slurm
+          link
           bad_datagrams compare histlog includes isolation manual real_networks released report report_html rtps
           report_topics schema signals tune two_hosts udp_pubsub)
 # These spin or compile on every CPU, so they run one at a time, beside the light ones.

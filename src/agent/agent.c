@@ -5,6 +5,7 @@
 #include "codec/build.h"
 #include "codec/host.h"
 #include "host/realtime.h"
+#include "host/sysfs.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -63,12 +64,14 @@ static wb_status place(agent *self, wb_pool *pool, const wb_control *order, wb_e
     for (size_t at = 0; at < cpu_count; at++) {
         wb_texts_add(pool, &placement.each_graph_cpu, wb_pool_text(pool, "%u", cpus[at]));
     }
+    const wb_sysfs_value boot_id = wb_sysfs_read("", "/proc/sys/kernel/random/boot_id");
     wb_control placed = {.type = WB_CONTROL_PLACED,
                          .host = wb_host_describe(pool),
                          .build = wb_build_describe(pool),
                          .transports = wb_registry_names(pool),
                          .placement = &placement,
                          .temporary = wb_job_temporary(),
+                         .boot_id = boot_id.text,
                          .spinning_warnings.pool = pool};
     if (request.rt_priority > 0) {
         wb_rt_throttling_warn("", &placed.spinning_warnings);

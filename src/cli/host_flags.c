@@ -1,12 +1,13 @@
 /* The flags that say on which hosts the two ends run. */
 #include "cli/selection.h"
+#include "cli/slurm.h"
 
 #include <ctype.h>
 #include <net/if.h>
 #include <netdb.h>
 #include <string.h>
 
-enum { LAUNCH = 0x500, HOST, PEER_PROGRAM, LOCAL_ADDR, PEER_ADDR, PORTS };
+enum { LAUNCH = 0x500, HOST, PEER_PROGRAM, LOCAL_ADDR, PEER_ADDR, PORTS, SLURM };
 enum { COMMAND_MAX = 8192, ADDRESS_MAX = 64 };
 
 /* Copies one word without its quotes, and gives what follows it; NULL if a quote stays open. */
@@ -187,7 +188,13 @@ static error_t parse_launch(int key, char *text, struct argp_state *state)
             argp_error(state, "--ports: %s", error.text);
         }
         return 0;
+    case SLURM:
+        config->slurm = true;
+        return 0;
     case ARGP_KEY_END:
+        if (config->slurm) {
+            wb_cli_add_slurm_hosts(state, config);
+        }
         check_hosts(state, config);
         if (config->launch != NULL && config->far_count == 0) {
             *WB_APPEND(wb_cli_pool(), config->far_hosts, config->far_count) =
@@ -208,6 +215,8 @@ const struct argp wb_launch_flags = {
              "as for --launch; may be repeated",
              0},
             {"launch", LAUNCH, "COMMAND", 0, "start the far end behind this prefix, as 'ssh HOST'",
+             0},
+            {"slurm", SLURM, NULL, 0, "take the hosts from the Slurm allocation that this runs in",
              0},
             {"peer-program", PEER_PROGRAM, "PATH", 0,
              "wirebench on the far host (default: this program's path)", 0},

@@ -39,6 +39,43 @@ const struct argp wb_measuring_flags = {
                                             {.argp = &wb_label_flag},
                                             {0}}};
 
+static void say_lost(const char *cause)
+{
+    wb_cli_progress_clear();
+    wb_cli_warn("host_lost", "%s", cause);
+}
+
+/* A pair takes the first far host, and fanout one for each subscriber. The rest are not started. */
+static void drop_idle_hosts(const wb_selection *selection, wb_session_config *config)
+{
+    const wb_values *benches = &selection->values[WB_SETTING_bench];
+    const bool fanout = wb_values_have(benches, WB_SETTING_bench, (wb_value){.text = "fanout"});
+    wb_values subscribers = selection->values[WB_SETTING_subscribers];
+    if (subscribers.count == 0) {
+        wb_values_parse(wb_cli_pool(), WB_SETTING_subscribers,
+                        wb_settings[WB_SETTING_subscribers].defaults, &subscribers, &(wb_error){0});
+    }
+    size_t needed = 1;
+    for (size_t at = 0; fanout && at < subscribers.count; at++) {
+        needed = WB_MAX(needed, (size_t)subscribers.items[at].number);
+    }
+    if (config->far_count > 1 && (!fanout || benches->count > 1)) {
+        wb_cli_warn("ignored",
+                    "a pair runs between this host and %s; only fanout and scenarios use the "
+                    "other hosts",
+                    config->far_hosts->name);
+    }
+    if (fanout && config->far_count > needed) {
+        wb_cli_warn("ignored", "the hosts from %s on are ignored: --subscribers is at most %zu",
+                    config->far_hosts[needed].name, needed);
+    }
+    config->far_count = WB_MIN(config->far_count, needed);
+    if (!fanout && config->far_count > 0) {
+        /* However a pair's host was given, it is as --launch would make it. */
+        config->launch_command = config->far_hosts->command;
+    }
+}
+
 wb_status wb_measuring_start(wb_measuring *self, wb_error *error)
 {
     if (self->out != NULL) {
@@ -48,6 +85,10 @@ wb_status wb_measuring_start(wb_measuring *self, wb_error *error)
     self->plan.pool = wb_cli_pool();
     self->config.where = wb_selection_first(&self->selection);
     self->config.interrupted = wb_cli_catch_interrupts();
+    self->config.say_lost = say_lost;
+    if (self->selection.scenario == NULL) {
+        drop_idle_hosts(&self->selection, &self->config);
+    }
     WB_TRY(wb_session_open(self->plan.pool, &self->config, &self->plan.session, error));
     if (wb_session_ends_overlap(self->plan.session) &&
         !wb_selection_has(&self->selection, WB_SETTING_wait)) {
@@ -123,6 +164,9 @@ static bool review(const wb_document *document)
             wb_cli_say("%s: %s %s", node->graph, node->node, node->reason);
             sound = false;
         }
+    }
+    for (size_t at = 0; at < document->host_count; at++) {
+        sound &= document->hosts[at].lost[0] == '\0';
     }
     if (skipped > 0 && skipped == document->point_count && !document->interrupted) {
         wb_cli_warn("nothing_measured", "every point was skipped, such as %s: %s",

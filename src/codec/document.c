@@ -105,6 +105,14 @@ static const wb_key node_keys[] = {{NODE(graph), WB_KEY_TEXT},
 static const wb_layout node_layout = {WB_LAYOUT(node_keys, wb_node_usage),
                                       .other = offsetof(wb_node_usage, other)};
 
+#define HOST(member) WB_KEY(#member, wb_host_entry, member)
+
+static const wb_key host_keys[] = {{HOST(name), WB_KEY_TEXT},      {HOST(address), WB_KEY_TEXT},
+                                   {HOST(kernel_of), WB_KEY_TEXT}, {HOST(lost), WB_KEY_TEXT},
+                                   {HOST(host), WB_KEY_FIELDS},    {HOST(build), WB_KEY_FIELDS}};
+static const wb_layout host_layout = {WB_LAYOUT(host_keys, wb_host_entry),
+                                      .other = offsetof(wb_host_entry, other)};
+
 static bool is_sweep(const void *document)
 {
     return ((const wb_document *)document)->sweeps != NULL;
@@ -125,6 +133,7 @@ static const wb_key document_keys[] = {
     {DOCUMENT(warnings), WB_KEY_WARNINGS},
     {WB_KEY("results", wb_document, points), WB_KEY_LIST, .layout = &wb_point_layout,
      .stated = wb_always, .most = WB_MAX_POINTS, .noun = "points"},
+    {DOCUMENT(hosts), WB_KEY_LIST, .layout = &host_layout},
     {DOCUMENT(nodes), WB_KEY_LIST, .layout = &node_layout, .most = WB_MAX_NODE_USAGES,
      .noun = "nodes"},
     {DOCUMENT(sweeps), WB_KEY_LIST, .layout = &curve_layout, .stated = is_sweep},

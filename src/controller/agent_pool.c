@@ -48,20 +48,44 @@ wb_status wb_agents_spawn(wb_agent_pool *self, const char *name, bool launched, 
     return WB_OK;
 }
 
-static void lose(wb_agent_pool *self, wb_agent *agent, const char *how)
+static void break_down(wb_agent_pool *self, const char *cause)
 {
-    agent->lost = true;
-    self->broken |= !(agent->launched && self->outlives_far_hosts);
-    if (self->cause.text[0] == '\0') {
-        wb_error_set(&self->cause, "%s%s %s",
-                     agent->launched ? "the link to the far host is lost: " : "", agent->name, how);
+    if (!self->broken) {
+        self->broken = true;
+        wb_error_set(&self->cause, "%s", cause);
     }
+}
+
+void wb_agents_lose(wb_agent_pool *self, wb_agent *agent, const char *how)
+{
+    if (agent->lost != NULL) {
+        return;
+    }
+    agent->lost =
+        wb_pool_text(self->lasting_pool, "%s%s %s",
+                     agent->launched ? "the link to the far host is lost: " : "", agent->name, how);
+    close(agent->channel.out);
+    agent->channel.out = -1;
+    kill(agent->pid, SIGTERM);
+    kill(agent->pid, SIGCONT);
+    if (!agent->launched || agent->placed == NULL ||
+        (agent->working > 0 && !self->outlives_far_hosts)) {
+        break_down(self, agent->lost);
+    } else if (self->say_lost != NULL && (self->interrupted == NULL || *self->interrupted == 0)) {
+        self->say_lost(agent->lost);
+    }
+}
+
+bool wb_agents_share_kernel(const wb_agent *one, const wb_agent *other)
+{
+    const char *boot_id = one->placed->boot_id;
+    return one == other || (boot_id[0] != '\0' && strcmp(boot_id, other->placed->boot_id) == 0);
 }
 
 void wb_agents_send(wb_agent_pool *self, wb_agent *agent, const wb_control *message)
 {
     if (!agent->lost && !wb_channel_send(&agent->channel, message)) {
-        lose(self, agent, "has ended or was killed");
+        wb_agents_lose(self, agent, "has ended or was killed");
     }
 }
 
@@ -77,12 +101,15 @@ wb_worker *wb_agents_start_worker(wb_agent_pool *self, wb_agent *agent, const ch
     wb_worker *worker = &self->workers[self->worker_count++];
     char path[PATH_MAX];
     const bool is_here =
-        !agent->launched &&
+        (!agent->launched || wb_agents_share_kernel(agent, self->agents)) &&
         wb_job_scratch_path(job, agent->started, agent->placed->temporary, path, sizeof path);
     *worker = (wb_worker){.name = name,
                           .agent = agent,
                           .number = agent->started++,
                           .scratch_dir = is_here ? wb_pool_text(self->pool, "%s", path) : NULL};
+    if (agent->lost != NULL && !self->outlives_far_hosts) {
+        break_down(self, agent->lost);
+    }
     agent->working++;
     agent->silent_ticks = 0;
     wb_agents_tell(self, worker, (wb_control){.type = WB_CONTROL_START, .job = *job});
@@ -119,7 +146,7 @@ static void hear(wb_agent_pool *self, wb_agent *agent)
         deliver(self, agent, &message);
     }
     if (!open) {
-        lose(self, agent, "has ended or was killed");
+        wb_agents_lose(self, agent, "has ended or was killed");
     }
 }
 
@@ -133,7 +160,7 @@ static void tick(wb_agent_pool *self)
         const int limit =
             agent->launched && agent->placed == NULL ? LAUNCH_SECONDS : WB_SILENCE_SECONDS;
         if ((agent->working > 0 || agent->asked) && ++agent->silent_ticks > limit) {
-            lose(self, agent, "has stopped answering");
+            wb_agents_lose(self, agent, "has stopped answering");
         }
     }
 }
@@ -206,6 +233,12 @@ wb_status wb_agents_await_all(wb_agent_pool *self, wb_control_type type, wb_erro
 
 static wb_status check_worker(const wb_worker *worker, wb_error *error)
 {
+    if (worker->dismissed) {
+        return WB_OK;
+    }
+    if (worker->agent->lost != NULL) {
+        return wb_fail(error, WB_FAILED, "%s", worker->agent->lost);
+    }
     WB_TRY(check_error(worker->mailbox[WB_CONTROL_ERROR], error));
     return worker->mailbox[WB_CONTROL_ENDED] != NULL
                ? wb_fail(error, WB_FAILED, "%s exited before its time", worker->name)
@@ -215,7 +248,7 @@ static wb_status check_worker(const wb_worker *worker, wb_error *error)
 wb_status wb_agents_await(wb_agent_pool *self, const wb_worker *worker, wb_control_type type,
                           wb_error *error)
 {
-    while (worker->mailbox[type] == NULL) {
+    while (worker->mailbox[type] == NULL && !worker->dismissed) {
         WB_TRY(check_broken(self, error));
         WB_TRY(check_worker(worker, error));
         for (size_t at = 0; at < self->worker_count; at++) {
@@ -278,13 +311,11 @@ static void reap(const wb_agent *agent, int64_t deadline)
 void wb_agents_close(wb_agent_pool *self)
 {
     for (wb_agent *agent = self->agents; agent < self->agents + self->agent_count; agent++) {
-        close(agent->channel.out);
+        if (agent->lost == NULL) {
+            close(agent->channel.out);
+        }
         close(agent->channel.in);
         wb_channel_free(&agent->channel);
-        if (agent->lost) {
-            kill(agent->pid, SIGTERM);
-            kill(agent->pid, SIGCONT);
-        }
     }
     const int64_t deadline = wb_now_ns() + EXIT_GRACE_NS;
     for (size_t at = 0; at < self->agent_count; at++) {

@@ -21,7 +21,7 @@ typedef struct wb_agent {
     bool asked;       /* an answer of its own is awaited */
     uint32_t started; /* workers, in this job */
     uint32_t working;
-    bool lost;
+    const char *lost; /* how, or NULL */
     int silent_ticks;
 } wb_agent;
 
@@ -44,8 +44,9 @@ typedef struct wb_agent_pool {
     size_t worker_count;
     const volatile sig_atomic_t *interrupted;
     int64_t tick_at;
-    bool outlives_far_hosts; /* for now, losing a launched agent only sets the `cause` */
-    wb_texts leftovers;      /* folders of workers whose end was not heard of */
+    bool outlives_far_hosts; /* for now, losing a launched agent fails only its own workers */
+    void (*say_lost)(const char *cause); /* optional: hears of such a loss */
+    wb_texts leftovers;                  /* folders of workers whose end was not heard of */
     bool broken; /* an agent is lost or the run was interrupted, for the reason in `cause` */
     wb_error cause;
 } wb_agent_pool;
@@ -54,6 +55,12 @@ typedef struct wb_agent_pool {
  */
 wb_status wb_agents_spawn(wb_agent_pool *self, const char *name, bool launched, char *const *words,
                           wb_error *error);
+
+/* Gives up on an agent, which then ends its workers if it still can. */
+void wb_agents_lose(wb_agent_pool *self, wb_agent *agent, const char *how);
+
+/* Both are placed. */
+bool wb_agents_share_kernel(const wb_agent *one, const wb_agent *other);
 
 /* A failure shows at the next wait. */
 void wb_agents_send(wb_agent_pool *self, wb_agent *agent, const wb_control *message);
@@ -73,8 +80,9 @@ wb_status wb_agents_listen(wb_agent_pool *self, wb_error *error);
 /* Has the worker ended, without waiting. How it ends is then the caller's business. */
 void wb_agents_dismiss(wb_agent_pool *self, wb_worker *worker, bool abort);
 
-/* Waits until the worker's mailbox has a message of that type. It gives up with the status of an
- * "error" from any worker, and with WB_FAILED when one ends or all is broken. */
+/* Waits until the worker's mailbox has a message of that type, unless it was dismissed. It gives up
+ * with the status of an "error" from any worker, and with WB_FAILED when one ends or is lost, or
+ * all is broken. */
 wb_status wb_agents_await(wb_agent_pool *self, const wb_worker *worker, wb_control_type type,
                           wb_error *error);
 

@@ -19,7 +19,7 @@ void wb_exchange_tell_open(wb_agent_pool *agents, const wb_exchange *exchange,
         const bool same_host = other->agent == node->agent &&
                                strcmp(other->job.emulated_host, node->job.emulated_host) == 0;
         /* A broker also serves the hosts that have none of their own. */
-        const char *address = other->opened->address;
+        const char *address = other->opened != NULL ? other->opened->address : NULL;
         if (address != NULL && address[0] != '\0' && (same_host || open.address == NULL)) {
             open.address = address;
         }
@@ -29,7 +29,7 @@ void wb_exchange_tell_open(wb_agent_pool *agents, const wb_exchange *exchange,
 
 static wb_status await_opened(wb_agent_pool *agents, wb_round_node *node, wb_error *error)
 {
-    if (node->job.service || !node->job.single_process) {
+    if (node->failure == NULL && (node->job.service || !node->job.single_process)) {
         WB_TRY(wb_agents_await(agents, node->worker, WB_CONTROL_OPENED, error));
         node->opened = node->worker->mailbox[WB_CONTROL_OPENED];
     }
@@ -93,6 +93,7 @@ wb_status wb_exchange_join(wb_agent_pool *agents, wb_exchange *exchange, wb_erro
          node++) {
         node->job.run_id = run_id;
         node->worker = wb_agents_start_worker(agents, node->agent, node->name, &node->job);
+        node->worker->dismissed = node->failure != NULL;
         /* A service may refuse the graph, which it should before hundreds of nodes start. */
         if (node->job.service && node->job.in_graph != NULL) {
             WB_TRY(await_opened(agents, node, error));

@@ -61,7 +61,7 @@ static const char *failure_of(const conductor *self, const wb_round_node *node)
 {
     const wb_control *ended = mail(node, WB_CONTROL_ENDED);
     if (node->agent->lost) {
-        return wb_pool_text(self->agents->pool, "was lost: %s", self->agents->cause.text);
+        return wb_pool_text(self->agents->pool, "was lost: %s", node->agent->lost);
     }
     if (mail(node, WB_CONTROL_ERROR) != NULL) {
         return wb_pool_text(self->agents->pool, "failed: %s", mail(node, WB_CONTROL_ERROR)->text);
@@ -245,7 +245,6 @@ static wb_status conduct(conductor *self)
                             2 * WB_MAX(roll_ns, wb_clocks_control_trip_ns(self->links));
     self->start_ns = wb_now_ns() + lead_ns;
     wb_emulation_time_cuts(self->emulation, self->start_ns + self->nodes->job.budget.warmup_ns);
-    agents->outlives_far_hosts = true;
     for (wb_round_node *node = self->exchange->nodes; node < self->nodes + self->count; node++) {
         tell_start(self, node);
     }
@@ -304,8 +303,6 @@ wb_status wb_graph_exchange_measure(wb_agent_pool *agents, wb_pool *pool, wb_gra
     }
     status = wb_agents_stop_workers(agents, status, error);
     agents->pool = agents->lasting_pool;
-    agents->outlives_far_hosts = false;
-    agents->broken |= agents->cause.text[0] != '\0';
     if (status == WB_OK) {
         status = wb_clocks_end(agents, self->links, error);
         self->clock_error_ns = wb_clocks_error_ns(self->links);

@@ -1,8 +1,10 @@
 #include "controller/graph_plan.h"
 
+#include "host/placement.h"
 #include "model/fanout.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum { LEAST_ROUNDS = 3, MOST_ROUNDS = 7, LEAST_PACED_MESSAGES = 10 };
@@ -47,52 +49,79 @@ static const char *own_cpus(wb_pool *pool, const wb_graph_node *node)
     return cpus;
 }
 
-/* Whether a list such as "0,2-3" has that CPU. */
-static bool lists_cpu(const char *list, long wanted)
-{
-    for (char *rest = (char *)list; *rest != '\0'; rest += *rest != '\0') {
-        const long first = strtol(rest, &rest, 10);
-        const long last = *rest == '-' ? strtol(rest + 1, &rest, 10) : first;
-        if (first <= wanted && wanted <= last) {
-            return true;
-        }
-    }
-    return false;
-}
+typedef struct placer {
+    wb_pool *pool;
+    const wb_session *session;
+    const wb_graph *graph;
+    wb_graph_placement *placement;
+} placer;
 
-static void place_host(wb_pool *pool, const wb_graph *graph, size_t host,
-                       const wb_host_placement *offer, wb_graph_placement *placement)
+/* The CPUs of that host which no node on its kernel has. Only those that the user named count in a
+ * `crowd`. */
+static wb_texts find_free_cpus(const placer *self, size_t host, bool crowd)
 {
+    const wb_texts *offered = &wb_session_host(self->session, host)->placement->each_graph_cpu;
+    wb_graph_placement *placement = self->placement;
     wb_texts free_cpus = {0};
-    for (size_t at = 0; at < offer->each_graph_cpu.count; at++) {
+    for (size_t cpu = 0; cpu < offered->count; cpu++) {
         size_t users = 0;
-        for (const wb_graph_node *node = graph->nodes; node < graph->nodes + graph->node_count;
-             node++) {
-            users += placement->hosts[node->host] == host &&
-                     lists_cpu(node->cpus, strtol(offer->each_graph_cpu.items[at], NULL, 10));
+        for (size_t at = 0; at < self->graph->node_count; at++) {
+            const wb_graph_node *node = &self->graph->nodes[at];
+            const char *has =
+                crowd || placement->cpus[at] == NULL ? node->cpus : placement->cpus[at];
+            users += wb_cpu_lists_overlap(has, offered->items[cpu]) &&
+                     wb_session_share_kernel(self->session, placement->hosts[node->host], host);
         }
         placement->shared |= users > 1;
         if (users == 0) {
-            wb_texts_add(pool, &free_cpus, offer->each_graph_cpu.items[at]);
+            wb_texts_add(self->pool, &free_cpus, offered->items[cpu]);
         }
     }
-    size_t unplaced = 0;
-    for (size_t at = 0; at < graph->node_count; at++) {
-        unplaced +=
-            placement->hosts[graph->nodes[at].host] == host && graph->nodes[at].cpus[0] == '\0';
-    }
-    const bool enough = unplaced <= free_cpus.count;
-    placement->shared |= !enough;
+    return free_cpus;
+}
+
+/* Gives each node of that host a CPU of its own or, in a `crowd`, all that are free. False when
+ * there are too few for the first. */
+static bool place_host(const placer *self, size_t host, bool crowd)
+{
+    const wb_host_placement *offer = wb_session_host(self->session, host)->placement;
+    const wb_texts free_cpus = find_free_cpus(self, host, crowd);
     /* Nodes that were given CPUs keep those to themselves, if any others are left. */
-    const char *crowd = free_cpus.count > 0 && free_cpus.count < offer->each_graph_cpu.count
-                            ? wb_texts_join(pool, &free_cpus, "+")
-                            : offer->graph_cpus;
-    for (size_t at = 0, next = 0; at < graph->node_count; at++) {
-        const wb_graph_node *node = &graph->nodes[at];
-        if (placement->hosts[node->host] == host) {
-            placement->cpus[at] = node->cpus[0] != '\0'              ? own_cpus(pool, node)
-                                  : enough && next < free_cpus.count ? free_cpus.items[next++]
-                                                                     : crowd;
+    const char *all = free_cpus.count > 0 && free_cpus.count < offer->each_graph_cpu.count
+                          ? wb_texts_join(self->pool, &free_cpus, "+")
+                          : offer->graph_cpus;
+    for (size_t at = 0, next = 0; at < self->graph->node_count; at++) {
+        const wb_graph_node *node = &self->graph->nodes[at];
+        if (self->placement->hosts[node->host] != host) {
+            continue;
+        }
+        if (node->cpus[0] == '\0' && !crowd && next >= free_cpus.count) {
+            return false;
+        }
+        self->placement->cpus[at] = node->cpus[0] != '\0' ? own_cpus(self->pool, node)
+                                    : crowd               ? all
+                                                          : free_cpus.items[next++];
+    }
+    return true;
+}
+
+/* Places all the hosts on the kernel of that one, unless an earlier host has done so. */
+static void place_kernel(const placer *self, size_t first)
+{
+    const size_t count = wb_session_host_count(self->session);
+    bool fits = true;
+    for (size_t host = 0; fits && host < count; host++) {
+        if (wb_session_share_kernel(self->session, host, first)) {
+            if (host < first) {
+                return;
+            }
+            fits = place_host(self, host, false);
+        }
+    }
+    self->placement->shared |= !fits;
+    for (size_t host = first; !fits && host < count; host++) {
+        if (wb_session_share_kernel(self->session, host, first)) {
+            place_host(self, host, true);
         }
     }
 }
@@ -114,8 +143,37 @@ void wb_graph_place(wb_pool *pool, const wb_session *session, const wb_graph *gr
         placement->hosts[at] = number < wb_session_host_count(session) ? number : 0;
     }
     for (size_t host = 0; host < wb_session_host_count(session); host++) {
-        place_host(pool, graph, host, wb_session_host(session, host)->placement, placement);
+        place_kernel(&(placer){pool, session, graph, placement}, host);
     }
+}
+
+wb_status wb_graph_leave_out_lost(wb_pool *pool, const wb_session *session, const wb_graph *graph,
+                                  const wb_graph_placement *placement, wb_graph *rest,
+                                  wb_error *error)
+{
+    *rest = *graph;
+    rest->topics = wb_pool_alloc(pool, graph->topic_count, sizeof *rest->topics);
+    for (size_t at = 0; at < graph->topic_count; at++) {
+        const wb_topic *topic = &graph->topics[at].topic;
+        uint32_t *kept = wb_pool_alloc(pool, topic->subscriber_count, sizeof *kept);
+        uint32_t count = 0;
+        for (uint32_t number = 0; number < graph->node_count; number++) {
+            const wb_graph_node *node = &graph->nodes[number];
+            const bool lost = wb_session_host_loss(session, placement->hosts[node->host]) != NULL;
+            const bool is_last = number == topic->subscribers[topic->subscriber_count - 1];
+            if (lost && (wb_topic_has_publisher(topic, number) || (is_last && count == 0))) {
+                return wb_fail(error, WB_FAILED, "it needs %s, on the lost host %s", node->name,
+                               graph->hosts[node->host].name);
+            }
+            if (!lost && wb_topic_has_subscriber(topic, number)) {
+                kept[count++] = number;
+            }
+        }
+        rest->topics[at] = graph->topics[at];
+        rest->topics[at].topic.subscribers = kept;
+        rest->topics[at].topic.subscriber_count = count;
+    }
+    return WB_OK;
 }
 
 static bool can_block(const wb_transport_info *transport)
@@ -216,7 +274,9 @@ static wb_status check_cpus(const wb_graph *graph, const wb_graph_node *node, co
         long cpu = strtol(rest, &rest, 10);
         for (const long last = *rest == '-' ? strtol(rest + 1, &rest, 10) : cpu; cpu <= last;
              cpu++) {
-            if (!lists_cpu(offered, cpu)) {
+            wb_label name;
+            snprintf(name.text, sizeof name.text, "%ld", cpu);
+            if (!wb_cpu_lists_overlap(offered, name.text)) {
                 return wb_graph_fail(graph, node->line, error,
                                      "%s asks for CPU %ld, but on %s this run may use only %s",
                                      node->name, cpu, graph->hosts[node->host].name, offered);

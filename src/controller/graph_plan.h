@@ -23,4 +23,10 @@ void wb_graph_spec_complete(const wb_session *session, const wb_transport_info *
 wb_status wb_graph_spec_check(const wb_session *session, const wb_transport_info *transport,
                               const wb_spec *spec, wb_error *error);
 
+/* Gives the same graph, but for the subscriptions of the nodes on lost hosts. WB_FAILED when a
+ * topic cannot do without them: it lost a publisher, or its last subscriber. */
+wb_status wb_graph_leave_out_lost(wb_pool *pool, const wb_session *session, const wb_graph *graph,
+                                  const wb_graph_placement *placement, wb_graph *rest,
+                                  wb_error *error);
+
 #endif

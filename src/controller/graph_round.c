@@ -1,4 +1,5 @@
 /* One round of a graph, which gives a round to the point of each of its topics. */
+#include "controller/clocks.h"
 #include "controller/graph_exchange.h"
 #include "controller/graph_plan.h"
 #include "controller/session_internal.h"
@@ -13,6 +14,7 @@ typedef struct graph_round {
     wb_pool *pool;
     const wb_transport_info *transport;
     wb_graph graph;
+    wb_graph reachable; /* what the nodes are told: no topic has a subscriber on a lost host */
     wb_graph_placement placement;
     wb_job job; /* what all nodes' jobs share */
     wb_texts addresses;
@@ -24,14 +26,19 @@ static void add_node(graph_round *self, uint32_t number, bool service)
     const wb_graph_node *node = &self->graph.nodes[number];
     const size_t host = self->placement.hosts[node->host];
     wb_graph_job *in_graph = wb_pool_alloc(self->pool, 1, sizeof *in_graph);
-    *in_graph = (wb_graph_job){.graph = &self->graph, .node = number, .addresses = self->addresses};
+    *in_graph =
+        (wb_graph_job){.graph = &self->reachable, .node = number, .addresses = self->addresses};
     in_graph->link_delay_ns = wb_links_delay_ns(self->session->links, self->job.spec.payload_bytes);
     wb_exchange *exchange = &self->steps.exchange;
     wb_round_node *added = WB_APPEND(self->pool, exchange->nodes, exchange->node_count);
     *added = (wb_round_node){.name = service ? "the service" : node->name,
                              .agent = wb_session_agent(self->session, host),
                              .job = self->job};
+    if (added->agent->lost != NULL) {
+        added->failure = wb_pool_text(self->pool, "was lost: %s", added->agent->lost);
+    }
     added->job.in_graph = in_graph;
+    added->job.host = (uint32_t)host;
     added->job.service = service;
     added->job.cpus =
         service ? added->agent->placed->placement->graph_cpus : self->placement.cpus[number];
@@ -75,7 +82,7 @@ static void add_flows(graph_round *self)
     const size_t services = exchange->node_count - count;
     bool *added = wb_pool_alloc(self->pool, count * count, sizeof *added);
     for (size_t at = 0; at < self->graph.topic_count; at++) {
-        const wb_topic *topic = &self->graph.topics[at].topic;
+        const wb_topic *topic = &self->reachable.topics[at].topic;
         const uint32_t members = topic->publisher_count + topic->subscriber_count;
         for (uint32_t both = 0; both < members * members; both++) {
             const uint32_t from = member_of(topic, both / members);
@@ -186,22 +193,69 @@ static wb_status run(graph_round *self, wb_error *error)
     return wb_emulation_stop(emulation, status, error);
 }
 
-wb_status wb_graph_round_measure(wb_session *session, wb_pool *pool, wb_measurement *measurement,
-                                 wb_error *error)
+static size_t count_lost_hosts(const wb_session *session)
 {
-    wb_measurement *first = measurement->first_topic;
+    size_t count = 0;
+    for (size_t host = 0; host < wb_session_host_count(session); host++) {
+        count += wb_session_host_loss(session, host) != NULL;
+    }
+    return count;
+}
+
+/* WB_AGAIN when a lost host kept the round from starting. */
+static wb_status attempt(graph_round *self, const wb_measurement *first, wb_error *error)
+{
+    wb_session *session = self->session;
+    const size_t lost = count_lost_hosts(session);
+    plan_job(self, first);
+    add_nodes(self);
+    add_flows(self);
+    self->steps.graph = &self->graph;
+    self->steps.links = session->links;
+    self->steps.addresses_change = !self->transport->has_pubsub;
+    session->agents.outlives_far_hosts = true;
+    const wb_status status = run(self, error);
+    if (status == WB_FAILED && !session->agents.broken) {
+        /* It finds a link that went down while the nodes were joining. */
+        wb_clocks_begin(&session->agents, session->links, &(wb_error){0});
+    }
+    session->agents.outlives_far_hosts = false;
+    return status == WB_FAILED && !session->agents.broken && count_lost_hosts(session) > lost
+               ? WB_AGAIN
+               : status;
+}
+
+/* The points keep the rounds that they have. */
+static void end_early(wb_measurement *first, const char *cause)
+{
+    for (wb_measurement *topic = first; topic != NULL; topic = topic->next_topic) {
+        wb_point *point = &topic->point;
+        if (point->round_count == 0) {
+            wb_measurement_close(topic, WB_POINT_FAILED, cause);
+        } else {
+            wb_warn(&point->warnings, "host_lost", "it has only %zu of its %u rounds, since %s",
+                    point->round_count, point->spec.rounds, cause);
+            point->spec.rounds = (uint32_t)point->round_count;
+        }
+    }
+}
+
+static wb_status measure(wb_session *session, wb_pool *pool, wb_measurement *first, wb_error *error)
+{
     const wb_spec *spec = &first->point.spec;
     graph_round round = {
         .session = session, .pool = pool, .graph = wb_spec_graph(pool, session, spec)};
     WB_TRY(wb_session_transport(session, 0, spec->transport, &round.transport, error));
     wb_graph_place(pool, session, &round.graph, &round.placement);
-    plan_job(&round, first);
-    add_nodes(&round);
-    add_flows(&round);
-    round.steps.graph = &round.graph;
-    round.steps.links = session->links;
-    round.steps.addresses_change = !round.transport->has_pubsub;
-    const wb_status status = run(&round, error);
+    if (wb_graph_leave_out_lost(pool, session, &round.graph, &round.placement, &round.reachable,
+                                error) != WB_OK) {
+        end_early(first, error->text);
+        return WB_OK;
+    }
+    const wb_status status = attempt(&round, first, error);
+    if (status == WB_AGAIN) {
+        return WB_AGAIN;
+    }
     if (status == WB_BAD_INPUT) {
         wb_error_prefix(error, "%s", wb_spec_graph_id(spec).text);
         return status;
@@ -219,4 +273,14 @@ wb_status wb_graph_round_measure(wb_session *session, wb_pool *pool, wb_measurem
     }
     return session->agents.broken ? wb_fail(error, WB_FAILED, "%s", session->agents.cause.text)
                                   : WB_OK;
+}
+
+wb_status wb_graph_round_measure(wb_session *session, wb_pool *pool, wb_measurement *measurement,
+                                 wb_error *error)
+{
+    wb_status status = WB_AGAIN;
+    while (status == WB_AGAIN) {
+        status = measure(session, pool, measurement->first_topic, error);
+    }
+    return status;
 }

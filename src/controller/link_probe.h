@@ -18,6 +18,7 @@ typedef struct wb_far_link {
     wb_clock_map map;
     int64_t error_ns;
     int64_t control_trip_ns;
+    bool absent; /* the far host was lost before it */
 } wb_far_link;
 
 typedef struct wb_far_links {

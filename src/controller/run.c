@@ -33,12 +33,32 @@ wb_status wb_run_plan(wb_plan *plan, wb_progress *progress, wb_error *error)
     }
 }
 
+static void describe_host(const wb_plan *plan, size_t host, wb_document *document)
+{
+    const wb_session *session = plan->session;
+    const char *lost = wb_session_host_loss(session, host);
+    size_t first = 0;
+    while (!wb_session_share_kernel(session, first, host)) {
+        first++;
+    }
+    *WB_APPEND(plan->pool, document->hosts, document->host_count) =
+        (wb_host_entry){.name = wb_session_host_name(session, host),
+                        .address = wb_session_host_address(session, host),
+                        .kernel_of = first < host ? wb_session_host_name(session, first) : "",
+                        .lost = lost != NULL ? lost : "",
+                        .host = wb_session_host(session, host)->host,
+                        .build = wb_session_host(session, host)->build};
+}
+
 void wb_run_describe(const wb_plan *plan, bool interrupted, wb_document *document)
 {
     document->host = wb_session_host(plan->session, WB_INITIATOR)->host;
     if (wb_session_spans_hosts(plan->session)) {
         document->peer_host = wb_session_host(plan->session, WB_RESPONDER)->host;
         document->peer_build = wb_session_host(plan->session, WB_RESPONDER)->build;
+        for (size_t host = 0; host < wb_session_host_count(plan->session); host++) {
+            describe_host(plan, host, document);
+        }
     }
     document->interrupted = interrupted;
     for (size_t at = 0; at < plan->count; at++) {

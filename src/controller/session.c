@@ -1,6 +1,7 @@
 #include "controller/emulation.h"
 #include "controller/exchange.h"
 #include "controller/session_internal.h"
+#include "host/placement.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -171,6 +172,7 @@ wb_status wb_session_open(wb_pool *pool, const wb_session_config *config, wb_ses
     opened->pool = opened->agents.pool = opened->agents.lasting_pool = pool;
     opened->config = *config;
     opened->agents.interrupted = config->interrupted;
+    opened->agents.say_lost = config->say_lost;
     const wb_status status = start(opened, error);
     if (status != WB_OK) {
         wb_session_close(opened);
@@ -212,6 +214,16 @@ const wb_control *wb_session_host(const wb_session *session, size_t host)
     return wb_session_agent((wb_session *)session, host)->placed;
 }
 
+bool wb_session_share_kernel(const wb_session *session, size_t one, size_t other)
+{
+    return wb_agents_share_kernel(&session->agents.agents[one], &session->agents.agents[other]);
+}
+
+const char *wb_session_host_loss(const wb_session *session, size_t host)
+{
+    return session->agents.agents[host].lost;
+}
+
 bool wb_session_spans_hosts(const wb_session *session)
 {
     return session->config.far_count > 0;
@@ -226,8 +238,13 @@ const wb_network *wb_session_network(const wb_session *session, const wb_spec *s
 
 bool wb_session_ends_overlap(const wb_session *session)
 {
-    return !wb_session_spans_hosts(session) &&
-           wb_session_host(session, WB_INITIATOR)->placement->overlaps;
+    const wb_host_placement *here = wb_session_host(session, WB_INITIATOR)->placement;
+    const wb_host_placement *there = wb_session_host(session, WB_RESPONDER)->placement;
+    if (!wb_session_spans_hosts(session)) {
+        return here->overlaps;
+    }
+    return wb_session_share_kernel(session, WB_INITIATOR, WB_RESPONDER) &&
+           wb_cpu_lists_overlap(here->cpus.items[WB_INITIATOR], there->cpus.items[WB_RESPONDER]);
 }
 
 uint32_t wb_session_level(const wb_session *session)

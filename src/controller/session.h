@@ -27,6 +27,8 @@ typedef struct wb_session_config {
     const char *peer_address;
     wb_far_host *far_hosts; /* all of them; `launch` and `peer_address` are those of the first */
     size_t far_count;
+    bool slurm;                          /* they are the nodes of an allocation */
+    void (*say_lost)(const char *cause); /* optional: hears at once of a host that a graph loses */
     wb_port_range ports;
     wb_spec where;                            /* its settings with WB_PLACES count */
     const volatile sig_atomic_t *interrupted; /* optional: set to give up the round in hand */
@@ -51,6 +53,12 @@ const char *wb_session_host_name(const wb_session *session, size_t host);
 const char *wb_session_host_address(const wb_session *session, size_t host);
 /* Its "placed" message. */
 const wb_control *wb_session_host(const wb_session *session, size_t host);
+
+/* Whether two hosts run on one kernel, as namespaces and containers do, and so have the same CPUs.
+ */
+bool wb_session_share_kernel(const wb_session *session, size_t one, size_t other);
+/* How it was lost, or NULL. */
+const char *wb_session_host_loss(const wb_session *session, size_t host);
 
 bool wb_session_spans_hosts(const wb_session *session);
 

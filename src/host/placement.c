@@ -402,3 +402,28 @@ wb_status wb_placement_apply(const wb_topology *topology, const wb_placement *pl
     }
     return WB_OK;
 }
+
+/* Gives what follows the list's first CPU or range. */
+static const char *read_range(const char *list, long *first, long *last)
+{
+    char *rest;
+    *first = strtol(list, &rest, 10);
+    *last = *rest == '-' ? strtol(rest + 1, &rest, 10) : *first;
+    return rest + (*rest != '\0');
+}
+
+bool wb_cpu_lists_overlap(const char *one, const char *other)
+{
+    long first[2];
+    long last[2];
+    while (*one != '\0') {
+        one = read_range(one, &first[0], &last[0]);
+        for (const char *rest = other; *rest != '\0';) {
+            rest = read_range(rest, &first[1], &last[1]);
+            if (first[0] <= last[1] && first[1] <= last[0]) {
+                return true;
+            }
+        }
+    }
+    return false;
+}

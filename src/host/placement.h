@@ -40,6 +40,9 @@ wb_status wb_placement_choose(const wb_topology *topology, const wb_placement_re
 size_t wb_placement_spread(const wb_topology *topology, const wb_placement *placement,
                            unsigned *cpus, size_t room);
 
+/* Whether two lists such as "0,2-3" or "0+2-3" have a CPU in common. */
+bool wb_cpu_lists_overlap(const char *one, const char *other);
+
 /* WB_BAD_INPUT when real-time ends that never sleep would take every CPU of the machine. With
  * `both_ends` false only the end `role` runs on this host. */
 wb_status wb_placement_check_spinning(const wb_topology *topology, const wb_placement *placement,

@@ -84,6 +84,7 @@ typedef struct wb_control {
     wb_texts transports;
     wb_host_placement *placement;
     const char *temporary;
+    const char *boot_id; /* of its kernel; "" when unknown */
     wb_warnings spinning_warnings;
 
     wb_job job; /* start */

@@ -41,6 +41,17 @@ typedef struct wb_node_usage {
     wb_fields other;
 } wb_node_usage;
 
+/* One of the hosts of a run that had several. */
+typedef struct wb_host_entry {
+    const char *name;
+    const char *address;
+    const char *kernel_of; /* the first host that shares its kernel, if that is another; or "" */
+    const char *lost;      /* how, or "" */
+    wb_fields host;
+    wb_fields build;
+    wb_fields other;
+} wb_host_entry;
+
 typedef struct wb_document {
     uint32_t schema; /* 0 for a file that holds only a comparison */
     bool lone_point; /* its one point is the whole file, with these keys among its own */
@@ -55,6 +66,8 @@ typedef struct wb_document {
     wb_warnings warnings;
     wb_point *points;
     size_t point_count;
+    wb_host_entry *hosts; /* none on one host */
+    size_t host_count;
     wb_node_usage *nodes;
     size_t node_count;
     wb_curve *sweeps;

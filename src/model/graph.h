@@ -9,7 +9,7 @@
 
 /* pubsub.h has the limits on nodes and topics. */
 enum {
-    WB_MAX_HOSTS = 64,
+    WB_MAX_HOSTS = 250, /* emulated ones share a /24 */
     WB_MAX_EVENTS = 1024,
     WB_MAX_SUBSCRIPTIONS = 4096,
     WB_MAX_GRAPH_PAIRS = 16384, /* of a publisher and a subscriber on one topic */

@@ -51,8 +51,8 @@ const char *wb_job_temporary(void)
 bool wb_job_scratch_path(const wb_job *job, uint32_t worker, const char *temporary, char *path,
                          size_t size)
 {
-    /* With a precision of 0, worker 0 has no digit, as in releases that had no other. */
-    const int length = snprintf(path, size, "%s/wirebench-%s-%.0u%c", temporary, job->run_id,
-                                worker, job->responder ? 'r' : 'i');
+    /* With a precision of 0, worker and host 0 have no digit, as in release 0.1.0. */
+    const int length = snprintf(path, size, "%s/wirebench-%s-%.0u%c%.0u", temporary, job->run_id,
+                                worker, job->responder ? 'r' : 'i', job->host);
     return wb_is_name(job->run_id) && (size_t)length < size;
 }

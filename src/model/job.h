@@ -46,7 +46,8 @@ typedef struct wb_job {
     wb_medium medium;
     bool one_clock; /* both ends are on one host */
     const char *run_id;
-    const char *cpus;              /* in place of its role's, as "2" or "0-3+6"; or "" */
+    uint32_t host;    /* in a graph, its number: hosts may share their temporary folder */
+    const char *cpus; /* in place of its role's, as "2" or "0-3+6"; or "" */
     const wb_graph_job *in_graph;  /* NULL in a pair */
     const char *plugin;            /* the file of this node's transport, if the user named one */
     const char *emulated_host;     /* the namespace that it runs in; "" for the agent's own */

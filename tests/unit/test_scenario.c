@@ -239,7 +239,7 @@ TEST(each_limit_admits_its_own_value_and_refuses_one_more)
         {"nodes: {a: {copies: 128}, b: {copies: 64}}\ntopics:\n",
          "  t@: {size: 64, rate: 1, from: a, to: b}\n", "", 2, "limit of 16,384"},
         {"topics:\n", "  t@: {size: 64m, rate: 1, from: a, to: b, depth: 7}\n", "", 8, "of 4GiB"},
-        {PLAIN "hosts:\n", "  h@:\n", "", 63, "64 hosts"},
+        {PLAIN "hosts:\n", "  h@:\n", "", 249, "250 hosts"},
         {PLAIN "events:\n", "- {at: @ms, restart: b}\n", "", 1024, "1,024 events"},
         {"topics: {t: {size: 64, rate: 1, from: a, to: ", "n", "}}", 128, "128 bytes"},
         {PLAIN "hosts: {h: {launch: ", "x", "}}", 4096, "4,096 bytes"},
