@@ -65,10 +65,13 @@ def shape(hosts, rate):
 
 
 def rules(inside, **chains):
-    heads = {"snat": "nat hook postrouting priority 100", "dnat": "nat hook prerouting priority -100",
-             "forward": "filter hook forward priority 0", "mark": "filter hook prerouting priority -150"}
-    run(*inside, "nft", "-f", "-", input="table ip router { " + "".join(
-        f"chain on_{name} {{ type {heads[name]}; {rule}; }}; " for name, rule in chains.items()) + "}\n")
+    heads = {"snat": "nat hook postrouting priority 100",
+             "dnat": "nat hook prerouting priority -100",
+             "forward": "filter hook forward priority 0",
+             "mark": "filter hook prerouting priority -150"}
+    body = "".join(f"chain on_{name} {{ type {heads[name]}; {rule}; }}; "
+                   for name, rule in chains.items())
+    run(*inside, "nft", "-f", "-", input=f"table ip router {{ {body}}}\n")
 
 
 def kinds(point):
@@ -76,7 +79,8 @@ def kinds(point):
 
 
 def assert_all_measured(found, count):
-    assert [(point["status"], point["received"]) for point in found.values()] == [("ok", 20)] * count
+    outcomes = [(point["status"], point["received"]) for point in found.values()]
+    assert outcomes == [("ok", 20)] * count
     assert [name for name, point in found.items() if point["floor"].startswith("none")] == []
 
 
@@ -272,7 +276,7 @@ def ahead(far, seconds):
 
 
 @pytest.mark.parametrize("out_ms, back_ms, seconds", [(12, 2, 100_000), (2, 12, -10)])
-def test_the_clock_bound_holds_the_true_latency_when_the_directions_differ(out_ms, back_ms, seconds):
+def test_the_clock_bound_holds_the_true_latency_when_directions_differ(out_ms, back_ms, seconds):
     with delayed(out_ms, back_ms) as (near, far):
         point, = measure(near, ahead(far, seconds), "--transport", "udp", "--bench", "stream",
                          "--size", 128, "--rate", 500, "--count", 100, *ONCE).values()
