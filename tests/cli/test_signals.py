@@ -75,6 +75,8 @@ def test_a_struck_run_ends_with_its_cause_and_leaves_nothing(seed, transports):
     flags = ("--transport", chance.choice(transports), "--bench", chance.choice(("rtt", "stream")),
              "--size", chance.choice(("32", "1KiB")), "--wait", chance.choice(("spin", "block")),
              "--rounds", rounds, "--duration", f"{seconds}s")
+    # A run outlives the workers of a floor.
+    flags += ("--no-floor",) if victim == "worker" else ()
     print(*flags)
     with open_stage() as stage, stage.start("run", *flags, "--out", stage.out) as controller:
         wait_until({"controller": lambda: True, "agent": lambda: stage.children(controller.pid),
