@@ -125,6 +125,7 @@ typedef struct wb_config {
     uint16_t first_port;
     uint16_t last_port;
     wb_opening opening; /* for TCP if the table's medium is a stream, else for UDP */
+    double rate_hz;     /* of a pair that is paced; else 0 */
 } wb_config;
 
 typedef struct wb_message {

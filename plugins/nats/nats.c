@@ -113,7 +113,8 @@ static natsStatus dial(client *self)
     char url[WB_ADDRESS_MAX];
     net_format(kind.scheme, &self->broker.place, url);
     self->flushes = broker_is_tuned(config) && self->broker.graph == NULL &&
-                    config->pattern == WB_PATTERN_STREAM && config->role == WB_INITIATOR;
+                    config->pattern == WB_PATTERN_STREAM && config->role == WB_INITIATOR &&
+                    config->rate_hz == 0;
     natsOptions *settings = NULL;
     natsStatus result = natsOptions_Create(&settings);
     if (result == NATS_OK) {

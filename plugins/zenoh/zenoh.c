@@ -23,10 +23,10 @@ static wb_status pair_open(const wb_config *config, void **opened, char address[
     }
     for (uint32_t at = 0; at < 2; at++) {
         /* Only a stream's data comes as fast as it can; the rest is waited for, one by one. */
-        const bool floods = config->pattern == WB_PATTERN_STREAM && at == WB_INITIATOR;
+        const bool streams = config->pattern == WB_PATTERN_STREAM && at == WB_INITIATOR;
         self->topics[at] = (wb_topic){.name = at == WB_INITIATOR ? "there" : "back",
                                       .payload_bytes = config->max_payload_bytes,
-                                      .rate_hz = floods ? 0 : 1,
+                                      .rate_hz = streams ? config->rate_hz : 1,
                                       .publishers = &roles[at],
                                       .publisher_count = 1,
                                       .subscribers = &roles[1 - at],

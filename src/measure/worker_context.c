@@ -67,6 +67,7 @@ wb_status wb_worker_configure(wb_worker_context *context, const wb_transport *ta
         .last_port = (uint16_t)job->ports.last,
         .opening = wb_network_opening(job->network, table->medium, role),
         .options = options->values,
+        .rate_hz = job->in_graph == NULL ? spec->rate_hz : 0,
         .error = &context->error,
         .service_address = context->service_address[0] != '\0' ? context->service_address : NULL};
     return WB_OK;
