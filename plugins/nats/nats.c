@@ -18,6 +18,7 @@ typedef struct inbox {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     bool closing;
+    uint32_t feeders; /* subscriptions that the delivery thread has not yet finished with */
     uint32_t first;
     uint32_t count;
     natsMsg *messages[INBOX_MESSAGES];
@@ -79,6 +80,27 @@ static void on_message(natsConnection *connection, natsSubscription *subscriptio
     pthread_cond_broadcast(&box->changed);
 }
 
+static void on_complete(void *context)
+{
+    inbox *box = context;
+    pthread_mutex_lock(&box->lock);
+    box->feeders--;
+    pthread_mutex_unlock(&box->lock);
+    pthread_cond_broadcast(&box->changed);
+}
+
+/* Closing the library before then would leave the thread's last orders unread. */
+static void await_feeders(inbox *box)
+{
+    const struct timespec until =
+        plugin_timespec(broker_now_ns() + BROKER_ANSWER_MS * INT64_C(1000000));
+    pthread_mutex_lock(&box->lock);
+    while (box->feeders > 0 &&
+           pthread_cond_clockwait(&box->changed, &box->lock, CLOCK_MONOTONIC, &until) == 0) {
+    }
+    pthread_mutex_unlock(&box->lock);
+}
+
 static natsMsg *take(inbox *box, int64_t timeout_ns)
 {
     natsMsg *message = NULL;
@@ -137,6 +159,12 @@ static natsStatus subscribe(client *self, const char *subject)
         self->uses_inbox
             ? natsConnection_Subscribe(added, self->connection, subject, on_message, &self->inbox)
             : natsConnection_SubscribeSync(added, self->connection, subject);
+    if (result == NATS_OK && self->uses_inbox) {
+        pthread_mutex_lock(&self->inbox.lock);
+        self->inbox.feeders++;
+        pthread_mutex_unlock(&self->inbox.lock);
+        natsSubscription_SetOnCompleteCB(*added, on_complete, &self->inbox);
+    }
     return result == NATS_OK && broker_is_tuned(self->broker.config)
                ? natsSubscription_SetPendingLimits(*added, 2 * WINDOW_MESSAGES,
                                                    (int)TUNED_PENDING_BYTES)
@@ -195,6 +223,7 @@ static void close_client(void *opened)
     for (uint32_t at = 0; at < self->subscription_count; at++) {
         natsSubscription_Destroy(self->subscriptions[at]);
     }
+    await_feeders(&self->inbox);
     natsConnection_Destroy(self->connection);
     /* Its threads use the inbox until they have ended. */
     if (nats_CloseAndWait(BROKER_ANSWER_MS) != NATS_TIMEOUT) {

@@ -137,7 +137,7 @@ static wb_status time_calls(endpoint *empty, const void *bytes, int64_t *least_n
             status = host_send(empty, bytes, length);
             status = status == WB_OK ? host_receive(empty, &(wb_message){0}, 0) : status;
         }
-        const int64_t each_ns = (now_ns() - start_ns) / count;
+        const int64_t each_ns = (now_ns() - start_ns) / (count > 0 ? count : 1);
         *least_ns = each_ns < *least_ns ? each_ns : *least_ns;
     }
     return status;

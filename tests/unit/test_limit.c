@@ -237,6 +237,10 @@ TEST(the_host_is_the_cause_where_the_floor_misses_too_or_the_cpus_are_starved)
     world starved = slow;
     slow_floor.floor_ns = SLOW_NS;
     starved.starved = true;
+    /* Far over a floor that had no more CPU, the miss is the transport's own. */
+    world far_over_floor = starved;
+    assert_int_equal(sweep(&far_over_floor).verdict, WB_LIMIT_MISSED);
+    starved.floor_ns = 0;
     assert_int_equal(sweep(&slow).verdict, WB_LIMIT_MISSED);
     const wb_limit_answer answers[] = {sweep(&slow_floor), sweep(&starved)};
     for (size_t at = 0; at < WB_COUNT(answers); at++) {
