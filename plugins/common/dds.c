@@ -85,16 +85,22 @@ wb_status link_read_options(link_plan *plan, const wb_config *config, const wb_n
 }
 
 /* On every address, since that is what Cyclone DDS will bind. */
+/* Above the ports that Linux usually gives out by itself. One of those could go to another node's
+ * socket in the moment between our freeing it and the library binding it. */
 static wb_status reserve_port(const wb_config *config, int *fd, uint16_t *port)
 {
-    struct sockaddr_in address = {.sin_family = AF_INET};
-    *fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    if (*fd < 0 || bind(*fd, (struct sockaddr *)&address, sizeof address) != 0 ||
-        getsockname(*fd, (struct sockaddr *)&address, &(socklen_t){sizeof address}) != 0) {
-        return plugin_fail(config, WB_FAILED, "cannot get a UDP port: %s", strerror(errno));
+    enum { FIRST_PORT = 61000, PORTS = 4500 };
+    uint32_t start = 0;
+    *fd =
+        getentropy(&start, sizeof start) == 0 ? socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0) : -1;
+    for (uint32_t tried = 0; *fd >= 0 && tried < PORTS; tried++) {
+        *port = (uint16_t)(FIRST_PORT + (start % PORTS + tried) % PORTS);
+        const struct sockaddr_in address = {.sin_family = AF_INET, .sin_port = htons(*port)};
+        if (bind(*fd, (const struct sockaddr *)&address, sizeof address) == 0) {
+            return WB_OK;
+        }
     }
-    *port = ntohs(address.sin_port);
-    return WB_OK;
+    return plugin_fail(config, WB_FAILED, "cannot get a UDP port: %s", strerror(errno));
 }
 
 static link_topic pair_topic(const link_plan *plan, bool pings)

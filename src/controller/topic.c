@@ -300,6 +300,9 @@ void wb_topics_add_round(wb_measurement *first, wb_pool *scratch, const wb_graph
         if (self->topic == NULL) {
             start_sums(self, graph, topic);
         }
+        if (self == first) {
+            add_usage(self, graph, exchange);
+        }
         add_nodes(self, topic, exchange);
         self->point.clock_error_ns =
             WB_MAX(self->point.clock_error_ns, (double)round->clock_error_ns);
@@ -312,7 +315,6 @@ void wb_topics_add_round(wb_measurement *first, wb_pool *scratch, const wb_graph
             wb_emulation_judge(&round->emulation, self);
         }
     }
-    add_usage(first, graph, exchange);
 }
 
 static wb_estimate estimate(figures all)

@@ -38,9 +38,10 @@ static wb_status grow(wb_distribution *self, wb_error *error)
             *find_slot(&grown, self->slots[at].highest) = self->slots[at];
         }
     }
-    slot *old = self->slots;
-    *self = grown;
-    free(old);
+    free(self->slots);
+    self->slots = grown.slots;
+    self->capacity = grown.capacity;
+    self->hash_factor = grown.hash_factor;
     return WB_OK;
 }
 

@@ -38,7 +38,8 @@ def test_a_scenario_runs_on_32_hosts_that_start_together(hosts, folder):
     (folder / "fleet.yaml").write_text(json.dumps({
         "topics": {"orders": {"size": "2k", "rate": 20, "from": "base", "to": robots},
                    "status": {"size": 64, "rate": 10, "from": robots, "to": ["monitor"]}},
-        "nodes": {"monitor": {"host": "h1"}, **{f"robot{at}": {"host": f"h{at}"} for at in numbers}},
+        "nodes": {"monitor": {"host": "h1"},
+                  **{f"robot{at}": {"host": f"h{at}"} for at in numbers}},
         "hosts": {"local": {"addr": hosts.address(0)}, **{
             f"h{at}": {"addr": hosts.address(at),
                        "launch": f"sh {folder}/meet {' '.join(hosts.launcher(at))}"}
@@ -52,8 +53,9 @@ def test_a_scenario_runs_on_32_hosts_that_start_together(hosts, folder):
     assert received(status) == [5 * FAR]
     assert orders["clock_error_ns"] > 0
     assert all(count - before[at] > 10 * 2048 for at, count in hosts.received_bytes().items())
-    assert {(host["name"], host["address"], host.get("kernel_of")) for host in document["hosts"]} == {
-        ("local", hosts.address(0), None), *((f"h{at}", hosts.address(at), "local") for at in numbers)}
+    found = {(host["name"], host["address"], host.get("kernel_of")) for host in document["hosts"]}
+    assert found == {("local", hosts.address(0), None),
+                     *((f"h{at}", hosts.address(at), "local") for at in numbers)}
     assert all(host["host"]["cpus"] > 0 for host in document["hosts"])
     assert not hosts.wirebenches()
 

@@ -8,7 +8,7 @@ import pytest
 from graphs import BUILT_IN, VENDORS, by_node, scenario, topic, topics_of, write_graph
 from planted import MS, settings, warned, was_starved
 from sandbox import sandbox
-from support import SOURCE, wirebench
+from support import SANITISED, SOURCE, wirebench
 
 
 @pytest.fixture
@@ -116,7 +116,8 @@ def test_a_baseline_and_compare_catch_a_slower_graph(tmp_path):
     path = write_graph(tmp_path, topics={"t": topic("a", "b", rate=200, deadline="30s")})
     old, new = tmp_path / "old.json", tmp_path / "new.json"
     flags = (path, "--rounds", 7, "--baseline-dir", tmp_path)
-    on_planted("scenario", "delay_us=2000", *flags, "--save-baseline", "old", duration="350ms")
+    saving = ("--out", old) if SANITISED else ("--save-baseline", "old")
+    on_planted("scenario", "delay_us=2000", *flags, *saving, duration="350ms")
     done = on_planted("scenario", "delay_us=100000", *flags, "--baseline", "old", "--out", new,
                       duration="350ms", expect=(1, 4))
     starved = any(was_starved(json.loads(each.read_text())) for each in (old, new))
