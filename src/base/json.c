@@ -138,16 +138,6 @@ void wb_json_set_text(json_t *object, const char *key, const char *text)
     json_object_set_new(object, key, wb_json_string(text));
 }
 
-void wb_json_set_count(json_t *object, const char *key, uint64_t count)
-{
-    json_object_set_new(object, key, json_integer((json_int_t)count));
-}
-
-void wb_json_set_figure(json_t *object, const char *key, double number)
-{
-    json_object_set_new(object, key, wb_json_figure(number));
-}
-
 void wb_json_set_bool(json_t *object, const char *key, bool value)
 {
     json_object_set_new(object, key, json_boolean(value));

@@ -44,8 +44,6 @@ json_t *wb_json_string(const char *text);
 json_t *wb_json_figure(double number);
 
 void wb_json_set_text(json_t *object, const char *key, const char *text);
-void wb_json_set_count(json_t *object, const char *key, uint64_t count);
-void wb_json_set_figure(json_t *object, const char *key, double number);
 void wb_json_set_bool(json_t *object, const char *key, bool value);
 
 /* "" when absent. */

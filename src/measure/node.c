@@ -305,12 +305,3 @@ void wb_node_describe(const wb_node *node, const wb_describer *describer)
         node->ops.describe(node->handle, describer);
     }
 }
-
-wb_medium wb_node_medium(const wb_node *node)
-{
-    wb_traits traits = {.medium = node->plan.transport->medium};
-    if (node->ops.traits != NULL) {
-        node->ops.traits(node->handle, &traits);
-    }
-    return traits.medium;
-}

@@ -98,6 +98,5 @@ void wb_node_finish(wb_node *node);
 /* Encoding takes about half a MiB for a moment, so read the process's peak memory first. */
 wb_status wb_node_make_report(const wb_node *node, wb_pool *pool, wb_graph_report *report);
 void wb_node_describe(const wb_node *node, const wb_describer *describer);
-wb_medium wb_node_medium(const wb_node *node);
 
 #endif
