@@ -10,11 +10,15 @@ enum { MAX_DEGREES = 60 };
 
 wb_scatter wb_scatter_of(double *values, size_t count)
 {
+    return wb_scatter_trimmed(values, count, count / 10);
+}
+
+wb_scatter wb_scatter_trimmed(double *values, size_t count, size_t cut)
+{
     const double median = wb_estimate_median(values, count, 0).median;
     if (count < 2) {
         return (wb_scatter){median, INFINITY, count};
     }
-    const size_t cut = count / 10;
     double sum = 0;
     double squares = 0;
     for (size_t at = 0; at < count; at++) {

@@ -14,6 +14,9 @@ typedef struct wb_scatter {
  * that remains (Yuen's method), so that one disturbed value in ten does not matter. */
 wb_scatter wb_scatter_of(double *values, size_t count);
 
+/* The same with `cut` values at each end, which must leave two. */
+wb_scatter wb_scatter_trimmed(double *values, size_t count, size_t cut);
+
 /* What Student's t exceeds with the chance `risk`, which is under 0.5. */
 double wb_student_quantile(double risk, size_t degrees_of_freedom);
 
