@@ -1,6 +1,7 @@
 #include "codec/point.h"
 
 #include "base/payload.h"
+#include "codec/timeline.h"
 
 #include <string.h>
 
@@ -147,6 +148,11 @@ static bool is_topic(const void *point)
     return wb_point_is_topic(point);
 }
 
+static bool has_timeline(const void *point)
+{
+    return ((const wb_point *)point)->interval_count > 0;
+}
+
 #define SUBSCRIBER(member) WB_KEY(#member, wb_subscriber, member)
 
 static const wb_key subscriber_keys[] = {
@@ -237,6 +243,7 @@ static const wb_key point_keys[] = {
     {SAME(status), WB_KEY_CHOICE, .choices = WB_POINT_STATUS_NAMES},
     {SAME(reason), WB_KEY_TEXT},
     {POINT("joined", unjoined), WB_KEY_NEGATED},
+    {SAME(interrupted), WB_KEY_FLAG},
     {SAME(warnings), WB_KEY_WARNINGS},
     {SAME(plugin), WB_KEY_TEXT},
     {SAME(network), WB_KEY_OBJECT, .layout = &wb_network_layout},
@@ -296,6 +303,10 @@ static const wb_key point_keys[] = {
     {SAME(link), WB_KEY_OBJECT, .layout = &link_layout},
     {SAME(counters), WB_KEY_FIELDS, .stated = has_traffic},
     {POINT("histogram", latency.histogram), WB_KEY_TEXT},
+    {SAME(interval_ns), WB_KEY_COUNT},
+    {SAME(timeline), WB_KEY_LIST, .layout = &wb_interval_layout, .most = WB_MAX_INTERVALS,
+     .noun = "intervals in a timeline"},
+    {SAME(spikes), WB_KEY_LIST, .layout = &wb_spike_layout, .stated = has_timeline},
     {SAME(rounds), WB_KEY_LIST, .layout = &round_layout, .most = WB_MAX_ROUNDS,
      .noun = "rounds in a point"}};
 

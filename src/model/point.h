@@ -9,6 +9,7 @@
 #include "model/link.h"
 #include "model/network.h"
 #include "model/spec.h"
+#include "model/timeline.h"
 
 typedef enum wb_point_status {
     WB_POINT_UNKNOWN,
@@ -73,7 +74,8 @@ typedef struct wb_point {
     const wb_network *network; /* NULL on loopback */
     wb_point_status status;
     const char *reason;
-    bool unjoined; /* its ends never found each other */
+    bool unjoined;    /* its ends never found each other */
+    bool interrupted; /* a signal ended it early; its figures are of the part that ran */
     uint64_t sent;
     uint64_t received;
     uint64_t lost;
@@ -105,6 +107,13 @@ typedef struct wb_point {
     uint32_t timed_batch;
     uint64_t fragments;
     double ns_per_fragment;
+
+    /* With --timeline. The intervals follow one another from 0. The spikes are in time order. */
+    int64_t interval_ns; /* longer than the spec's `timeline_ns` when intervals were merged */
+    wb_interval *timeline;
+    size_t interval_count;
+    wb_spike *spikes;
+    size_t spike_count;
 
     double messages_per_sec;
     double bytes_per_sec;
