@@ -1,5 +1,6 @@
 /* `wirebench ab`: judges one build against another, in alternating rounds. */
-#include "controller/ab.h"
+#include "cli/ab.h"
+
 #include "base/file.h"
 #include "base/random.h"
 #include "cli/commands.h"
@@ -7,37 +8,21 @@
 #include "cli/scenario_file.h"
 #include "cli/verdicts.h"
 #include "codec/document.h"
-#include "controller/sides.h"
 
 #include <string.h>
+#include <unistd.h>
 
 enum { OLD = 0x100, NEW, BUDGET, SETTLE, SCENARIO, JSON, OUT };
 
-static const char *const side_flags[WB_SIDES] = {"--old", "--new"};
-
-typedef struct request {
-    char *const *programs[WB_SIDES];
-    wb_selection selection;
-    wb_ab_rule how;
-    wb_document unsettled; /* its schema is 0 without --settle */
-    const char *scenario;
-    const char *out;
-    bool json;
-} request;
-
 static error_t parse_flag(int key, char *text, struct argp_state *state)
 {
-    request *asked = state->input;
+    wb_ab_request *asked = state->input;
     wb_error error;
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &asked->how.threshold_percent;
         state->child_inputs[1] = &asked->selection;
         state->child_inputs[2] = &asked->how.risk_percent;
-        return 0;
-    case OLD:
-    case NEW:
-        asked->programs[key - OLD] = wb_cli_split_command(state, side_flags[key - OLD], text);
         return 0;
     case BUDGET:
         wb_cli_check_flag(state, "--budget", wb_parse_duration(text, &asked->how.budget_ns, &error),
@@ -62,9 +47,6 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
         asked->json = true;
         return 0;
     case ARGP_KEY_END:
-        if (asked->programs[WB_OLD] == NULL || asked->programs[WB_NEW] == NULL) {
-            argp_error(state, "give both --old and --new, each a command that starts a wirebench");
-        }
         if (asked->scenario != NULL) {
             wb_cli_select_scenario(state, asked->scenario, false, &asked->selection,
                                    &(wb_session_config){0});
@@ -76,8 +58,6 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
 }
 
 static const struct argp_option flags[] = {
-    {"old", OLD, "COMMAND", 0, "starts the wirebench to compare against", 0},
-    {"new", NEW, "COMMAND", 0, "starts the wirebench to judge", 0},
     {"budget", BUDGET, "DURATION", 0,
      "stop measuring after this long (default: 50s, or more for many points)", 0},
     {"settle", SETTLE, "FILE", 0,
@@ -88,17 +68,9 @@ static const struct argp_option flags[] = {
     {"out", OUT, "FILE", 0, "also write that JSON to FILE", 0},
     {0}};
 
-static const struct argp parser = {
+const struct argp wb_ab_flags = {
     .options = flags,
     .parser = parse_flag,
-    .doc =
-        "Judges one build against another, in short alternating rounds, so that the host's noise "
-        "cancels.\v"
-        "A COMMAND is split into words, with no shell: 'env LD_LIBRARY_PATH=old wirebench'. "
-        "With nothing selected it measures the send points. "
-        "Here --count and --duration are those of one round, and --rounds is the most valid pairs "
-        "that a point gets.\n\n"
-        "Exits 0 for a pass, 1 for a regression, 4 when it cannot decide.",
     .children = (const struct argp_child[]){{.argp = &wb_threshold_flag},
                                             {.argp = &wb_selection_flags, .group = 1},
                                             {.argp = &wb_risk_flag},
@@ -117,11 +89,19 @@ static void explain_shell_syntax(const char *first_word, wb_error *error)
     }
 }
 
-static wb_status plan_unsettled(const request *asked, wb_plan *side, wb_error *error)
+static wb_status plan_side(const wb_ab_request *asked, wb_selection selection, wb_plan *side,
+                           wb_error *error)
 {
-    wb_selection named = asked->selection;
-    WB_TRY(wb_plan_name_plugins(side, &named, error));
-    return wb_side_settle(side, &asked->unsettled, &named, error);
+    if (asked->unsettled.schema != 0) {
+        WB_TRY(wb_plan_name_plugins(side, &selection, error));
+        WB_TRY(wb_side_settle(side, &asked->unsettled, &selection, error));
+    } else {
+        WB_TRY(wb_side_select(side, &selection, error));
+    }
+    if (asked->only != NULL) {
+        wb_side_keep_only(side, asked->only);
+    }
+    return WB_OK;
 }
 
 static bool names_plugin_file(const wb_selection *selection)
@@ -134,26 +114,36 @@ static bool names_plugin_file(const wb_selection *selection)
     return found;
 }
 
-static wb_status open_side(const request *asked, int index, wb_plan *side, wb_error *error)
+static wb_status open_sides(const wb_ab_request *asked, wb_plan plans[WB_SIDES], wb_error *error)
 {
-    const wb_session_config config = {.program = asked->programs[index],
-                                      .where = wb_selection_first(&asked->selection),
+    const wb_session_config config = {.where = wb_selection_first(&asked->selection),
                                       .interrupted = wb_cli_catch_interrupts()};
-    side->pool = wb_cli_pool();
-    wb_status status = wb_session_open(side->pool, &config, &side->session, error);
-    if (status == WB_OK) {
-        status = asked->unsettled.schema != 0 ? plan_unsettled(asked, side, error)
-                                              : wb_side_select(side, &asked->selection, error);
-    } else if (status == WB_BAD_INPUT) {
-        explain_shell_syntax(asked->programs[index][0], error);
+    const char *transports[WB_SIDES];
+    for (int at = 0; at < WB_SIDES; at++) {
+        const wb_side *side = &asked->sides[at];
+        plans[at].pool = wb_cli_pool();
+        const wb_status status = wb_side_open(side, config, &plans[at], &transports[at], error);
+        if (status != WB_OK) {
+            if (status == WB_BAD_INPUT && side->words != NULL && side->words[0] != NULL) {
+                explain_shell_syntax(side->words[0], error);
+            }
+            wb_error_prefix(error, "%s", side->name);
+            return status;
+        }
     }
-    if (status != WB_OK) {
-        wb_error_prefix(error, "%s", side_flags[index]);
+    wb_selection selection = asked->selection;
+    WB_TRY(wb_sides_select_plugin(transports, &selection, error));
+    for (int at = 0; at < WB_SIDES; at++) {
+        const wb_status status = plan_side(asked, selection, &plans[at], error);
+        if (status != WB_OK) {
+            wb_error_prefix(error, "%s", asked->sides[at].name);
+            return status;
+        }
     }
-    return status;
+    return WB_OK;
 }
 
-static void warn_of_ignored_flags(const request *asked, const wb_plan *plan)
+static void warn_of_ignored_flags(const wb_ab_request *asked, const wb_plan *plan)
 {
     wb_cli_warn_all(&plan->warnings);
     if (asked->unsettled.schema != 0) {
@@ -206,45 +196,102 @@ static void warn_of_shared_plugins(const wb_plan sides[WB_SIDES])
     }
 }
 
-static wb_status measure(const request *asked, wb_comparison **verdicts, wb_error *error)
+wb_status wb_cli_ab_measure(const wb_ab_request *asked, wb_comparison **verdicts, wb_error *error)
 {
+    wb_ab_rule how = asked->how;
+    how.progress = wb_cli_progress;
+    how.max_pairs = wb_selection_first(&asked->selection).rounds;
+    how.seed = wb_random_seed();
     wb_plan sides[WB_SIDES] = {0};
-    wb_status status = WB_OK;
-    for (int side = 0; status == WB_OK && side < WB_SIDES; side++) {
-        status = open_side(asked, side, &sides[side], error);
-    }
+    wb_status status = open_sides(asked, sides, error);
     if (status == WB_OK) {
         warn_of_ignored_flags(asked, &sides[WB_NEW]);
         warn_of_shared_plugins(sides);
-        status = wb_ab_run(wb_cli_pool(), sides, &asked->how, verdicts, error);
+        status = wb_ab_run(wb_cli_pool(), sides, &how, verdicts, error);
         wb_cli_progress_clear();
     }
     for (int side = 0; side < WB_SIDES; side++) {
         wb_session_close(sides[side].session);
         wb_plan_free(&sides[side]);
     }
+    if (status == WB_OK) {
+        wb_cli_warn_all(&(*verdicts)->warnings);
+        (*verdicts)->warnings = *wb_cli_warnings();
+        (*verdicts)->labels = *wb_cli_labels();
+    }
     return status;
 }
 
+int wb_cli_ab_conclude(const wb_ab_request *asked, const wb_comparison *verdicts)
+{
+    const int exit_code = wb_cli_print_verdicts(verdicts, asked->json);
+    const wb_document document = {.comparison = (wb_comparison *)verdicts};
+    wb_error error;
+    const wb_status status =
+        asked->out != NULL ? wb_document_write(&document, asked->out, true, &error) : WB_OK;
+    return status == WB_OK ? exit_code : wb_cli_fail(status, &error);
+}
+
+/* The path of a plugin needs no quotes of its own, whatever it holds. */
+static wb_side read_side(const struct argp_state *state, const char *flag, char *text)
+{
+    const wb_side whole = wb_side_of_words(wb_cli_pool(), flag, (char *[]){text, NULL});
+    if (whole.plugin != NULL && access(text, F_OK) == 0) {
+        return whole;
+    }
+    return wb_side_of_words(wb_cli_pool(), flag, wb_cli_split_command(state, flag, text));
+}
+
+static error_t parse_side(int key, char *text, struct argp_state *state)
+{
+    wb_ab_request *asked = state->input;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = asked;
+        return 0;
+    case OLD:
+        asked->sides[WB_OLD] = read_side(state, "--old", text);
+        return 0;
+    case NEW:
+        asked->sides[WB_NEW] = read_side(state, "--new", text);
+        return 0;
+    case ARGP_KEY_END:
+        if (asked->sides[WB_OLD].name == NULL || asked->sides[WB_NEW].name == NULL) {
+            argp_error(state, "give both --old and --new, each a plugin file or a command that "
+                              "starts a wirebench");
+        }
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static const struct argp parser = {
+    .options =
+        (const struct argp_option[]){
+            {"old", OLD, "FILE", 0, "the plugin, or the wirebench, to compare against", 0},
+            {"new", NEW, "FILE", 0, "the plugin, or the wirebench, to judge", 0},
+            {0}},
+    .parser = parse_side,
+    .doc = "Judges one build against another, in short alternating rounds, so that the host's "
+           "noise cancels.\v"
+           "A FILE is a .so or .py plugin, or a wirebench. Either may end a command, which is "
+           "split into words with no shell: 'env LD_LIBRARY_PATH=old wirebench'. "
+           "With nothing selected it measures the plugin, or else the send points. "
+           "Here --count and --duration are those of one round, and --rounds is the most valid "
+           "pairs that a point gets.\n\n"
+           "Exits 0 for a pass, 1 for a regression, 4 when it cannot decide.\n\n"
+           "Examples:\n"
+           "  wirebench ab --old v1/mine.so --new v2/mine.so --bench rtt --size 64\n"
+           "  wirebench ab --old old/bin/wirebench --new build/bin/wirebench",
+    .children = (const struct argp_child[]){{.argp = &wb_ab_flags}, {0}}};
+
 int wb_command_ab(int argc, char **argv)
 {
-    request asked = {.how.progress = wb_cli_progress};
+    wb_ab_request asked = {0};
     wb_cli_parse(&parser, argc, argv, &asked);
-    asked.how.max_pairs = wb_selection_first(&asked.selection).rounds;
-    asked.how.seed = wb_random_seed();
-
     wb_comparison *verdicts = NULL;
     wb_error error;
-    wb_status status = measure(&asked, &verdicts, &error);
-    if (status != WB_OK) {
-        return wb_cli_fail(status, &error);
-    }
-    wb_cli_warn_all(&verdicts->warnings);
-    verdicts->warnings = *wb_cli_warnings();
-    verdicts->labels = *wb_cli_labels();
-    const int exit_code = wb_cli_print_verdicts(verdicts, asked.json);
-    if (asked.out != NULL) {
-        status = wb_document_write(&(wb_document){.comparison = verdicts}, asked.out, true, &error);
-    }
-    return status == WB_OK ? exit_code : wb_cli_fail(status, &error);
+    const wb_status status = wb_cli_ab_measure(&asked, &verdicts, &error);
+    return status == WB_OK ? wb_cli_ab_conclude(&asked, verdicts) : wb_cli_fail(status, &error);
 }

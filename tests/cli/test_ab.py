@@ -100,6 +100,27 @@ def test_one_plugin_file_on_both_sides_is_named(tmp_path):
     assert warnings(tmp_path) == []
 
 
+def test_a_plugin_file_is_a_side_and_the_default_selection(tmp_path):
+    for folder in "v 1", "v2":
+        (tmp_path / folder).mkdir()
+        shutil.copy(TEST_PLUGINS / "planted.so", tmp_path / folder / "mine.so")
+    words = ("ab", "--old", "v 1/mine.so", "--bench", "send", "--size", 32, "--count", 20,
+             "--threshold", 200)
+    verdicts = wirebench_json(*words, "--new", "env PLANTED=cpu_us=500 v2/mine.so", cwd=tmp_path,
+                              expect=1)
+    assert list(points(verdicts)) == ["planted_send/32B"]
+    for more, cause in ((("--new", "v3/mine.so"), "--new: cannot load the plugin v3/mine.so"),
+                        (("--new", "v2/mine.so", "--transport", "udp"), "leaves out the plugin")):
+        assert cause in wirebench(*words, *more, cwd=tmp_path, expect=2).stderr
+
+
+def test_a_python_script_that_starts_a_wirebench_is_no_plugin(tmp_path):
+    script = tmp_path / "start.py"
+    script.write_text(f'#!/usr/bin/python3\nimport os, sys\nos.execv("{WIREBENCH}", sys.argv)\n')
+    script.chmod(0o755)
+    assert ab(script, PLAIN)["verdict"] == "pass"
+
+
 def test_with_nothing_selected_it_measures_the_send_points():
     verdicts = wirebench_json("ab", "--old", PLAIN, "--new", PLAIN, "--budget", "1us", expect=4)
     assert {"udp_send/32B", "shm_send/4MiB"} <= set(points(verdicts))
