@@ -69,6 +69,7 @@ static const wb_key node_report_keys[] = {
     {REPORT(latency), WB_KEY_TEXT},
     {REPORT(lateness), WB_KEY_TEXT},
     {REPORT(trouble), WB_KEY_TEXT},
+    {REPORT(trips), WB_KEY_INTEGERS},
     {REPORT(timed), WB_KEY_TEXT},
     {REPORT(settings), WB_KEY_FIELDS},
     {REPORT(counters), WB_KEY_FIELDS},

@@ -195,6 +195,18 @@ static const wb_key link_keys[] = {{LINK(packets), .type = WB_KEY_COUNT},
 static const wb_layout link_layout = {WB_LAYOUT(link_keys, wb_link_counts),
                                       .other = offsetof(wb_link_counts, other)};
 
+#define PART(member) WB_KEY(#member, wb_trip_parts, member)
+
+static const wb_key trip_part_keys[] = {{PART(trips), WB_KEY_TEXT},
+                                        {PART(n), WB_KEY_COUNT},
+                                        {PART(trip_ns), WB_KEY_FIGURE, .stated = wb_always},
+                                        {PART(sender_ns), WB_KEY_FIGURE, .stated = wb_always},
+                                        {PART(card_ns), WB_KEY_FIGURE},
+                                        {PART(wire_ns), WB_KEY_FIGURE, .stated = wb_always},
+                                        {PART(receiver_ns), WB_KEY_FIGURE, .stated = wb_always}};
+static const wb_layout trip_part_layout = {WB_LAYOUT(trip_part_keys, wb_trip_parts),
+                                           .other = offsetof(wb_trip_parts, other)};
+
 #define ROUND(key, member) WB_KEY(key, wb_round, member)
 
 static const wb_key round_keys[] = {
@@ -275,6 +287,7 @@ static const wb_key point_keys[] = {
     {SAME(timed_batch), WB_KEY_COUNT},
     {SAME(fragments), WB_KEY_COUNT},
     {SAME(ns_per_fragment), WB_KEY_FIGURE},
+    {SAME(trip_parts), WB_KEY_LIST, .layout = &trip_part_layout},
     {SAME(messages_per_sec), WB_KEY_FIGURE},
     {SAME(bytes_per_sec), WB_KEY_FIGURE},
     {SAME(low_messages_per_sec), WB_KEY_FIGURE},

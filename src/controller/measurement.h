@@ -38,6 +38,7 @@ typedef struct wb_measurement {
     struct wb_relay_record *relay; /* NULL without an emulated link */
     double halves[WB_MAX_ROUNDS];  /* of the rounds that tell: the first's time over the second's */
     size_t halves_count;
+    struct wb_trip_rounds *trips; /* NULL until a round has a trip with timestamps */
 
     /* The topics of one graph get their rounds together. */
     struct wb_measurement *first_topic; /* itself, unless it follows another */

@@ -126,6 +126,8 @@ typedef struct wb_node_report {
     const char *latency; /* encoded histograms; "" when empty */
     const char *lateness;
     const char *trouble;
+    int64_t *trips; /* under timestamps=kernel: the members of each wb_trip_share in turn */
+    size_t trip_value_count;
 
     const char *timed; /* in words */
     wb_fields settings;

@@ -66,6 +66,18 @@ typedef struct wb_event {
     wb_fields other;
 } wb_event;
 
+/* Where the time of some trips went, by the kernel's timestamps. The parts add up to `trip_ns`. */
+typedef struct wb_trip_parts {
+    const char *trips; /* which ones: "median" or "slowest" */
+    uint64_t n;        /* the trips that those were picked from */
+    double trip_ns;
+    double sender_ns;
+    double card_ns; /* between the kernel's stamps and the cards'; 0 where no card stamps */
+    double wire_ns;
+    double receiver_ns;
+    wb_fields other;
+} wb_trip_parts;
+
 typedef struct wb_point {
     const char *id;
     wb_spec spec;
@@ -107,6 +119,8 @@ typedef struct wb_point {
     uint32_t timed_batch;
     uint64_t fragments;
     double ns_per_fragment;
+    wb_trip_parts *trip_parts; /* under timestamps=kernel */
+    size_t trip_part_count;
 
     /* With --timeline. The intervals follow one another from 0. The spikes are in time order. */
     int64_t interval_ns; /* longer than the spec's `timeline_ns` when intervals were merged */
