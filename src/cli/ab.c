@@ -23,6 +23,7 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
         state->child_inputs[0] = &asked->how.threshold_percent;
         state->child_inputs[1] = &asked->selection;
         state->child_inputs[2] = &asked->how.risk_percent;
+        state->child_inputs[3] = &asked->how.gate;
         return 0;
     case BUDGET:
         wb_cli_check_flag(state, "--budget", wb_parse_duration(text, &asked->how.budget_ns, &error),
@@ -74,6 +75,7 @@ const struct argp wb_ab_flags = {
     .children = (const struct argp_child[]){{.argp = &wb_threshold_flag},
                                             {.argp = &wb_selection_flags, .group = 1},
                                             {.argp = &wb_risk_flag},
+                                            {.argp = &wb_gate_flag},
                                             {.argp = &wb_label_flag},
                                             {0}}};
 

@@ -2,6 +2,7 @@
 
 #include "cli/progress.h"
 #include "cli/verdicts.h"
+#include "judge/metrics.h"
 
 #include <string.h>
 
@@ -25,6 +26,8 @@ static void check_together(const struct argp_state *state, wb_baselining *self)
         argp_error(state, "--force needs --save-baseline");
     } else if (judges && self->check_name == NULL) {
         argp_error(state, "--threshold and --absolute need --baseline");
+    } else if (wb_gate_is_given(&self->rule.gate) && self->check_name == NULL) {
+        argp_error(state, "--gate needs --baseline");
     } else if (name == NULL && strcmp(self->folder, WB_BASELINE_FOLDER) != 0) {
         wb_cli_warn("ignored", "--baseline-dir is ignored: it needs --baseline or --save-baseline");
     } else if (name != NULL) {

@@ -1,9 +1,10 @@
 #include "cli/verdicts.h"
 
 #include "codec/document.h"
+#include "judge/metrics.h"
 #include "report/verdict_table.h"
 
-enum { THRESHOLD = 0x600, ABSOLUTE, RISK };
+enum { THRESHOLD = 0x600, ABSOLUTE, RISK, GATE };
 
 static error_t parse_threshold(int key, char *text, struct argp_state *state)
 {
@@ -47,13 +48,33 @@ const struct argp wb_risk_flag = {
                                      {0}},
     .parser = parse_risk};
 
+static error_t parse_gate(int key, char *text, struct argp_state *state)
+{
+    wb_error error;
+    if (key != GATE) {
+        return ARGP_ERR_UNKNOWN;
+    }
+    wb_cli_check_flag(state, "--gate", wb_gate_parse(text, state->input, &error), &error);
+    return 0;
+}
+
+const struct argp wb_gate_flag = {
+    .options =
+        (const struct argp_option[]){{"gate", GATE, "METRICS", 0,
+                                      "which of p50, p99, cpu, memory and missed decide, each with "
+                                      "a threshold if it needs its own: p50,p99=25 (default p50)",
+                                      0},
+                                     {0}},
+    .parser = parse_gate};
+
 static error_t parse_rule(int key, __attribute__((unused)) char *text, struct argp_state *state)
 {
     wb_compare_rule *rule = state->input;
     if (key == ARGP_KEY_INIT) {
         *rule = (wb_compare_rule){0};
-        state->child_inputs[1] = &rule->risk_percent;
         state->child_inputs[0] = &rule->threshold_percent;
+        state->child_inputs[1] = &rule->risk_percent;
+        state->child_inputs[2] = &rule->gate;
     } else if (key == ABSOLUTE) {
         rule->absolute = true;
     } else if (key == ARGP_KEY_END && rule->absolute && rule->risk_percent > 0) {
@@ -71,8 +92,8 @@ const struct argp wb_compare_flags = {
              "apply the threshold to the bare figures, to judge a kernel or tuning change", 0},
             {0}},
     .parser = parse_rule,
-    .children =
-        (const struct argp_child[]){{.argp = &wb_threshold_flag}, {.argp = &wb_risk_flag}, {0}}};
+    .children = (const struct argp_child[]){
+        {.argp = &wb_threshold_flag}, {.argp = &wb_risk_flag}, {.argp = &wb_gate_flag}, {0}}};
 
 static int exit_code_of(const wb_comparison *comparison)
 {

@@ -11,7 +11,11 @@ extern const struct argp wb_threshold_flag;
 /* --risk. Its input is a double, which stays 0 unless the flag is given. */
 extern const struct argp wb_risk_flag;
 
-/* --threshold, --risk and --absolute. Its input is a wb_compare_rule, which it initialises. */
+/* --gate. Its input is a wb_metric_gate that starts as all zeros. */
+extern const struct argp wb_gate_flag;
+
+/* --threshold, --risk, --gate and --absolute. Its input is a wb_compare_rule, which it initialises.
+ */
 extern const struct argp wb_compare_flags;
 
 /* Prints a finished comparison, as a table or as JSON, and gives its exit code. */

@@ -26,6 +26,33 @@ static void decode_paired(wb_decoder *decoder, json_t *in, void *object)
 
 #define VERDICT_NAME                                                                               \
     WB_KEY_CHOICE, .choices = WB_VERDICT_NAMES, .absent = WB_INCONCLUSIVE, .stated = wb_always
+#define METRIC(key, member) WB_KEY(key, wb_metric_verdict, member), .stated = wb_always
+
+static const wb_key metric_keys[] = {
+    {WB_KEY("verdict", wb_metric_verdict, verdict), VERDICT_NAME},
+    {METRIC("gated", gated), .type = WB_KEY_FLAG},
+    {METRIC("threshold_percent", threshold_percent), .type = WB_KEY_FIGURE},
+    {METRIC("ratio", ratio.value), .type = WB_KEY_REAL},
+    {METRIC("ratio_low", ratio.low), .type = WB_KEY_REAL},
+    {METRIC("ratio_high", ratio.high), .type = WB_KEY_REAL},
+    {WB_KEY("old", wb_metric_verdict, old_value), WB_KEY_FIGURE},
+    {WB_KEY("new", wb_metric_verdict, new_value), WB_KEY_FIGURE},
+    {METRIC("unit", unit), .type = WB_KEY_CHOICE, .choices = WB_METRIC_UNIT_NAMES},
+    {WB_KEY("reason", wb_metric_verdict, reason), WB_KEY_TEXT}};
+static const wb_layout metric_layout = {WB_LAYOUT(metric_keys, wb_metric_verdict),
+                                        .other = offsetof(wb_metric_verdict, other)};
+
+#define METRICS(key, metric)                                                                       \
+    WB_KEY(key, wb_metric_verdicts, of[metric]), WB_KEY_OBJECT, .layout = &metric_layout
+
+static const wb_key metrics_keys[] = {{METRICS("p50", WB_METRIC_P50)},
+                                      {METRICS("p99", WB_METRIC_P99)},
+                                      {METRICS("cpu", WB_METRIC_CPU)},
+                                      {METRICS("memory", WB_METRIC_MEMORY)},
+                                      {METRICS("missed", WB_METRIC_MISSED)}};
+static const wb_layout metrics_layout = {WB_LAYOUT(metrics_keys, wb_metric_verdicts),
+                                         .other = offsetof(wb_metric_verdicts, other)};
+
 #define RESULT(member) WB_KEY(#member, wb_point_verdict, member)
 #define RATIO(key, member) WB_KEY(key, wb_point_verdict, ratio.member)
 
@@ -40,7 +67,8 @@ static const wb_key result_keys[] = {
     {RESULT(pairs), WB_KEY_COUNT, .stated = is_paired},
     {RESULT(old_invalid_rounds), WB_KEY_COUNT, .stated = has_counts},
     {RESULT(new_invalid_rounds), WB_KEY_COUNT, .stated = has_counts},
-    {RESULT(reason), WB_KEY_TEXT}};
+    {RESULT(reason), WB_KEY_TEXT},
+    {RESULT(metrics), WB_KEY_OBJECT, .layout = &metrics_layout}};
 static const wb_layout result_layout = {WB_LAYOUT(result_keys, wb_point_verdict),
                                         .other = offsetof(wb_point_verdict, other),
                                         .decode = decode_paired};
@@ -51,6 +79,7 @@ static const wb_key comparison_keys[] = {
     {COMPARISON(verdict), VERDICT_NAME},
     {COMPARISON(method), WB_KEY_TEXT},
     {COMPARISON(threshold_percent), WB_KEY_FIGURE, .stated = wb_always},
+    {COMPARISON(gate), WB_KEY_FIELDS},
     {COMPARISON(labels), WB_KEY_FIELDS},
     {COMPARISON(notes), WB_KEY_TEXTS, .stated = wb_always},
     {COMPARISON(results), WB_KEY_LIST, .layout = &result_layout, .stated = wb_always},

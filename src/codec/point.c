@@ -214,6 +214,8 @@ static const wb_key round_keys[] = {
     {ROUND("received", received), WB_KEY_COUNT},
     {ROUND("missed_deadline", missed_deadline), WB_KEY_COUNT},
     {ROUND("elapsed_ns", elapsed_ns), WB_KEY_COUNT},
+    {ROUND("cpu_ns", cpu_ns), WB_KEY_FIGURE},
+    {ROUND("peak_rss_bytes", peak_rss_bytes), WB_KEY_COUNT},
     {ROUND("p50_ns", own.p50_ns), WB_KEY_FIGURE},
     {ROUND("p99_ns", own.p99_ns), WB_KEY_FIGURE},
     {ROUND("p999_ns", own.p999_ns), WB_KEY_FIGURE},

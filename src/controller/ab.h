@@ -8,9 +8,10 @@
 typedef struct wb_ab_rule {
     double threshold_percent;
     double risk_percent; /* 0 for the default */
-    int64_t budget_ns;   /* 0 gives each point a fair share; see docs/gating.md */
-    uint32_t max_pairs;  /* valid ones for one point; 0 for WB_MAX_ROUNDS */
-    uint64_t seed;       /* of the order */
+    wb_metric_gate gate;
+    int64_t budget_ns;  /* 0 gives each point a fair share; see docs/gating.md */
+    uint32_t max_pairs; /* valid ones for one point; 0 for WB_MAX_ROUNDS */
+    uint64_t seed;      /* of the order */
     wb_progress *progress;
 } wb_ab_rule;
 

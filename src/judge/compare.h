@@ -8,6 +8,7 @@ typedef struct wb_compare_rule {
     double threshold_percent; /* usually WB_DEFAULT_THRESHOLD_PERCENT */
     bool absolute;            /* the bare ratio decides, whatever the noise, host or settings */
     double risk_percent;      /* of a wrong "regressed" at any point; 0 for the default */
+    wb_metric_gate gate;
 } wb_compare_rule;
 
 /* Takes two documents that passed wb_document_check(). The comparison has the warnings of both.

@@ -34,6 +34,8 @@ typedef struct wb_round {
     uint64_t received;
     uint64_t missed_deadline;
     int64_t elapsed_ns;
+    double cpu_ns;           /* of all its nodes and daemons */
+    uint64_t peak_rss_bytes; /* of its largest node; a pair adds its daemon's */
     wb_figures own;
     wb_figures floor;
     wb_fields other;

@@ -11,7 +11,8 @@ static void judge(wb_pool *pool, const wb_document *old_document, const wb_docum
 {
     wb_comparison *comparison;
     wb_error error;
-    const wb_compare_rule rule = {WB_DEFAULT_THRESHOLD_PERCENT, absolute, 0};
+    const wb_compare_rule rule = {.threshold_percent = WB_DEFAULT_THRESHOLD_PERCENT,
+                                  .absolute = absolute};
     if (wb_compare(pool, old_document, new_document, rule, &comparison, &error) != WB_OK) {
         return;
     }

@@ -160,7 +160,7 @@ static wb_verdict verdict_between(wb_pool *pool, wb_point was, wb_point is)
     wb_error error;
     assert_ok(wb_compare(pool, &(wb_document){.points = &was, .point_count = 1},
                          &(wb_document){.points = &is, .point_count = 1},
-                         (wb_compare_rule){10, false, 0}, &comparison, &error));
+                         (wb_compare_rule){.threshold_percent = 10}, &comparison, &error));
     return comparison->verdict;
 }
 
