@@ -19,6 +19,7 @@ def add_choices(commands: list[Help], transports: list[str]) -> None:
     """The values that a help text is too short to list."""
     known = {"--transport": transports, "--peer-transport": transports, "--size": AXIS}
     for command in commands:
+        command.transports = transports
         for flag in command.flags:
             flag.choices = known.get(flag.name, flag.choices)
 

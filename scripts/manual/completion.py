@@ -3,7 +3,7 @@
 import re
 from shlex import quote
 
-from .helptext import Entry, Help, choices_in
+from .helptext import Entry, Help
 
 FILES = re.compile(r"FILE|PATH|PLUGIN|\.json|\.so")
 
@@ -41,7 +41,7 @@ def bash_kind(choices: list[str], name: str) -> str:
 
 
 def bash_facts(help: Help) -> str:
-    choices = [command.name for command in help.commands] or choices_in(help.operands)
+    choices = [command.name for command in help.commands] or help.operand_choices
     values = " ".join(f"[{name}]={bash_kind(flag.choices, flag.value)}"
                       for flag in help.flags if flag.value for name in flag.names)
     return (f"flags={quote(' '.join(name for flag in help.flags for name in flag.names))}\n"
@@ -82,7 +82,7 @@ def zsh_flag(flag: Entry, name: str) -> str:
 def zsh_arguments(help: Help, *more: str) -> str:
     specs = [*(zsh_flag(flag, name) for flag in help.flags for name in flag.names), *more]
     if help.operands.strip() and not more:
-        specs.append(f"*:operand:{zsh_action(choices_in(help.operands), help.operands)}")
+        specs.append(f"*:operand:{zsh_action(help.operand_choices, help.operands)}")
     return " \\\n    ".join(["_arguments", *map(quote, specs)])
 
 

@@ -41,8 +41,10 @@ class Help:
     words: tuple[str, ...]
     usages: list[str]
     summary: str
+    examples: list[str]
     entries: list[Entry]
     epilogue: list[str]
+    transports: list[str] = field(default_factory=list)
 
     @property
     def flags(self) -> list[Entry]:
@@ -55,6 +57,10 @@ class Help:
     @property
     def operands(self) -> str:
         return " ".join(usage.partition("[OPTION...]")[2] for usage in self.usages)
+
+    @property
+    def operand_choices(self) -> list[str]:
+        return self.transports if "[TRANSPORT..]" in self.operands else choices_in(self.operands)
 
 
 def choices_in(text: str) -> list[str]:
@@ -76,8 +82,10 @@ def transport_names(programs: Path) -> list[str]:
 def parse_entries(lines: list[str]) -> list[Entry]:
     entries: list[Entry] = []
     heading = ""
-    for line in filter(str.strip, lines):
-        if line.startswith(" " * TEXT_COLUMN):
+    for line in lines:
+        if not line.strip():
+            heading = "Help"  # Only argp's own flags follow a blank line with no heading.
+        elif line.startswith(" " * TEXT_COLUMN):
             entries[-1].text = f"{entries[-1].text} {line.strip()}".strip()
         elif flag := FLAG.fullmatch(line):
             names, values = zip(*re.findall(NAME, flag["names"]))
@@ -109,5 +117,6 @@ def read_help(programs: Path, *words: str) -> Help:
             usages[-1] += f" {line.strip()}"
         else:
             summary.append(line)
-    entries = parse_entries("\n".join(paragraphs[:end]).splitlines())
-    return Help(words, usages, " ".join(summary), entries, paragraphs[end:])
+    examples = [line.strip() for line in paragraphs[0].splitlines()[1:]]
+    entries = parse_entries("\n\n".join(paragraphs[1:end]).splitlines())
+    return Help(words, usages, " ".join(summary), examples, entries, paragraphs[end:])

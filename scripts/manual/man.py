@@ -55,7 +55,7 @@ def topic(page: Path) -> str:
 def entry_lines(entries: list[Entry]) -> list[str]:
     lines, heading = [], ""
     for entry in entries:
-        if entry.heading != heading and entry.name.startswith("-") and entry.heading != "Commands":
+        if entry.heading != heading:
             lines.append(f".SS {roff(entry.heading)}")
         heading = entry.heading
         names = ", ".join(filter(None, (entry.short, *entry.names)))
@@ -69,7 +69,8 @@ def page(help: Help, summary: str, others: list[Help], docs: Path, version: str)
     lines = [f'.TH {name.upper()} 1 "" "wirebench {version}" "wirebench manual"', ".nh", ".ad l",
              ".SH NAME", rf"{name} \- {roff(summary)}",
              ".SH SYNOPSIS", "\n.br\n".join(map(roff, help.usages)),
-             ".SH DESCRIPTION", "\n.PP\n".join(map(roff, [help.summary, *help.epilogue]))]
+             ".SH DESCRIPTION", "\n.PP\n".join(map(roff, [help.summary, *help.epilogue])),
+             ".SH EXAMPLES", "\n.br\n".join(map(roff, help.examples))]
     if help.commands:
         lines += [".SH COMMANDS", *entry_lines(help.commands)]
     lines += [".SH OPTIONS", *entry_lines(help.flags)]

@@ -1,5 +1,6 @@
 #include "cli/cli.h"
 
+#include "cli/help.h"
 #include "codec/build.h"
 
 #include <ctype.h>
@@ -12,6 +13,7 @@
 enum { LABEL = 0x800 };
 
 static const char *program_name;
+static const char *command_name;
 static char **command_line;
 static wb_pool *pool;
 static wb_warnings warnings;
@@ -28,7 +30,7 @@ static void print_version(FILE *out, struct argp_state *state)
 
 void wb_cli_start(const char *program, char **argv)
 {
-    program_name = program;
+    command_name = program_name = program;
     warnings.pool = pool = wb_pool_new();
     size_t count = 1;
     while (argv[count] != NULL) {
@@ -43,6 +45,16 @@ void wb_cli_start(const char *program, char **argv)
     argp_program_version_hook = print_version;
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+}
+
+void wb_cli_name_command(const char *name)
+{
+    command_name = name;
+}
+
+const char *wb_cli_command_name(void)
+{
+    return command_name;
 }
 
 char *const *wb_cli_command(void)
@@ -92,9 +104,7 @@ wb_document wb_cli_document(void)
 
 void wb_cli_parse(const struct argp *parser, int argc, char **argv, void *input)
 {
-    if (argp_parse(parser, argc, argv, 0, NULL, input) != 0) {
-        exit(WB_EXIT_USAGE);
-    }
+    wb_help_parse(parser, argc, argv, 0, input);
     if (wb_build_flaw() != NULL) {
         wb_cli_warn("build", "this build is %s, so its figures are not results", wb_build_flaw());
     }

@@ -19,6 +19,10 @@ enum wb_exit {
  * signal, and sets what argp prints for --version and exits with. */
 void wb_cli_start(const char *program, char **argv);
 
+/* As "run". It is the program's name until one is set. */
+void wb_cli_name_command(const char *name);
+const char *wb_cli_command_name(void);
+
 /* The whole command line, ended by NULL, with the program's plain name first. */
 char *const *wb_cli_command(void);
 

@@ -258,7 +258,6 @@ static wb_status run(arguments *given, wb_error *error)
                         given->settings[at].text, why);
         }
     }
-    wb_cli_check_labels(given->json);
     config->stop = wb_cli_catch_interrupts();
     wb_ddsperf_result result = {0};
     const wb_status status = wb_ddsperf_run(wb_cli_pool(), config, &result, error);
@@ -267,8 +266,8 @@ static wb_status run(arguments *given, wb_error *error)
         fflush(stdout);
     }
     warn(config, &result);
-    if (given->json && status != WB_BAD_INPUT) {
-        wb_tool_point_print(stdout, &result.figures, wb_cli_about());
+    if (status != WB_BAD_INPUT) {
+        wb_cli_deliver_point(&result.figures, given->json);
     }
     wb_tally_free(&result.tally);
     return status;

@@ -1,5 +1,6 @@
 /* `roundtrip-1us`: its flags, and the pong role. */
 #include "base/payload.h"
+#include "cli/help.h"
 #include "cli/ping.h"
 #include "tools/roundtrip/pong.h"
 
@@ -258,9 +259,12 @@ int main(int argc, char **argv)
                         .timeout_ns = WB_SECOND,
                         .limits_ns = {5 * WB_US, 20 * WB_US, 100 * WB_US}},
     };
+    static const wb_introduction introduction = {
+        .examples = {"roundtrip-1us --role pong --addr 127.0.0.1:7400",
+                     "roundtrip-1us --role ping --remote 127.0.0.1:7400"}};
+    wb_help_introduce(&introduction);
     wb_cli_parse(&parser, argc, argv, &given);
     given.ping.config.payload_bytes = given.payload_bytes > 0 ? given.payload_bytes : 64;
     given.ping.config.stop = wb_cli_catch_interrupts();
-    wb_cli_check_labels(given.ping.json);
     return wb_cli_finish(given.role == ROLE_PING ? wb_cli_ping(&given.ping) : run_pong(&given));
 }

@@ -1,81 +1,184 @@
 /* `wirebench`: picks the command. */
+#include "base/suggest.h"
 #include "cli/cli.h"
 #include "cli/commands.h"
+#include "cli/help.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <strings.h>
+
+enum { MEASURE = 1, JUDGE, SHOW, OTHER };
 
 static const struct command {
     const char *name;
     int (*run)(int argc, char **argv);
+    int group;
     const char *summary;
+    wb_introduction introduction;
 } commands[] = {
-    {"run", wb_command_run, "measure send cost, round trip and throughput"},
-    {"scenario", wb_command_scenario, "measure a graph of nodes and topics"},
-    {"sweep", wb_command_sweep, "measure latency from near idle up to saturation"},
-    {"list", wb_command_list, "show the transports, their limits and options"},
-    {"smoke", wb_command_smoke, "send a burst of Pulse frames over loopback"},
-    {"compare", wb_command_compare, "judge one stored result against another"},
-    {"ab", wb_command_ab, "judge one build against another, in alternating rounds"},
-    {"report", wb_command_report, "turn results into HTML, Markdown, CSV or CI formats"},
-    {"tune", wb_command_tune, "tune the host for measuring, undo that, or inspect it"},
-    {"ddsperf", wb_command_ddsperf, "talk to Cyclone DDS's ddsperf"},
-    {"interop", wb_command_interop, "run every pair of RTPS stacks against each other"},
-    {"check", wb_command_check, "run the contract checks on a transport or plugin"},
-    {"link", wb_command_link, "run any program over an emulated link"},
-    {"peer", wb_command_peer, "serve one host of a run (started for you)"},
+    {"run",
+     wb_command_run,
+     MEASURE,
+     "measure send cost, round trip and throughput",
+     {{"wirebench run udp shm --bench rtt --size 32..4k",
+       "wirebench run tcp --size 1k --link wifi --out wifi.json"},
+      "transport bench size rate duration quick link out json"}},
+    {"scenario",
+     wb_command_scenario,
+     MEASURE,
+     "measure a graph of nodes and topics",
+     {{"wirebench scenario robot.yaml --transport shm,rtps",
+       "wirebench scenario robot.yaml --transport shm --max-missed 1"},
+      "transport duration link max-missed out json"}},
+    {"sweep",
+     wb_command_sweep,
+     MEASURE,
+     "measure latency from near idle up to saturation",
+     {{"wirebench sweep udp --p99-under 500us", "wirebench sweep shm --size 1k --rates 1k,10k"},
+      "transport size rates p99-under duration out json"}},
+    {"compare",
+     wb_command_compare,
+     JUDGE,
+     "judge one stored result against another",
+     {.examples = {"wirebench compare old.json new.json",
+                   "wirebench compare old.json new.json --threshold 5 --json"}}},
+    {"ab",
+     wb_command_ab,
+     JUDGE,
+     "judge one build against another, in alternating rounds",
+     {{"wirebench ab --old v1/mine.so --new v2/mine.so --gate p50,p99=25",
+       "wirebench ab shm --old old/bin/wirebench --new wirebench --size 128"},
+      "old new transport bench size threshold gate out json"}},
+    {"report",
+     wb_command_report,
+     SHOW,
+     "turn results into HTML, Markdown, CSV or CI formats",
+     {.examples = {"wirebench report --out report.html",
+                   "wirebench report old.json new.json --out both.md"}}},
+    {"list",
+     wb_command_list,
+     SHOW,
+     "show the transports, their limits and options",
+     {.examples = {"wirebench list", "wirebench list --json"}}},
+    {"tune",
+     wb_command_tune,
+     OTHER,
+     "tune the host for measuring, undo that, or inspect it",
+     {.examples = {"wirebench tune status", "sudo wirebench tune on"}}},
+    {"check",
+     wb_command_check,
+     OTHER,
+     "run the contract checks on a transport or plugin",
+     {.examples = {"wirebench check ./mine.so", "wirebench check udp tcp --json"}}},
+    {"link",
+     wb_command_link,
+     OTHER,
+     "run any program over an emulated link",
+     {.examples = {"wirebench link wifi -- ping -c 3 10.201.0.2",
+                   "wirebench link delay=5ms,loss=1% -- ping -c 3 10.201.0.2"}}},
+    {"smoke",
+     wb_command_smoke,
+     OTHER,
+     "send a burst of Pulse frames over loopback",
+     {.examples = {"wirebench smoke", "wirebench smoke --batch 64 --json"}}},
+    {"ddsperf",
+     wb_command_ddsperf,
+     OTHER,
+     "talk to Cyclone DDS's ddsperf",
+     {.examples = {"wirebench ddsperf ping --size 64", "wirebench ddsperf pub --size 1k"}}},
+    {"interop",
+     wb_command_interop,
+     OTHER,
+     "run every pair of RTPS stacks against each other",
+     {{"wirebench interop", "wirebench interop --transport rtps --peer-transport fastdds"},
+      "transport peer-transport size out json"}},
+    {"peer",
+     wb_command_peer,
+     OTHER,
+     "serve one host of a run (started for you)",
+     {.examples = {"wirebench run udp --launch 'ssh base' --peer-addr 10.77.0.2",
+                   "wirebench scenario robot.yaml --slurm"}}},
 };
 
 typedef struct choice {
     const struct command *command;
     int index; /* of its name in argv */
+    bool wants_help;
 } choice;
 
 static error_t parse_command(int key, char *text, struct argp_state *state)
 {
     choice *chosen = state->input;
-    if (key == ARGP_KEY_NO_ARGS) {
-        argp_state_help(state, stderr, ARGP_HELP_STD_HELP & ~(unsigned)ARGP_HELP_EXIT_OK);
-        argp_error(state, "name a command");
-    }
     if (key != ARGP_KEY_ARG) {
         return ARGP_ERR_UNKNOWN;
     }
+    if (strcasecmp(text, "help") == 0) {
+        chosen->wants_help = true;
+        return 0;
+    }
+    wb_texts names = {0};
     for (size_t at = 0; at < WB_COUNT(commands); at++) {
         if (strcasecmp(text, commands[at].name) == 0) {
-            *chosen = (choice){&commands[at], state->next - 1};
+            chosen->command = &commands[at];
+            chosen->index = state->next - 1;
             state->next = state->argc;
             return 0;
         }
+        wb_texts_add(wb_cli_pool(), &names, commands[at].name);
     }
-    argp_error(state, "there is no command '%s'", text);
+    wb_texts_add(wb_cli_pool(), &names, "help");
+    argp_error(state, "there is no command '%s'%s", text,
+               wb_suggest(wb_cli_pool(), text, &names, ""));
     return EINVAL;
+}
+
+/* Exits unless the words name a command. */
+static choice choose(int argc, char **argv)
+{
+    static const wb_introduction introduction = {
+        .examples = {"wirebench run udp shm --size 32..4k", "wirebench report --out report.html"}};
+    struct argp_option listed[OTHER + WB_COUNT(commands) + 1] = {0};
+    struct argp_option *next = listed;
+    for (int group = MEASURE; group <= OTHER; group++) {
+        static const char *const headings[] = {"Measure:", "Judge a change:", "Show:", "Other:"};
+        *next++ = (struct argp_option){.doc = headings[group - MEASURE]};
+        for (const struct command *each = commands; each < commands + WB_COUNT(commands); each++) {
+            if (each->group == group) {
+                *next++ = (struct argp_option){each->name, .flags = OPTION_DOC | OPTION_NO_USAGE,
+                                               .doc = each->summary};
+            }
+        }
+    }
+    const struct argp parser = {
+        .options = listed,
+        .parser = parse_command,
+        .args_doc = "COMMAND [FLAG...]",
+        .doc = "Benchmarks messaging transports under one definition, beside the host's floor.\v"
+               "`wirebench help COMMAND` shows the examples and flags of a command."};
+    choice chosen = {0};
+    wb_help_introduce(&introduction);
+    wb_help_parse(&parser, argc, argv, ARGP_IN_ORDER, &chosen);
+    if (chosen.command == NULL) {
+        wb_help_show(chosen.wants_help ? stdout : stderr, &parser, "wirebench");
+        if (!chosen.wants_help) {
+            wb_cli_say("name a command");
+        }
+        exit(wb_cli_finish(chosen.wants_help ? WB_EXIT_OK : WB_EXIT_USAGE));
+    }
+    return chosen;
 }
 
 int main(int argc, char **argv)
 {
     wb_cli_start("wirebench", argv);
-
-    struct argp_option help[WB_COUNT(commands) + 2] = {{.doc = "Commands:"}};
-    for (size_t at = 0; at < WB_COUNT(commands); at++) {
-        help[at + 1] = (struct argp_option){.name = commands[at].name,
-                                            .flags = OPTION_DOC | OPTION_NO_USAGE,
-                                            .doc = commands[at].summary,
-                                            .group = 1};
-    }
-    const struct argp parser = {
-        .options = help,
-        .parser = parse_command,
-        .args_doc = "COMMAND [FLAG...]",
-        .doc = "Benchmarks messaging transports under one definition, beside the host's floor.\v"
-               "`wirebench COMMAND --help` lists the flags of a command."};
-    choice chosen = {0};
-    if (argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &chosen) != 0) {
-        return WB_EXIT_USAGE;
-    }
-
+    const choice chosen = choose(argc, argv);
     char name[32];
     snprintf(name, sizeof name, "wirebench %s", chosen.command->name);
     argv[chosen.index] = name;
-    return wb_cli_finish(chosen.command->run(argc - chosen.index, argv + chosen.index));
+    wb_cli_name_command(chosen.command->name);
+    wb_help_introduce(&chosen.command->introduction);
+    return wb_cli_finish(chosen.wants_help
+                             ? chosen.command->run(2, (char *[]){name, "--help", NULL})
+                             : chosen.command->run(argc - chosen.index, argv + chosen.index));
 }

@@ -1,6 +1,7 @@
 #include "cli/measuring.h"
 
 #include "base/file.h"
+#include "cli/last_result.h"
 #include "cli/progress.h"
 #include "codec/document.h"
 #include "report/terminal.h"
@@ -200,6 +201,10 @@ int wb_measuring_finish(wb_measuring *self, wb_status status, const wb_error *er
     bool measured = status == WB_OK;
     for (size_t at = 0; at < self->plan.count; at++) {
         measured |= self->plan.items[at]->point.round_count > 0;
+    }
+    if (has_points && measured) {
+        wb_last_result_keep_document(document);
+        document->warnings = *wb_cli_warnings();
     }
     wb_error fault;
     if (has_points && measured && self->out != NULL) {

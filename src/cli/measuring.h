@@ -27,7 +27,7 @@ extern const struct argp wb_measuring_flags;
 wb_status wb_measuring_start(wb_measuring *self, wb_error *error);
 
 /* Call after measuring the plan, with how that went. It fills in the document, closes the session,
- * says what went wrong and writes --out. Gives the exit code so far. */
+ * says what went wrong, keeps the result and writes --out. Gives the exit code so far. */
 int wb_measuring_finish(wb_measuring *self, wb_status status, const wb_error *error);
 
 /* Prints the document, if there is one, as JSON or as tables. */

@@ -2,6 +2,7 @@
 #include "agent/agent.h"
 #include "cli/cli.h"
 #include "cli/commands.h"
+#include "cli/help.h"
 #include "worker/worker.h"
 
 enum { WORKER = 0x100 };
@@ -26,9 +27,7 @@ int wb_command_peer(int argc, char **argv)
                "The measuring commands start it themselves, here or behind --launch."};
     bool worker = false;
     /* Not wb_cli_parse(): the controller has already warned about the build. */
-    if (argp_parse(&parser, argc, argv, 0, NULL, &worker) != 0) {
-        return WB_EXIT_USAGE;
-    }
+    wb_help_parse(&parser, argc, argv, 0, &worker);
     wb_error error;
     const wb_status status = worker ? wb_worker_serve(&error) : wb_agent_serve(&error);
     return status == WB_OK ? WB_EXIT_OK : wb_cli_fail(status, &error);

@@ -177,9 +177,7 @@ static int present(const wb_ping_request *request, const wb_ping_result *result)
         print_figures(table_stream(request), config, &figures->point);
     }
     warn(config, result);
-    if (request->json) {
-        wb_tool_point_print(stdout, figures, wb_cli_about());
-    }
+    wb_cli_deliver_point(figures, request->json);
     if (!result->complete || gate == NULL) {
         return result->complete ? files_code : WB_EXIT_MEASUREMENT;
     }

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "cli/cli.h"
 #include "cli/commands.h"
+#include "cli/last_result.h"
 #include "cli/verdicts.h"
 #include "report/exports.h"
 
@@ -68,6 +69,19 @@ static void parse_log_unit(const struct argp_state *state, const char *text, arg
     given->log_unit_ns = units_ns[index];
 }
 
+static void take_last_result(const struct argp_state *state, arguments *given)
+{
+    const char **last = wb_pool_alloc(wb_cli_pool(), 1, sizeof *last);
+    wb_error error;
+    if (wb_last_result_find(last, &error) != WB_OK) {
+        argp_error(state, "%s, or name a result, a baseline, an interval log or a file of verdicts",
+                   error.text);
+    }
+    wb_cli_say("reading the last result, %s", *last);
+    given->paths = (char **)last;
+    given->request.count = 1;
+}
+
 static error_t parse_flag(int key, char *text, struct argp_state *state)
 {
     arguments *given = state->input;
@@ -90,8 +104,9 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
         return 0;
     case ARGP_KEY_END:
         if (given->request.count == 0) {
-            argp_error(state, "name a result, a baseline, an interval log or a file of verdicts");
-        } else if (given->request.count > WB_MAX_SOURCES) {
+            take_last_result(state, given);
+        }
+        if (given->request.count > WB_MAX_SOURCES) {
             argp_error(state, "%zu files are over the limit of %d", given->request.count,
                        WB_MAX_SOURCES);
         } else if (!given->format_given && given->out != NULL && strcmp(given->out, "-") != 0) {
@@ -107,7 +122,7 @@ static const struct argp parser = {
     .options = flags,
     .parser = parse_flag,
     .children = (const struct argp_child[]){{.argp = &wb_threshold_flag}, {0}},
-    .args_doc = "FILE..",
+    .args_doc = "[FILE..]",
     .doc = "Render results, baselines, HdrHistogram interval logs, or the JSON of compare and ab. "
            "Name the oldest file first."};
 

@@ -20,6 +20,7 @@ static error_t share_inputs(int key, __attribute__((unused)) char *text, struct 
 
 static const struct argp parser = {
     .parser = share_inputs,
+    .args_doc = "[TRANSPORT..]",
     .children = (const struct argp_child[]){{.argp = &wb_measuring_flags},
                                             {&wb_baseline_flags, 0, "Baselines:", 9},
                                             {0}},

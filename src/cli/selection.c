@@ -1,6 +1,8 @@
 /* The flags that say what to measure, made from the settings table. */
 #include "cli/selection.h"
 
+#include "base/suggest.h"
+
 enum { OPT = 0x400, FIRST_SETTING };
 
 static struct argp_option flags[2 * WB_SETTINGS + 2];
@@ -31,6 +33,17 @@ static char *fill_help(int key, const char *text, __attribute__((unused)) void *
                                                    : (char *)text;
 }
 
+static const char *suggest_bench(const char *typed)
+{
+    wb_texts names = {0};
+    for (size_t at = 0; at < wb_bench_count; at++) {
+        if (!wb_benches[at]->has_command) {
+            wb_texts_add(wb_cli_pool(), &names, wb_benches[at]->name);
+        }
+    }
+    return wb_suggest(wb_cli_pool(), typed, &names, "");
+}
+
 static wb_status check_bench(const char *item, __attribute__((unused)) void *context,
                              wb_error *error)
 {
@@ -38,8 +51,8 @@ static wb_status check_bench(const char *item, __attribute__((unused)) void *con
     return wb_setting_parse(wb_cli_pool(), WB_SETTING_bench, item, &name, error) == WB_OK &&
                    wb_bench_named(name.text) != NULL && !wb_bench_named(name.text)->has_command
                ? WB_OK
-               : wb_fail(error, WB_BAD_INPUT, "'%.64s' is not %s", item,
-                         wb_bench_names(wb_cli_pool()));
+               : wb_fail(error, WB_BAD_INPUT, "'%.64s' is not %s%s", item,
+                         wb_bench_names(wb_cli_pool()), suggest_bench(item));
 }
 
 static wb_status read_setting(wb_selection *selection, wb_setting_id id, const char *text,
@@ -102,12 +115,30 @@ static void check_together(const struct argp_state *state, const wb_selection *s
     }
 }
 
+static void read_bare_word(const struct argp_state *state, wb_selection *selection,
+                           const char *word)
+{
+    wb_error error;
+    size_t bytes;
+    if (wb_list_split(word, check_bench, NULL, &error) == WB_OK) {
+        argp_error(state, "a bare word names a transport; write --bench %s", word);
+    }
+    if (wb_parse_size(word, &bytes, &error) == WB_OK) {
+        argp_error(state, "'%s' follows no flag; a list has commas and no blanks, as 64,128", word);
+    }
+    if (read_setting(selection, WB_SETTING_transport, word, &error) != WB_OK) {
+        argp_error(state, "%s", error.text);
+    }
+}
+
 static error_t parse_flag(int key, char *text, struct argp_state *state)
 {
     wb_selection *selection = state->input;
     wb_error error;
     if (key == ARGP_KEY_END) {
         check_together(state, selection);
+    } else if (key == ARGP_KEY_ARG) {
+        read_bare_word(state, selection, text);
     } else if (key == OPT) {
         wb_cli_check_flag(state, "--opt", read_option(selection, text, &error), &error);
     } else if (key < FIRST_SETTING || key >= FIRST_SETTING + WB_SETTINGS) {

@@ -5,7 +5,8 @@
 #include "cli/cli.h"
 #include "controller/plan.h"
 
-/* The flags of the settings table, and --opt. Its input is a zeroed wb_selection. */
+/* The flags of the settings table, and --opt. A word that its parent leaves is a transport. Its
+ * input is a zeroed wb_selection. */
 extern const struct argp wb_selection_flags;
 
 /* --host, --launch, --peer-program, --local-addr and --peer-addr. Its input is a zeroed

@@ -152,9 +152,7 @@ static int present(const flags *given, const wb_smoke_result *result, const wb_c
         print_figures(config, result);
     }
     warn(config, result, cpu);
-    if (given->json) {
-        wb_smoke_print(stdout, result, wb_cli_about());
-    }
+    wb_cli_deliver_smoke(result, given->json);
     const bool refused = !result->valid && (given->strict || *config->stop != 0);
     return refused ? WB_EXIT_MEASUREMENT : WB_EXIT_OK;
 }
@@ -171,7 +169,6 @@ int wb_command_smoke(int argc, char **argv)
     flags given = {.config = {.count = 10000, .batch = 1, .buffer_bytes = 32 * WB_MIB},
                    .placement = {.numa_node = -1}};
     wb_cli_parse(&parser, argc, argv, &given);
-    wb_cli_check_labels(given.json);
     given.config.stop = wb_cli_catch_interrupts();
 
     wb_error error;

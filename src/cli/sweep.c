@@ -14,9 +14,9 @@ typedef struct request {
 static const struct argp_option flags[] = {
     {.doc = "Load:"},
     {"rates", RATES, "HZ,..", 0, "measure these rates (default: from near idle to saturation)", 0},
-    {"p50-under", P50_UNDER, "D", 0, "name the highest rate at which p50 stays under this", 0},
-    {"p99-under", P99_UNDER, "D", 0, "the same for p99, as 50us", 0},
-    {"p999-under", P999_UNDER, "D", 0, "the same for p99.9", 0},
+    {"p50-under", P50_UNDER, "D", 0, "the same as --p99-under, for p50", 0},
+    {"p99-under", P99_UNDER, "D", 0, "name the highest rate at which p99 stays under this, as 50us", 0},
+    {"p999-under", P999_UNDER, "D", 0, "the same, for p99.9", 0},
     {0}};
 
 static wb_status take_rate(const char *item, void *context, wb_error *error)
@@ -117,6 +117,7 @@ int wb_command_sweep(int argc, char **argv)
     const struct argp parser = {
         .options = flags,
         .parser = parse_flag,
+        .args_doc = "[TRANSPORT..]",
         .children = (const struct argp_child[]){{.argp = &wb_measuring_flags}, {0}},
         .doc =
             "Finds a transport's saturation rate, and measures latency from near idle up to it.\v"

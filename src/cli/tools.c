@@ -1,6 +1,8 @@
 #include "cli/tools.h"
 
+#include "cli/last_result.h"
 #include "codec/host.h"
+#include "codec/tools.h"
 
 const struct argp_child wb_tool_flags[] = {{.argp = &wb_label_flag}, {0}};
 
@@ -19,19 +21,40 @@ error_t wb_cli_read_flag(const struct argp_option *options, wb_flag_reader *read
     return ARGP_ERR_UNKNOWN;
 }
 
-void wb_cli_check_labels(bool json)
-{
-    if (wb_cli_labels()->count > 0 && !json) {
-        wb_cli_warn("ignored", "--label is ignored without --json");
-    }
-}
-
-wb_document wb_cli_about(void)
+static wb_document describe_run(void)
 {
     wb_document about = wb_cli_document();
     about.host = wb_host_describe(wb_cli_pool());
     about.warnings = *wb_cli_warnings();
     return about;
+}
+
+static void print_point(FILE *out, const void *point)
+{
+    wb_tool_point_print(out, point, describe_run());
+}
+
+static void print_smoke(FILE *out, const void *result)
+{
+    wb_smoke_print(out, result, describe_run());
+}
+
+void wb_cli_deliver_point(const wb_tool_point *point, bool json)
+{
+    if (point->point.sent > 0) {
+        wb_last_result_keep(print_point, point);
+    }
+    if (json) {
+        print_point(stdout, point);
+    }
+}
+
+void wb_cli_deliver_smoke(const wb_smoke_result *result, bool json)
+{
+    wb_last_result_keep(print_smoke, result);
+    if (json) {
+        print_smoke(stdout, result);
+    }
 }
 
 void wb_cli_warn_of_cpu(const char *who, wb_cpu_wait cpu)

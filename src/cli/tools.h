@@ -3,7 +3,7 @@
 #define WB_CLI_TOOLS_H
 
 #include "cli/cli.h"
-#include "codec/tools.h"
+#include "model/tools.h"
 #include "tools/point.h"
 
 typedef wb_status wb_flag_reader(void *input, int key, const char *text, wb_error *error);
@@ -15,11 +15,10 @@ error_t wb_cli_read_flag(const struct argp_option *options, wb_flag_reader *read
 /* The argp children of each of the three. */
 extern const struct argp_child wb_tool_flags[];
 
-/* Warns of labels that no JSON will hold. */
-void wb_cli_check_labels(bool json);
-
-/* wb_cli_document(), with this host and the warnings so far. */
-wb_document wb_cli_about(void);
+/* Keep the result as the last one, with this host and the warnings so far, and print its JSON if
+ * that is wanted. */
+void wb_cli_deliver_point(const wb_tool_point *point, bool json);
+void wb_cli_deliver_smoke(const wb_smoke_result *result, bool json);
 
 /* Warns if a quota or other work kept `who`, such as "the ping", from running. */
 void wb_cli_warn_of_cpu(const char *who, wb_cpu_wait cpu);

@@ -1,4 +1,5 @@
 /* From what the user selected to the points of a plan: one for each combination of values. */
+#include "base/suggest.h"
 #include "controller/applicability.h"
 #include "controller/plan.h"
 
@@ -16,6 +17,7 @@ typedef struct planner {
     wb_selection selection;
     uint64_t applied; /* the settings that some point heeds */
     bool option_used[WB_MAX_SELECTED];
+    wb_texts known_options;
     wb_error *error;
 
     /* Of the transport in hand: */
@@ -169,6 +171,7 @@ static wb_status add_options(planner *self, const wb_transport_info *transport, 
         const wb_option *option = &transport->options[at];
         option_list *list = &self->options[self->option_count++];
         *list = (option_list){wb_pool_text(pool, "%s%s", prefix, option->name), *option, {0}};
+        wb_texts_add(pool, &self->known_options, option->name);
         option_reader reader = {pool, list};
         const char *text = given_option(self, transport->name, option);
         text = option->kind != WB_OPTION_TEXT ? wb_ungroup_number(pool, text) : text;
@@ -282,10 +285,12 @@ static wb_status name_unused(planner *self)
     const wb_selection *selection = &self->selection;
     for (size_t at = 0; at < selection->options.count; at++) {
         if (!self->option_used[at]) {
+            const char *key = selection->options.items[at].key;
+            const char *hint = wb_suggest(self->plan->pool, key, &self->known_options, "");
             return wb_fail(self->error, WB_BAD_INPUT,
-                           "--opt: no selected transport has the option '%s'; `wirebench list` "
+                           "--opt: no selected transport has the option '%s'%s `wirebench list` "
                            "shows those there are",
-                           selection->options.items[at].key);
+                           key, hint[0] != '\0' ? hint : ";");
         }
     }
     for (wb_setting_id id = WB_SETTING_payload_bytes; id < WB_SETTINGS; id++) {

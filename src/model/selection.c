@@ -1,5 +1,7 @@
 #include "model/selection.h"
 
+#include "base/payload.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -70,16 +72,58 @@ typedef struct parser {
     wb_values *values;
 } parser;
 
-static wb_status take_value(const char *item, void *context, wb_error *error)
+static wb_status add_value(const parser *self, wb_value value, wb_error *error)
 {
-    const parser *self = context;
-    wb_value value;
-    WB_TRY(wb_setting_parse(self->pool, self->id, item, &value, error));
     if (!wb_values_have(self->values, self->id, value)) {
         WB_TRY(wb_list_check_room(self->values->count, error));
         self->values->items[self->values->count++] = value;
     }
     return WB_OK;
+}
+
+/* An end that is left out keeps `bytes` as it is. */
+static wb_status read_range_end(const char *text, size_t *bytes, wb_error *error)
+{
+    return text[strspn(text, " \t\r\n")] != '\0' ? wb_parse_size(text, bytes, error) : WB_OK;
+}
+
+/* 32..1k, 64k.. or ..1k: the sizes of the axis that lie within. */
+static wb_status take_range(const parser *self, const char *item, wb_error *error)
+{
+    const char *dots = strstr(item, "..");
+    size_t low = 0;
+    size_t high = SIZE_MAX;
+    if (dots[2] == '.') {
+        return wb_fail(error, WB_BAD_INPUT, "a range has two dots, as 32..1k");
+    }
+    WB_TRY(read_range_end(wb_pool_text(self->pool, "%.*s", (int)(dots - item), item), &low, error));
+    WB_TRY(read_range_end(dots + 2, &high, error));
+    if (low > high) {
+        return wb_fail(error, WB_BAD_INPUT, "'%.64s' must have the smaller size first", item);
+    }
+    wb_texts axis = {0};
+    bool found = false;
+    for (size_t at = 0; at < WB_AXIS_POINTS; at++) {
+        wb_texts_add(self->pool, &axis, wb_format_size(wb_axis[at]).text);
+        if (wb_axis[at] >= low && wb_axis[at] <= high) {
+            WB_TRY(add_value(self, (wb_value){.number = (double)wb_axis[at]}, error));
+            found = true;
+        }
+    }
+    return found ? WB_OK
+                 : wb_fail(error, WB_BAD_INPUT, "'%.64s' holds no size of the axis: %s", item,
+                           wb_texts_join(self->pool, &axis, ", "));
+}
+
+static wb_status take_value(const char *item, void *context, wb_error *error)
+{
+    const parser *self = context;
+    if (self->id == WB_SETTING_payload_bytes && strstr(item, "..") != NULL) {
+        return take_range(self, item, error);
+    }
+    wb_value value;
+    WB_TRY(wb_setting_parse(self->pool, self->id, item, &value, error));
+    return add_value(self, value, error);
 }
 
 wb_status wb_values_parse(wb_pool *pool, wb_setting_id id, const char *text, wb_values *values,

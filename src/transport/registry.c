@@ -2,6 +2,7 @@
 
 #include "base/fields.h"
 #include "base/numbers.h"
+#include "base/suggest.h"
 #include "transport/builtin.h"
 #include "transport/options.h"
 
@@ -247,10 +248,12 @@ static wb_status explain_missing(wb_pool *pool, const char *name, wb_error *erro
                            shipped[at].package);
         }
     }
+    const wb_texts names = wb_registry_names(pool);
+    const char *hint = wb_suggest(pool, name, &names, "");
     return wb_fail(error, WB_BAD_INPUT,
-                   "there is no transport '%s'; `wirebench list` shows those there are, with the "
+                   "there is no transport '%s'%s `wirebench list` shows those there are, with the "
                    "plugins in the folders of WIREBENCH_PLUGIN_PATH",
-                   name);
+                   name, hint[0] != '\0' ? hint : ";");
 }
 
 wb_status wb_registry_load(const char *name, wb_transport *table, wb_error *error)

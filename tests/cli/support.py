@@ -22,6 +22,9 @@ SANITISED = "SANITISED 1" in (BUILD / "generated" / "build_facts.h").read_text()
 # and this check cannot be suppressed for one library.
 os.environ["ASAN_OPTIONS"] = "new_delete_type_mismatch=0:" + os.environ.get("ASAN_OPTIONS", "")
 
+# The tests' results must not replace the user's last one.
+os.environ["XDG_STATE_HOME"] = str(BUILD / "tests" / "state")
+
 AXIS = [32, 128, 1 << 10, 4 << 10, 16 << 10, 64 << 10, 256 << 10, 1 << 20, 4 << 20]
 
 

@@ -84,6 +84,7 @@ def test_tab_completes_commands_flags_values_and_files(shell, tmp_path):
     (tmp_path / "other").mkdir()
     cases = {
         "wirebench sm": "smoke",
+        "wirebench sweep uds_f": "sweep uds_fs",
         "wirebench run --qui": "run --quick",
         "wirebench run --transport uds_a": "run --transport uds_abstract",
         "wirebench run --transport=shm,pu": "run --transport=shm,pulse",

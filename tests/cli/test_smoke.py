@@ -171,7 +171,6 @@ def test_a_bad_flag_is_named(flag, value):
     assert flag in wirebench("smoke", flag, value, expect=2).stderr
 
 
-def test_labels_are_stored_or_else_said_to_be_ignored():
+def test_labels_are_stored():
     words = ("smoke", "--count", 8, "--label", "rack=4", "--label", "nic=x=y")
     assert wirebench_json(*words)["labels"] == {"rack": "4", "nic": "x=y"}
-    assert "--label is ignored without --json" in wirebench(*words).stderr
