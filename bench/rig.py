@@ -104,6 +104,7 @@ class Rig:
 @contextlib.contextmanager
 def open_rig(build: Path, scratch: Path, cpus: tuple[int, int]) -> Iterator[Rig]:
     """Call it after enter_namespace(). The far namespace has no name, so it cannot be left over."""
+    os.environ["XDG_STATE_HOME"] = str(scratch)  # spares the user's last result
     with started("unshare", "--net", "sh", "-c", "echo && exec sleep infinity") as holder:
         assert holder.stdout
         if cause := holder.stdout.readline().strip():

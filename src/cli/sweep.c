@@ -15,7 +15,8 @@ static const struct argp_option flags[] = {
     {.doc = "Load:"},
     {"rates", RATES, "HZ,..", 0, "measure these rates (default: from near idle to saturation)", 0},
     {"p50-under", P50_UNDER, "D", 0, "the same as --p99-under, for p50", 0},
-    {"p99-under", P99_UNDER, "D", 0, "name the highest rate at which p99 stays under this, as 50us", 0},
+    {"p99-under", P99_UNDER, "D", 0, "name the highest rate at which p99 stays under this, as 50us",
+     0},
     {"p999-under", P999_UNDER, "D", 0, "the same, for p99.9", 0},
     {0}};
 

@@ -4,6 +4,7 @@
 #include "report/map.h"
 #include "report/naming.h"
 #include "report/table.h"
+#include "report/terminal_summary.h"
 #include "report/titles.h"
 #include "report/topics.h"
 
@@ -283,19 +284,24 @@ static void write_block(FILE *out, const wb_block *block, bool last)
     wb_table_write(&table, out);
 }
 
-/* Gives a section with the totals of each transport. */
-static const wb_section *write_topics(FILE *out, wb_pool *pool, const wb_document *document)
+static wb_series_index index_of(wb_pool *pool, const wb_document *document)
 {
-    enum { MOST_SUBSCRIBERS = 12, MOST_NODES = 8 };
     wb_source *source = wb_pool_alloc(pool, 1, sizeof *source);
     *source = (wb_source){.kind = WB_SOURCE_RESULT, .document = *document, .name = ""};
     wb_series_index index = wb_series_index_build(pool, source, 1);
     wb_name_groups_and_series(&index);
+    return index;
+}
+
+/* Gives a section with the totals of each transport. */
+static const wb_section *write_topics(FILE *out, wb_pool *pool, const wb_series_index *index)
+{
+    enum { MOST_SUBSCRIBERS = 12, MOST_NODES = 8 };
     wb_outline outline = {.pool = pool};
     wb_section *details = wb_add_section(&outline, "", "");
     wb_section *totals = wb_add_section(&outline, "", "");
     size_t next = 0;
-    for (wb_topics topics; (topics = wb_next_topics(&index, &next)).count > 0;) {
+    for (wb_topics topics; (topics = wb_next_topics(index, &next)).count > 0;) {
         topics.by_id = true;
         write_block(out, wb_table_of_topics(details, topics), false);
         write_block(out, wb_table_of_subscribers(details, topics, MOST_SUBSCRIBERS), false);
@@ -380,7 +386,8 @@ void wb_report_terminal(FILE *out, const wb_document *document)
         write_table(out, &self, document, benches.items[at]->key, false);
         write_table(out, &self, document, benches.items[at]->key, true);
     }
-    const wb_section *totals = write_topics(out, self.pool, document);
+    const wb_series_index index = index_of(self.pool, document);
+    const wb_section *totals = write_topics(out, self.pool, &index);
     add_footnotes(&lines, &self, document);
     if (totals->count > 0 && lines.length == 1) {
         wb_table_clear(&lines); /* only its blank line */
@@ -389,5 +396,6 @@ void wb_report_terminal(FILE *out, const wb_document *document)
     for (size_t at = 0; at < totals->count; at++) {
         write_block(out, totals->blocks[at], true);
     }
+    wb_terminal_summary(out, &index);
     wb_pool_free(self.pool);
 }

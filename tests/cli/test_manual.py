@@ -15,7 +15,7 @@ from manual.man import TOPICS  # noqa: E402
 
 pytestmark = pytest.mark.skipif(SANITISED, reason="a sanitised build has no manual")
 SHARE = BUILD / "share"
-COMMANDS = re.findall(r"^  ([a-z]+) ", wirebench("--help").stdout, re.MULTILINE)
+COMMANDS = re.findall(r"^  ([a-z]+)  ", wirebench("--help").stdout, re.MULTILINE)
 assert "run" in COMMANDS
 
 
@@ -30,7 +30,7 @@ def page(name):
                          ids=lambda words: os.path.basename(words[-1]))
 def test_a_page_has_every_word_of_the_help_and_no_roff_warning(words):
     shown = page("-".join(map(os.path.basename, words)))
-    without_headings = re.sub(r"(?m)^Usage:|^ \w.*:$", "", run(*words, "--help").stdout)
+    without_headings = re.sub(r"(?m)^Usage:|^Examples:|^ \w.*:$", "", run(*words, "--help").stdout)
     said = set(re.findall(r"[\w-]{3,}", without_headings))
     assert "--help" in said and not {word for word in said if word not in shown}
 

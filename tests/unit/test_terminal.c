@@ -164,3 +164,50 @@ int main(void)
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
+
+/* Its rounds lie within 3% of `ns`. */
+static wb_point *add_rounds(wb_pool *pool, wb_document *document, const char *transport,
+                            size_t bytes, double ns, size_t rounds)
+{
+    wb_point *point = add_point(pool, document, "rtt", bytes, "");
+    point->spec.transport = transport;
+    point->id = wb_pool_text(pool, "%s", wb_spec_id(&point->spec).text);
+    point->latency.percentile_ns[WB_P50] = ns;
+    for (size_t at = 0; at < rounds; at++) {
+        WB_APPEND(pool, point->rounds, point->round_count)->own.p50_ns =
+            ns * (0.97 + 0.03 * (double)(at % 3));
+    }
+    return point;
+}
+
+TEST(the_summary_marks_the_best_the_ties_and_what_the_rounds_cannot_tell)
+{
+    wb_pool *pool = wb_pool_new();
+    wb_document document = {0};
+    const double one_ns[] = {100, 100, 500, 500, 500};
+    const double other_ns[] = {200, 200, 504, 900, 100};
+    for (size_t at = 0; at < WB_COUNT(one_ns); at++) {
+        add_rounds(pool, &document, "one", 32U << at, one_ns[at], 7);
+        add_rounds(pool, &document, "other", 32U << at, other_ns[at], at == 3 ? 1 : 7);
+    }
+    document.points[document.point_count - 1].status = WB_POINT_INVALID;
+    const char *text = strstr(shown(pool, &document), "\nSummary.");
+    assert_non_null(text);
+    assert_non_null(strstr(text, ": one is the fastest at 32 B to 64 B.\n"));
+    assert_non_null(strstr(text, " 100 ns+ 100 ns+ 500 ns= 500 ns? 500 ns"));
+    assert_non_null(strstr(text, " 200 ns 200 ns 504 ns= 900 ns? invalid"));
+    wb_pool_free(pool);
+}
+
+TEST(the_summary_ranks_no_transport_alone_nor_across_links)
+{
+    wb_pool *pool = wb_pool_new();
+    wb_document document = {0};
+    add_rounds(pool, &document, "one", 32, 100, 7)->spec.link = "delay=1ms";
+    assert_null(strstr(shown(pool, &document), "Summary."));
+    add_rounds(pool, &document, "other", 32, 200, 7)->spec.link = "delay=2ms";
+    assert_null(strstr(shown(pool, &document), "Summary."));
+    add_rounds(pool, &document, "third", 32, 300, 7)->spec.link = "delay=2ms";
+    assert_non_null(strstr(shown(pool, &document), " 200 ns+\n"));
+    wb_pool_free(pool);
+}
