@@ -112,7 +112,7 @@ def test_the_null_transport_runs_only_when_asked_for():
     (("--cpus", "0,9999"), "9999"), (("--launch", "true"), "--local-addr"),
     (("--launch", "'true", "--local-addr", "127.0.0.1", "--peer-addr", "127.0.0.1"), "quote"),
     (("--transport", "udp", "--peer-transport", "shm"), "wire protocol"),
-    (("--out", "/no/such/folder/result.json"), "/no/such/folder"), (("extra",), "arguments")])
+    (("--out", "/no/such/folder/result.json"), "/no/such/folder"), (("extra",), "no transport")])
 def test_bad_usage_exits_2_with_the_cause_before_measuring(words, cause):
     done = wirebench("run", "--json", *words, expect=2, timeout=20)
     assert cause in done.stderr and done.stdout == ""

@@ -152,19 +152,6 @@ TEST(of_many_subscribers_and_nodes_only_the_worst_are_listed)
     wb_pool_free(pool);
 }
 
-int main(void)
-{
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(each_value_of_a_list_has_its_own_row_even_when_it_is_skipped),
-        cmocka_unit_test(a_floor_that_is_no_bound_gives_its_reason_in_place_of_a_ratio),
-        cmocka_unit_test(floors_are_explained_unless_they_were_left_out),
-        cmocka_unit_test(labels_and_a_bench_of_a_newer_release_are_shown_as_text),
-        cmocka_unit_test(fanout_ends_with_a_row_for_each_transport_and_variant),
-        cmocka_unit_test(of_many_subscribers_and_nodes_only_the_worst_are_listed),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
-}
-
 /* Its rounds lie within 3% of `ns`. */
 static wb_point *add_rounds(wb_pool *pool, wb_document *document, const char *transport,
                             size_t bytes, double ns, size_t rounds)
@@ -210,4 +197,19 @@ TEST(the_summary_ranks_no_transport_alone_nor_across_links)
     add_rounds(pool, &document, "third", 32, 300, 7)->spec.link = "delay=2ms";
     assert_non_null(strstr(shown(pool, &document), " 200 ns+\n"));
     wb_pool_free(pool);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_value_of_a_list_has_its_own_row_even_when_it_is_skipped),
+        cmocka_unit_test(a_floor_that_is_no_bound_gives_its_reason_in_place_of_a_ratio),
+        cmocka_unit_test(floors_are_explained_unless_they_were_left_out),
+        cmocka_unit_test(the_summary_marks_the_best_the_ties_and_what_the_rounds_cannot_tell),
+        cmocka_unit_test(the_summary_ranks_no_transport_alone_nor_across_links),
+        cmocka_unit_test(labels_and_a_bench_of_a_newer_release_are_shown_as_text),
+        cmocka_unit_test(fanout_ends_with_a_row_for_each_transport_and_variant),
+        cmocka_unit_test(of_many_subscribers_and_nodes_only_the_worst_are_listed),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }
