@@ -1,7 +1,7 @@
 #include "cli/help.h"
 
+#include "base/numbers.h"
 #include "base/suggest.h"
-#include "cli/cli.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -89,7 +89,7 @@ static flag_list list_flags(const struct argp *parser)
         {"help", 'h', .doc = "show this help", .group = ARGP_GROUP},
         {"usage", NO_SHORT_FORM, .doc = "show only the names of the flags", .group = ARGP_GROUP},
         {"version", 'V', .doc = "show the version", .group = ARGP_GROUP}};
-    flag_list list = {.pool = wb_cli_pool()};
+    flag_list list = {.pool = wb_pool_new()};
     add_flags(&list, parser, NULL);
     for (size_t at = 0; at < WB_COUNT(of_argp); at++) {
         *WB_APPEND(list.pool, list.items, list.count) = of_argp[at];
@@ -109,6 +109,7 @@ void wb_help_show(FILE *out, const struct argp *parser, const char *name)
                                                    opening->examples[0], opening->examples[1],
                                                    closing)};
     argp_help(&shown, out, ARGP_HELP_SHORT_USAGE | ARGP_HELP_LONG | ARGP_HELP_DOC, (char *)name);
+    wb_pool_free(list.pool);
 }
 
 /* As getopt_long() would find it: by its whole name, or else by the start of one. */
@@ -143,9 +144,8 @@ static void refuse_flag(const struct argp_state *state, const flag_list *list, c
 }
 
 /* argp's own refusal cannot be added to, so the words are looked over before it reads them. */
-static void check_flags(const struct argp_state *state, const struct argp *parser, char **words)
+static void check_flags(const struct argp_state *state, flag_list list, char **words)
 {
-    const flag_list list = list_flags(parser);
     for (; *words != NULL && strcmp(*words, "--") != 0; words++) {
         const size_t dashes = WB_MIN(strspn(*words, "-"), 2);
         const size_t length = strcspn(*words + dashes, "=");
@@ -176,10 +176,12 @@ static error_t parse_help(int key, __attribute__((unused)) char *text, struct ar
     if (key == ARGP_KEY_INIT) {
         state->child_inputs[0] = self->input;
         state->name = basename(state->argv[0]); /* argp sets it only after this call */
-        check_flags(state, self->parser, state->argv + 1);
+        const flag_list list = list_flags(self->parser);
+        check_flags(state, list, state->argv + 1);
+        wb_pool_free(list.pool);
     } else if (key == 'h' || key == '?') {
         wb_help_show(stdout, self->parser, state->name);
-        exit(wb_cli_finish(WB_EXIT_OK));
+        exit(EXIT_SUCCESS);
     }
     return ARGP_ERR_UNKNOWN;
 }
@@ -193,6 +195,6 @@ void wb_help_parse(const struct argp *parser, int argc, char **argv, unsigned fl
                                .parser = parse_help,
                                .children = (const struct argp_child[]){{.argp = parser}, {0}}};
     if (argp_parse(&whole, argc, argv, flags, NULL, &(parsing){parser, input}) != 0) {
-        exit(WB_EXIT_USAGE);
+        exit(argp_err_exit_status);
     }
 }
