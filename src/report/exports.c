@@ -1,8 +1,8 @@
 #include "report/exports.h"
 
+#include "base/map.h"
 #include "base/payload.h"
 #include "codec/point.h"
-#include "report/map.h"
 #include "report/naming.h"
 
 #include <ctype.h>

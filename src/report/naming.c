@@ -1,6 +1,6 @@
 #include "report/naming.h"
 
-#include "report/map.h"
+#include "base/map.h"
 #include "stats/robust.h"
 
 #include <math.h>

@@ -6,8 +6,8 @@
 #ifndef WB_REPORT_SERIES_INDEX_H
 #define WB_REPORT_SERIES_INDEX_H
 
+#include "base/map.h"
 #include "report/chart.h"
-#include "report/map.h"
 #include "report/source.h"
 
 #define WB_ORDER(a, b) (((a) > (b)) - ((a) < (b)))

@@ -2,8 +2,8 @@
 
 #include "base/file.h"
 #include "base/json.h"
+#include "base/map.h"
 #include "codec/document.h"
-#include "report/map.h"
 #include "report/naming.h"
 #include "stats/histlog.h"
 

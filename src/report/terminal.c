@@ -1,7 +1,7 @@
 #include "report/terminal.h"
 
+#include "base/map.h"
 #include "benches/bench.h"
-#include "report/map.h"
 #include "report/naming.h"
 #include "report/table.h"
 #include "report/terminal_summary.h"

@@ -1,6 +1,6 @@
 /* Items by name, in the order of their first use. It serves as a set, a tally and a tree. */
-#ifndef WB_REPORT_MAP_H
-#define WB_REPORT_MAP_H
+#ifndef WB_BASE_MAP_H
+#define WB_BASE_MAP_H
 
 #include "base/pool.h"
 
