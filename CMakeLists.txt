@@ -18,7 +18,7 @@ include(cmake/BuildFacts.cmake)
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET jansson hwloc libisal zlib yaml-0.1)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET jansson hwloc libisal zlib yaml-0.1 nettle)
 
 # The build tree has the layout of an installation, so the program finds its plugins in both.
 set(WB_PLUGIN_DIR lib/wirebench)

@@ -169,35 +169,6 @@ static void warn_of_ignored_flags(const wb_ab_request *asked, const wb_plan *pla
     }
 }
 
-/* "" for a built-in transport, and from a build that does not tell. */
-static const char *plugin_path(const wb_plan *side, const char *transport)
-{
-    const wb_transport_info *info;
-    wb_error unknown;
-    return transport[0] != '\0' && wb_session_transport(side->session, WB_INITIATOR, transport,
-                                                        &info, &unknown) == WB_OK
-               ? info->path
-               : "";
-}
-
-static void warn_of_shared_plugins(const wb_plan sides[WB_SIDES])
-{
-    for (size_t at = 0; at < sides[WB_NEW].count; at++) {
-        const wb_spec *spec = &sides[WB_NEW].items[at]->point.spec;
-        const char *const names[] = {spec->transport, spec->peer_transport};
-        for (size_t end = 0; end < WB_COUNT(names); end++) {
-            const char *path = plugin_path(&sides[WB_NEW], names[end]);
-            if (path[0] != '\0' && strcmp(path, plugin_path(&sides[WB_OLD], names[end])) == 0) {
-                wb_cli_warn("same_plugin",
-                            "--old and --new load the same plugin file, %s, so only the programs "
-                            "and the libraries that it loads can differ; to compare two builds of "
-                            "the plugin, give each side its own WIREBENCH_PLUGIN_PATH",
-                            path);
-            }
-        }
-    }
-}
-
 wb_status wb_cli_ab_measure(const wb_ab_request *asked, wb_comparison **verdicts, wb_error *error)
 {
     wb_ab_rule how = asked->how;
@@ -208,7 +179,6 @@ wb_status wb_cli_ab_measure(const wb_ab_request *asked, wb_comparison **verdicts
     wb_status status = open_sides(asked, sides, error);
     if (status == WB_OK) {
         warn_of_ignored_flags(asked, &sides[WB_NEW]);
-        warn_of_shared_plugins(sides);
         status = wb_ab_run(wb_cli_pool(), sides, &how, verdicts, error);
         wb_cli_progress_clear();
     }

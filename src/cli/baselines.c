@@ -134,10 +134,6 @@ static wb_status load(wb_baselining *self, const wb_selection *selection, wb_err
 static wb_status prepare(wb_baselining *self, wb_measuring *run, wb_error *error)
 {
     if (self->save_name != NULL) {
-        const wb_values *sizes = &run->selection.values[WB_SETTING_payload_bytes];
-        for (size_t at = 0; at < sizes->count; at++) {
-            WB_TRY(wb_baseline_check_size((size_t)sizes->items[at].number, error));
-        }
         return wb_baseline_check_savable(&self->baseline, self->force, error);
     }
     if (self->check_name == NULL) {

@@ -74,6 +74,8 @@ static const wb_key node_report_keys[] = {
     {REPORT(settings), WB_KEY_FIELDS},
     {REPORT(counters), WB_KEY_FIELDS},
     {REPORT(warnings), WB_KEY_WARNINGS},
+    {REPORT(libraries), WB_KEY_TEXTS},
+    {REPORT(hashes), WB_KEY_TEXTS},
     {REPORT(peak_rss_bytes), WB_KEY_COUNT},
     {REPORT(cpu_wait.span_ns), WB_KEY_COUNT},
     {REPORT(cpu_wait.queued_ns), WB_KEY_COUNT},
@@ -118,6 +120,8 @@ static const wb_layout placement_layout = {WB_LAYOUT(placement_keys, wb_host_pla
 
 static const wb_key job_keys[] = {
     {JOB("describe", describe), WB_KEY_TEXT},
+    {JOB("hash", hash), WB_KEY_TEXTS},
+    {JOB("lists_libraries", lists_libraries), WB_KEY_FLAG},
     {JOB("count", budget.count), WB_KEY_COUNT},
     {JOB("duration_ns", budget.duration_ns), WB_KEY_COUNT},
     {JOB("warmup_ns", budget.warmup_ns), WB_KEY_COUNT},

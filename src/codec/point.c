@@ -181,6 +181,11 @@ static const wb_key event_keys[] = {{EVENT(at_ns), WB_KEY_COUNT, .stated = wb_al
 static const wb_layout event_layout = {WB_LAYOUT(event_keys, wb_event),
                                        .other = offsetof(wb_event, other)};
 
+static const wb_key library_keys[] = {{WB_KEY("path", wb_library, path), WB_KEY_TEXT},
+                                      {WB_KEY("sha256", wb_library, sha256), WB_KEY_TEXT}};
+static const wb_layout library_layout = {WB_LAYOUT(library_keys, wb_library),
+                                         .other = offsetof(wb_library, other)};
+
 #define LINK(member) WB_KEY(#member, wb_link_counts, member), .stated = wb_always
 
 static const wb_key link_keys[] = {{LINK(packets), .type = WB_KEY_COUNT},
@@ -260,6 +265,8 @@ static const wb_key point_keys[] = {
     {SAME(interrupted), WB_KEY_FLAG},
     {SAME(warnings), WB_KEY_WARNINGS},
     {SAME(plugin), WB_KEY_TEXT},
+    {SAME(plugin_sha256), WB_KEY_TEXT},
+    {SAME(libraries), WB_KEY_LIST, .layout = &library_layout},
     {SAME(network), WB_KEY_OBJECT, .layout = &wb_network_layout},
     {SAME(timed), WB_KEY_TEXT},
     {SAME(sent), WB_KEY_COUNT, .stated = was_run},

@@ -153,3 +153,23 @@ wb_status wb_exchange_describe(wb_agent_pool *agents, wb_agent *agent, wb_role r
     }
     return wb_agents_stop_workers(agents, status, error);
 }
+
+wb_texts wb_exchange_hash(wb_agent_pool *agents, wb_pool *pool, size_t host, wb_texts paths)
+{
+    const wb_spec blank = wb_spec_blank();
+    wb_job job = wb_job_of(&blank);
+    job.hash = paths;
+    job.responder = host > 0;
+    job.run_id = make_run_id(agents->pool);
+    const wb_worker *worker =
+        wb_agents_start_worker(agents, &agents->agents[host], "the worker", &job);
+    wb_error error;
+    const wb_status status = wb_agents_await(agents, worker, WB_CONTROL_REPORT, &error);
+    const wb_control *answer = worker->mailbox[WB_CONTROL_REPORT];
+    wb_texts hashes = {0};
+    for (size_t at = 0; answer != NULL && at < answer->report.hashes.count; at++) {
+        wb_texts_add(pool, &hashes, answer->report.hashes.items[at]);
+    }
+    wb_agents_stop_workers(agents, status, &error);
+    return hashes;
+}

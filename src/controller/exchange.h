@@ -49,4 +49,8 @@ wb_status wb_exchange_measure(wb_agent_pool *agents, wb_pool *pool, wb_exchange 
 wb_status wb_exchange_describe(wb_agent_pool *agents, wb_agent *agent, wb_role role,
                                const char *source, wb_transport_info *info, wb_error *error);
 
+/* Has a worker on that host hash these files. The hashes are in their order, and in `pool`. There
+ * are none when that fails. */
+wb_texts wb_exchange_hash(wb_agent_pool *agents, wb_pool *pool, size_t host, wb_texts paths);
+
 #endif

@@ -2,6 +2,7 @@
 #include "controller/clocks.h"
 #include "controller/graph_exchange.h"
 #include "controller/graph_plan.h"
+#include "controller/libraries.h"
 #include "controller/session_internal.h"
 #include "controller/topic.h"
 
@@ -105,6 +106,7 @@ static void plan_job(graph_round *self, const wb_measurement *first)
     job->spec.rt_priority = self->session->config.where.rt_priority;
     job->ports = self->session->config.ports;
     job->plugin = self->transport->named_by_path ? self->transport->path : "";
+    job->lists_libraries = !self->transport->builtin && job->round == 0;
     /* A scenario's topics share their rounds, so no one rate may round their length. */
     wb_spec whole = job->spec;
     whole.rate_hz = whole.scenario != NULL ? 0 : whole.rate_hz;
@@ -262,6 +264,9 @@ static wb_status measure(wb_session *session, wb_pool *pool, wb_measurement *fir
     }
     for (wb_measurement *topic = first; topic != NULL; topic = topic->next_topic) {
         note_conditions(&round, topic);
+        if (status == WB_OK) {
+            wb_libraries_record(session, &round.steps.exchange, topic);
+        }
         if (status != WB_OK && !session->agents.broken) {
             topic->point.unjoined = status == WB_FAILED && !round.steps.exchange.joined;
             wb_measurement_close(

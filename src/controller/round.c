@@ -3,6 +3,7 @@
 #include "controller/clocks.h"
 #include "controller/emulation.h"
 #include "controller/exchange.h"
+#include "controller/libraries.h"
 #include "controller/session_internal.h"
 
 #include <math.h>
@@ -82,6 +83,7 @@ static wb_round_node *add_node(wb_session *session, pair_round *round, const cha
     *node = (wb_round_node){.name = name, .agent = wb_session_agent(session, role), .job = *job};
     node->job.responder = role == WB_RESPONDER;
     node->job.plugin = transport != NULL && transport->named_by_path ? transport->path : "";
+    node->job.lists_libraries = transport != NULL && !transport->builtin && job->round == 0;
     return node;
 }
 
@@ -196,6 +198,9 @@ static wb_status measure(wb_session *session, wb_pool *pool, wb_measurement *mea
     }
     if (status == WB_OK && wb_measurement_wants_floor(measurement)) {
         status = measure_floor(session, pool, measurement, job, &round, error);
+    }
+    if (status == WB_OK) {
+        wb_libraries_record(session, &round.exchange, measurement);
     }
     if (session->agents.broken) {
         return wb_fail(error, WB_FAILED, "%s", session->agents.cause.text);

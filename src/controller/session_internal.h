@@ -2,6 +2,7 @@
 #ifndef WB_CONTROLLER_SESSION_INTERNAL_H
 #define WB_CONTROLLER_SESSION_INTERNAL_H
 
+#include "base/map.h"
 #include "controller/link_probe.h"
 #include "controller/session.h"
 
@@ -17,6 +18,7 @@ struct wb_session {
     wb_agent_pool agents;
     wb_far_links links;                /* to each far host; that of a pair is the first */
     wb_known_transports transports[2]; /* here, and on the far host */
+    wb_map hashes;                     /* of files, by host number and then by path */
 };
 
 static inline wb_agent *wb_session_agent(wb_session *session, size_t host)

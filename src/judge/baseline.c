@@ -2,7 +2,6 @@
 
 #include "base/build.h"
 #include "base/file.h"
-#include "base/payload.h"
 #include "codec/document.h"
 
 #include <ctype.h>
@@ -93,16 +92,6 @@ wb_status wb_baseline_check_savable(const wb_baseline *baseline, bool replace, w
                        wb_build_flaw());
     }
     return status;
-}
-
-wb_status wb_baseline_check_size(size_t payload_bytes, wb_error *error)
-{
-    return wb_on_axis(payload_bytes)
-               ? WB_OK
-               : wb_fail(error, WB_BAD_INPUT,
-                         "%s is off the axis, so it cannot enter a baseline; use 32B, 128B, 1KiB, "
-                         "4KiB, 16KiB, 64KiB, 256KiB, 1MiB or 4MiB",
-                         wb_format_size(payload_bytes).text);
 }
 
 static wb_status check_fit(const wb_document *document, wb_error *error)

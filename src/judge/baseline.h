@@ -22,9 +22,6 @@ wb_status wb_baseline_locate(const char *folder, const char *name, wb_baseline *
  * WB_BAD_INPUT if not. */
 wb_status wb_baseline_check_savable(const wb_baseline *baseline, bool replace, wb_error *error);
 
-/* WB_BAD_INPUT for a size that is off the axis. */
-wb_status wb_baseline_check_size(size_t payload_bytes, wb_error *error);
-
 /* Writes the document whole or not at all, and makes the folder if need be. WB_FAILED, with nothing
  * written, when the run was interrupted, or a point is invalid or failed, or none is ok. */
 wb_status wb_baseline_save(const wb_baseline *baseline, const wb_document *document, bool replace,

@@ -106,6 +106,79 @@ static bool is_on_both_sides(const char *key, const wb_fields *was, const wb_fie
     return wb_fields_find(was, key) != NULL && wb_fields_find(is, key) != NULL;
 }
 
+/* What two versions of a library share: "libzmq" for /usr/lib/libzmq.so.5.2.4. */
+static const char *library_name(wb_pool *pool, const wb_library *library)
+{
+    const char *slash = strrchr(library->path, '/');
+    const char *file = slash != NULL ? slash + 1 : library->path;
+    return wb_pool_text(pool, "%.*s", (int)strcspn(file, "."), file);
+}
+
+static bool has_content(const wb_point *point, const wb_library *library)
+{
+    bool found = false;
+    for (size_t at = 0; !found && at < point->library_count; at++) {
+        found = strcmp(point->libraries[at].sha256, library->sha256) == 0;
+    }
+    return found && library->sha256[0] != '\0';
+}
+
+static const char *describe_file(wb_pool *pool, const char *path, const char *sha256)
+{
+    return wb_pool_text(pool, "%.300s (%.12s)", path, sha256[0] != '\0' ? sha256 : "unreadable");
+}
+
+/* The libraries of `point` whose content `other` did not load, by name. */
+static wb_fields own_libraries(wb_pool *pool, const wb_point *point, const wb_point *other)
+{
+    wb_fields own = {0};
+    for (size_t at = 0; at < point->library_count; at++) {
+        const wb_library *library = &point->libraries[at];
+        if (!has_content(other, library)) {
+            wb_fields_set_text(pool, &own, library_name(pool, library),
+                               describe_file(pool, library->path, library->sha256));
+        }
+    }
+    return own;
+}
+
+static void check_code(search *found, const wb_point *was, const wb_point *is)
+{
+    if (was->plugin_sha256[0] == '\0' || is->plugin_sha256[0] == '\0' ||
+        WB_MAX(was->library_count, is->library_count) > WB_MAX_FIELDS) {
+        return;
+    }
+    wb_pool *pool = wb_pool_new();
+    const bool same_plugin = strcmp(was->plugin_sha256, is->plugin_sha256) == 0;
+    if (!same_plugin) {
+        wb_comparison_note(found->pool, found->comparison, "%.60s plugin was %s and is %s",
+                           was->spec.transport,
+                           describe_file(pool, was->plugin, was->plugin_sha256),
+                           describe_file(pool, is->plugin, is->plugin_sha256));
+    }
+    const wb_fields sides[] = {own_libraries(pool, was, is), own_libraries(pool, is, was)};
+    for (size_t at = 0; at < sides[0].count + sides[1].count; at++) {
+        const char *name =
+            at < sides[0].count ? sides[0].items[at].key : sides[1].items[at - sides[0].count].key;
+        const char *old_file = wb_fields_text(&sides[0], name);
+        const char *new_file = wb_fields_text(&sides[1], name);
+        wb_comparison_note(found->pool, found->comparison, "%.100s was %s and is %s", name,
+                           old_file[0] != '\0' ? old_file : "not loaded",
+                           new_file[0] != '\0' ? new_file : "not loaded");
+    }
+    /* --absolute is for judging a change of the host under one build. */
+    if (same_plugin && sides[0].count + sides[1].count == 0 &&
+        strcmp(found->comparison->method, "absolute") != 0) {
+        const bool one_file = strcmp(was->plugin, is->plugin) == 0;
+        wb_warn(&found->comparison->warnings, "same_plugin",
+                "both sides loaded the same build of %.60s: the plugin (%.300s%s%.300s) and its "
+                "shared libraries have the same content",
+                was->spec.transport, was->plugin, one_file ? "" : " and ",
+                one_file ? "" : is->plugin);
+    }
+    wb_pool_free(pool);
+}
+
 const char *wb_differences_of_settings(wb_pool *pool, wb_comparison *comparison,
                                        const wb_point *old_point, const wb_point *new_point)
 {
@@ -117,6 +190,7 @@ const char *wb_differences_of_settings(wb_pool *pool, wb_comparison *comparison,
     search found = {pool, comparison, ""};
     check_all(&found, scope, &was, &is, is_condition);
     check_all(&found, scope, &old_point->spec.options, &new_point->spec.options, is_on_both_sides);
+    check_code(&found, old_point, new_point);
     const wb_cost old_cost = wb_point_cost(old_point);
     const wb_cost new_cost = wb_point_cost(new_point);
     return old_cost.ns > 0 && new_cost.ns > 0 &&

@@ -12,7 +12,9 @@ const char *wb_differences_of_setup(wb_pool *pool, wb_comparison *comparison,
                                     const wb_document *old_side, const wb_document *new_side);
 
 /* A setting with WB_CONDITION is unfit, and so is an option that both sides have. The rest is only
- * noted: the length of the run, and what the transport found, such as its library's version. */
+ * noted: the length of the run, and what the transport found, such as its library's version.
+ * So is each file of a plugin's code that differs. When none does, the comparison gets a warning.
+ */
 const char *wb_differences_of_settings(wb_pool *pool, wb_comparison *comparison,
                                        const wb_point *old_point, const wb_point *new_point);
 

@@ -35,6 +35,7 @@ typedef enum wb_probe_task {
 
 typedef struct wb_job {
     const char *describe; /* a transport's name or path: only load that, and say what it is */
+    wb_texts hash;        /* paths: only report the hashes of these files */
     wb_spec spec;
     wb_budget budget;
     size_t round; /* of its point, from 0; only the controller has it */
@@ -43,6 +44,7 @@ typedef struct wb_job {
     bool service;        /* this worker keeps the daemon that the transport needs */
     bool awaits_service; /* a single process: it starts only at "open" */
     bool floor;          /* measure the floor of `medium`, not the transport */
+    bool lists_libraries;
     wb_medium medium;
     bool one_clock; /* both ends are on one host */
     const char *run_id;
@@ -135,6 +137,9 @@ typedef struct wb_node_report {
     wb_warnings warnings;
     uint64_t peak_rss_bytes;
     wb_cpu_wait cpu_wait; /* over the whole job, warm-up included */
+
+    wb_texts libraries; /* their paths, if the job asks */
+    wb_texts hashes;    /* of the job's `hash`, in its order */
 
     wb_clock_reading clock; /* these two are from a probe */
     wb_network *network;

@@ -80,11 +80,21 @@ typedef struct wb_trip_parts {
     wb_fields other;
 } wb_trip_parts;
 
+/* A file of code in the processes that measured a plugin. */
+typedef struct wb_library {
+    const char *path;
+    const char *sha256;
+    wb_fields other;
+} wb_library;
+
 typedef struct wb_point {
     const char *id;
     wb_spec spec;
-    wb_fields found;           /* the rest of its `settings`: what the transport found in force */
-    const char *plugin;        /* the file that its transport was loaded from */
+    wb_fields found;    /* the rest of its `settings`: what the transport found in force */
+    const char *plugin; /* the file that its transport was loaded from */
+    const char *plugin_sha256;
+    wb_library *libraries; /* all but that file, so wirebench itself too */
+    size_t library_count;
     const wb_network *network; /* NULL on loopback */
     wb_point_status status;
     const char *reason;
@@ -163,6 +173,7 @@ static inline wb_point wb_point_of(wb_pool *pool, const wb_spec *spec)
     return (wb_point){.id = wb_pool_text(pool, "%s", wb_spec_id(spec).text),
                       .spec = *spec,
                       .plugin = "",
+                      .plugin_sha256 = "",
                       .reason = "",
                       .warnings = {.pool = pool},
                       .timed = "",

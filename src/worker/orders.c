@@ -1,5 +1,6 @@
 #include "worker/orders.h"
 
+#include "host/libraries.h"
 #include "host/sysfs.h"
 
 #include <poll.h>
@@ -49,6 +50,15 @@ void wb_orders_answer(const wb_orders *self, wb_control message)
     wb_channel_send(&self->channel, &message);
 }
 
+static void list_libraries(wb_worker_context *context)
+{
+    wb_texts *paths = &context->report.libraries;
+    *paths = wb_libraries_loaded(context->pool);
+    if (wb_registry_is_script(context->job.plugin)) {
+        wb_texts_add(context->pool, paths, context->job.plugin);
+    }
+}
+
 void wb_orders_conclude(wb_orders *self, wb_status status)
 {
     wb_worker_context *context = &self->context;
@@ -58,6 +68,9 @@ void wb_orders_conclude(wb_orders *self, wb_status status)
     } else {
         if (!context->job.service && context->report.peak_rss_bytes == 0) {
             context->report.peak_rss_bytes = wb_own_peak_rss_bytes();
+        }
+        if (context->job.lists_libraries && !context->job.service) {
+            list_libraries(context);
         }
         wb_orders_answer(self, (wb_control){.type = WB_CONTROL_REPORT, .report = context->report});
     }

@@ -1,5 +1,6 @@
 #include "worker/worker.h"
 
+#include "host/libraries.h"
 #include "link/namespaces.h"
 #include "worker/jobs.h"
 
@@ -31,6 +32,17 @@ static wb_status measure_single(wb_orders *orders, const wb_bench *bench)
     return WB_OK;
 }
 
+static void hash_files(wb_orders *orders)
+{
+    wb_worker_context *context = &orders->context;
+    for (size_t at = 0; at < context->job.hash.count; at++) {
+        atomic_fetch_add_explicit(&context->watch->beats, 1, memory_order_relaxed);
+        wb_texts_add(context->pool, &context->report.hashes,
+                     wb_file_sha256(context->pool, context->job.hash.items[at]));
+    }
+    wb_orders_conclude(orders, WB_OK);
+}
+
 static void do_job(wb_orders *orders)
 {
     wb_worker_context *context = &orders->context;
@@ -39,6 +51,10 @@ static void do_job(wb_orders *orders)
         wb_transport_info info = wb_transport_info_load(context->pool, job->describe);
         wb_orders_answer(orders, (wb_control){.type = WB_CONTROL_REPORT, .transport = &info});
         wb_orders_await(orders, WB_CONTROL_TYPES, NULL, NULL);
+        return;
+    }
+    if (job->hash.count > 0) {
+        hash_files(orders);
         return;
     }
     if (job->emulated_host[0] != '\0' &&

@@ -86,20 +86,6 @@ def test_a_planted_delay_is_a_regression():
     assert result["new_ns"] >= 500_000 and result["new_invalid_rounds"] == 0
 
 
-def test_one_plugin_file_on_both_sides_is_named(tmp_path):
-    def warnings(folder):
-        verdicts = ab_planted("", "", "--rounds", 1, folders=(TEST_PLUGINS, folder), expect=4)
-        return [warning["text"] for warning in verdicts.get("warnings", ())
-                if warning["kind"] == "same_plugin"]
-
-    plugin = (TEST_PLUGINS / "planted.so").resolve()
-    (tmp_path / "link").symlink_to(TEST_PLUGINS)
-    [text] = warnings(tmp_path / "link")
-    assert str(plugin) in text
-    shutil.copy(plugin, tmp_path)
-    assert warnings(tmp_path) == []
-
-
 def test_a_plugin_file_is_a_side_and_the_default_selection(tmp_path):
     for folder in "v 1", "v2":
         (tmp_path / folder).mkdir()

@@ -33,6 +33,14 @@ def store(path, *flags):
 
 
 @saves
+def test_a_baseline_may_hold_a_size_off_the_axis():
+    wirebench("run", "--bench", "send", "--transport", "udp", "--size", 1500, "--quick",
+              "--save-baseline", "lab")
+    again = wirebench_json("run", "--baseline", "lab", *LENIENT)
+    assert list(points(again["comparison"])) == ["udp_send/1500B"]
+
+
+@saves
 def test_a_saved_baseline_is_the_result_and_is_replaced_only_by_force(lab):
     result = wirebench_json("run", *SELECT, "--save-baseline", "lab")
     first = lab.read_text()
@@ -94,7 +102,6 @@ def test_a_link_does_not_lead_a_baseline_out_of_its_folder(tmp_path, lab):
 
 
 @pytest.mark.parametrize("words, cause", [
-    (("--size", 64, "--save-baseline", "lab"), "64B is off the axis"),
     (("--baseline", "lab"), "there is no baseline baselines/lab.json"),
     (("--baseline", "a", "--save-baseline", "b"), "not both"),
     (("--force",), "needs --save-baseline"),
