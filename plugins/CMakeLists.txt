@@ -77,6 +77,14 @@ else()
   skip_plugin(ucx libucx-dev)
 endif()
 
+pkg_check_modules(XDP QUIET IMPORTED_TARGET libxdp>=1.2 libbpf>=0.8)
+if(XDP_FOUND)
+  add_plugin(xdp SOURCES xdp/filter.c xdp/frame.c xdp/queue.c xdp/route.c xdp/xdp.c
+             LIBRARIES plugin_net PkgConfig::XDP)
+else()
+  skip_plugin(xdp "libxdp-dev and libbpf-dev")
+endif()
+
 set(patterns ${CMAKE_PREFIX_PATH} /usr/local /usr)
 list(TRANSFORM patterns APPEND /include/iceoryx/v2.*)
 set(iceoryx_folders "")

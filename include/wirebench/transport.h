@@ -216,6 +216,8 @@ typedef struct wb_transport {
     /* Optional. A descriptor that poll() finds readable whenever receive(), having said WB_AGAIN,
      * has more to do. Called once the endpoint is ready. It lets a node with many pairs sleep. */
     int (*descriptor)(void *endpoint);
+    /* Optional: why the medium's floor is no lower bound, as when the kernel is bypassed. */
+    const char *no_floor_reason;
 } wb_transport;
 
 /* What a plugin defines. */

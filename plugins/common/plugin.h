@@ -26,6 +26,15 @@ extern "C" {
 __attribute__((cold, format(printf, 2, 3))) void plugin_explain(const wb_config *config,
                                                                 const char *format, ...);
 
+/* Returns from the caller with any status but WB_OK. */
+#define PLUGIN_TRY(call)                                                                           \
+    do {                                                                                           \
+        const wb_status plugin_status = (call);                                                    \
+        if (plugin_status != WB_OK) {                                                              \
+            return plugin_status;                                                                  \
+        }                                                                                          \
+    } while (0)
+
 static inline struct timespec plugin_timespec(int64_t ns)
 {
     const struct timespec span = {ns / PLUGIN_SECOND, ns % PLUGIN_SECOND};

@@ -32,6 +32,7 @@ static const wb_key info_keys[] = {
     {INFO(max_payload_bytes), WB_KEY_COUNT},
     {INFO(limit_name), WB_KEY_TEXT},
     {INFO(no_send_reason), WB_KEY_TEXT},
+    {INFO(no_floor_reason), WB_KEY_TEXT},
     {INFO(wire_protocol), WB_KEY_TEXT},
     {INFO(own_threads), WB_KEY_FLAG, .stated = is_available},
     {INFO(crosses_hosts), WB_KEY_FLAG, .stated = is_available},

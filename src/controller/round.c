@@ -58,6 +58,15 @@ static void note_placement(const wb_session *session, wb_measurement *measuremen
     }
 }
 
+static void forgo_unfit_floor(wb_measurement *measurement, wb_ends ends)
+{
+    const char *own = ends.initiator->no_floor_reason;
+    const char *reason = own[0] != '\0' ? own : ends.responder->no_floor_reason;
+    if (reason[0] != '\0' && !measurement->floorless) {
+        wb_measurement_forgo_floor(measurement, reason, false);
+    }
+}
+
 static wb_job plan_job(const wb_session *session, const wb_measurement *measurement, bool single)
 {
     const wb_session_config *config = &session->config;
@@ -181,6 +190,7 @@ static wb_status measure(wb_session *session, wb_pool *pool, wb_measurement *mea
     const bool single = !wb_ends_are_two(ends, measurement->bench);
     point->plugin = ends.initiator->path;
     note_placement(session, measurement, single);
+    forgo_unfit_floor(measurement, ends);
     wb_job job = plan_job(session, measurement, single);
     point->network = job.network;
     pair_round round = {0};

@@ -30,6 +30,7 @@ static const struct {
                {"nats", "libnats-dev"},
                {"nng", "libnng-dev"},
                {"ucx", "libucx-dev"},
+               {"xdp", "libxdp-dev and libbpf-dev"},
                {"zenoh", "zenoh-c (scripts/fetch-zenoh)"},
                {"zeromq", "libzmq3-dev"}};
 

@@ -21,6 +21,7 @@ wb_transport_info wb_transport_info_unavailable(wb_pool *pool, const char *name,
                                .summary = "",
                                .limit_name = "",
                                .no_send_reason = "",
+                               .no_floor_reason = "",
                                .wire_protocol = ""};
 }
 
@@ -49,6 +50,7 @@ wb_transport_info wb_transport_info_load(wb_pool *pool, const char *name)
                                    WB_MIN(table.max_payload_bytes, (size_t)1 << 40),
                                .limit_name = or_empty(table.limit_name),
                                .no_send_reason = or_empty(table.no_send_reason),
+                               .no_floor_reason = or_empty(table.no_floor_reason),
                                .wire_protocol = or_empty(table.wire_protocol),
                                .own_threads = (table.flags & WB_OWN_THREADS) != 0,
                                .crosses_hosts = (table.flags & WB_CROSSES_HOSTS) != 0,

@@ -23,6 +23,7 @@ typedef struct wb_transport_info {
     size_t max_payload_bytes;
     const char *limit_name;
     const char *no_send_reason;
+    const char *no_floor_reason;
     const char *wire_protocol;
     bool own_threads;
     bool crosses_hosts;

@@ -42,6 +42,7 @@ const wb_transport wb_udp_transport = {
     .medium = WB_MEDIUM_UDP,
     .max_payload_bytes = WB_MAX_DATAGRAM_BYTES,
     .limit_name = "60 KiB datagram cap",
+    .wire_protocol = "udp",
     .options = options,
     .option_count = WB_COUNT(options),
     .open = udp_open,

@@ -12,7 +12,7 @@ from support import BUILD, SOURCE, needs_root, points, run
 
 PLUGINS = ("cyclonedds", "fastdds", "iceoryx", "zeromq")
 VENDOR_PACKAGES = ("libddsc", "libfastrtps", "libiceoryx", "libzmq", "libnng", "libucx",
-                   "libmosquitto", "libnats")
+                   "libmosquitto", "libnats", "libxdp", "libbpf")
 ONE_POINT = ("--quick", "--bench", "rtt", "--size", "128", "--json")
 BUILD_SECONDS = 900
 
