@@ -45,7 +45,7 @@ set(light habits many_hosts slurm
           plugin_identity
           link
           bad_datagrams compare histlog includes isolation manual real_networks released report report_html rtps
-          report_topics schema signals tune two_hosts udp_pubsub)
+          report_topics schema signals tune two_hosts udp_pubsub xdp)
 # These spin or compile on every CPU, so they run one at a time, beside the light ones.
 set(busy fanout graph_faults scenario
          ab baselines brokers calibration calibration_verdicts lists

@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 
 enum {
+    CACHE_LINE_BYTES = 64,
     SMALL_FRAME_BYTES = 2048,
     LARGE_FRAME_BYTES = 4096,
     BIND_TRIES = 1500,
@@ -76,6 +77,8 @@ wb_status queue_open(xdp_queue *self, const queue_config *wanted, const wb_confi
     struct xdp_options granted = {0};
     getsockopt(self->fd, SOL_XDP, XDP_OPTIONS, &granted, &(socklen_t){sizeof granted});
     self->zero_copy = (granted.flags & XDP_OPTIONS_ZEROCOPY) != 0;
+    /* In a stream it would only take cache lines from the writer. */
+    self->looks_ahead = config->pattern == WB_PATTERN_RTT;
 
     for (uint32_t at = 0; at < self->spare_count; at++) {
         self->spare[at] = (wanted->receive_frames + at) * self->frame_bytes;
@@ -108,11 +111,24 @@ static void return_frames(xdp_queue *self)
     }
     for (uint32_t at = 0; at < self->taken; at++) {
         *xsk_ring_prod__fill_addr(&self->fill, first + at) =
-            xsk_ring_cons__rx_desc(&self->received, oldest + at)->addr;
+            xsk_ring_cons__rx_desc(&self->received, oldest + at)->addr &
+            -(uint64_t)self->frame_bytes;
     }
     xsk_ring_cons__release(&self->received, self->taken);
     xsk_ring_prod__submit(&self->fill, self->taken);
     self->taken = 0;
+}
+
+/* Frames come in the order of the fill ring. Asking early for the next one and its descriptor lets
+ * them cross to this CPU together, and not one after the other. */
+static void look_ahead(xdp_queue *self)
+{
+    const uint32_t next = self->received.cached_cons;
+    const uint8_t *frame =
+        self->memory + *xsk_ring_prod__fill_addr(&self->fill, next) + XDP_PACKET_HEADROOM;
+    __builtin_prefetch(xsk_ring_cons__rx_desc(&self->received, next));
+    __builtin_prefetch(frame);
+    __builtin_prefetch(frame + CACHE_LINE_BYTES);
 }
 
 bool queue_receive(xdp_queue *self, wb_message *frame)
@@ -122,6 +138,9 @@ bool queue_receive(xdp_queue *self, wb_message *frame)
     }
     uint32_t index;
     if (xsk_ring_cons__peek(&self->received, 1, &index) == 0) {
+        if (self->looks_ahead) {
+            look_ahead(self);
+        }
         /* A driver that has run out of frames sleeps until it is told of new ones. */
         if (self->zero_copy && xsk_ring_prod__needs_wakeup(&self->fill)) {
             recv(self->fd, NULL, 0, MSG_DONTWAIT);

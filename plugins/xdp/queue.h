@@ -30,6 +30,7 @@ typedef struct xdp_queue {
     uint32_t frame_bytes;
     int fd;
     bool zero_copy;
+    bool looks_ahead;
     uint32_t taken; /* received frames that the kernel has not got back */
     uint32_t held;  /* frames to send that it has not been told of */
     uint64_t send_drops;

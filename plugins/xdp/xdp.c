@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,7 +19,7 @@ static const wb_option options[] = {
                      "where the XDP program runs: in the driver, or after it"},
     [OPTION_ZERO_COPY] = {"zero_copy", WB_OPTION_CHOICE, "auto", "auto|on|off",
                           "whether the card reads and writes the frames themselves"},
-    [OPTION_FRAMES] = {"frames", WB_OPTION_SIZE, "2048", NULL,
+    [OPTION_FRAMES] = {"frames", WB_OPTION_NUMBER, "2048", NULL,
                        "frames that each queue can receive into; a power of two"},
 };
 
@@ -44,7 +45,8 @@ static uint32_t receive_frames(const wb_config *config)
 static wb_status check_config(const wb_config *config)
 {
     const wb_option_value *given = config->options;
-    if (given[OPTION_FRAMES].number < LEAST_FRAMES || given[OPTION_FRAMES].number > MOST_FRAMES ||
+    const double frames = given[OPTION_FRAMES].number;
+    if (frames < LEAST_FRAMES || frames > MOST_FRAMES || frames != receive_frames(config) ||
         (receive_frames(config) & (receive_frames(config) - 1)) != 0) {
         return plugin_fail(config, WB_BAD_INPUT, "frames must be a power of two from %d to %d",
                            LEAST_FRAMES, MOST_FRAMES);
@@ -65,11 +67,15 @@ static wb_status check_config(const wb_config *config)
     return WB_OK;
 }
 
+/* A veth has a buffer of the kernel's for each frame either way, and its native mode only adds a
+ * ring. But only in that mode does the far end's GSO batch get split. */
 static filter_mode choose_mode(const endpoint *self)
 {
     const wb_config *config = self->config;
     const filter_mode asked = (filter_mode)config->options[OPTION_MODE].number;
-    return asked;
+    const bool faster_generic = strcmp(self->route.driver, "veth") == 0 && config->batch == 1 &&
+                                config->options[OPTION_ZERO_COPY].number != ZERO_COPY_ON;
+    return asked == FILTER_AUTO && faster_generic ? FILTER_GENERIC : asked;
 }
 
 static wb_status open_queues(endpoint *self)
