@@ -102,7 +102,7 @@ void queue_close(xdp_queue *self)
 }
 
 /* The kernel tells late how far it has read the fill ring, so room there may have to wait. */
-static void return_frames(xdp_queue *self)
+void queue_return_frames(xdp_queue *self)
 {
     const uint32_t oldest = self->received.cached_cons - self->taken;
     uint32_t first = 0;
@@ -134,7 +134,7 @@ static void look_ahead(xdp_queue *self)
 bool queue_receive(xdp_queue *self, wb_message *frame)
 {
     if (self->taken >= QUEUE_RETURN_FRAMES) {
-        return_frames(self);
+        queue_return_frames(self);
     }
     uint32_t index;
     if (xsk_ring_cons__peek(&self->received, 1, &index) == 0) {

@@ -47,6 +47,9 @@ void queue_close(xdp_queue *self);
 /* Lends the next frame that has arrived, until the next call. False when there is none. */
 bool queue_receive(xdp_queue *self, wb_message *frame);
 
+/* Ends every loan now. Until then poll() finds the socket readable. */
+void queue_return_frames(xdp_queue *self);
+
 /* A frame to write, or NULL while all are on their way. queue_commit() adds it to those held. */
 uint8_t *queue_claim(xdp_queue *self);
 void queue_commit(xdp_queue *self, size_t length);

@@ -214,6 +214,9 @@ static bool next_frame(endpoint *self, uint32_t others, wb_message *frame)
 
 static bool await_frame(endpoint *self, int64_t timeout_ns, wb_message *frame)
 {
+    for (uint32_t at = 0; at < self->route.queue_count; at++) {
+        queue_return_frames(&self->queues[at]);
+    }
     const struct timespec timeout = plugin_timespec(timeout_ns);
     return ppoll(self->waits, self->route.queue_count, &timeout, NULL) > 0 &&
            next_frame(self, self->route.queue_count, frame);

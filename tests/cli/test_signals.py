@@ -22,8 +22,9 @@ SEEDS = range(FIRST, FIRST + int(os.environ.get("SOAK_ROUNDS", len(FAULTS))))
 
 @pytest.fixture(scope="module")
 def transports():
+    """Those that run two ends on loopback."""
     return [each["name"] for each in wirebench_json("list")["transports"]
-            if each["available"] and each["name"] != "null"]
+            if each["available"] and each["name"] not in ("null", "xdp")]
 
 
 def age_seconds(pid):

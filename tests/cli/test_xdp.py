@@ -3,11 +3,13 @@
 import contextlib
 import ctypes
 import json
+import re
 import shlex
 import socket
 import struct
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from support import (BUILD, LINK_ADDRESSES, TOOLS, WIREBENCH, linked_namespaces, namespace,
@@ -29,12 +31,11 @@ def hosts():
         yield pair
 
 
-def measure(hosts, *flags, transport="xdp", addresses=LINK_ADDRESSES, before=(), expect=0):
+def measure(hosts, *flags, transport="xdp", addresses=LINK_ADDRESSES):
     near, far = hosts
     return points(wirebench_json("run", "--transport", transport, *ONE_ROUND, *flags,
                                  "--launch", shlex.join(far), "--local-addr", addresses[0],
-                                 "--peer-addr", addresses[1], prefix=(*near, *before),
-                                 expect=expect))
+                                 "--peer-addr", addresses[1], prefix=near))
 
 
 def only(found):
@@ -42,8 +43,8 @@ def only(found):
     return point
 
 
-def skip_reason(hosts, *flags, **options):
-    point = only(measure(hosts, *flags, **options))
+def skip_reason(hosts, *flags):
+    point = only(measure(hosts, *flags))
     assert point["status"] == "skipped"
     return point["reason"]
 
@@ -113,7 +114,8 @@ def test_messages_pass_the_kernels_udp_by_and_the_result_says_how(hosts, mode):
 
 
 def test_round_follows_round_with_each_way_of_waiting(hosts):
-    found = measure(hosts, *RTT, "--rounds", 2, "--wait", "spin,yield,block", "--ports", "7400-7409")
+    found = measure(hosts, *RTT, "--rounds", 2, "--wait", "spin,yield,block",
+                    "--ports", "7400-7409")
     assert [(point["status"], point["received"]) for point in found.values()] == [("ok", 20)] * 3
 
 
@@ -124,7 +126,19 @@ def test_either_end_may_be_ordinary_udp(hosts, near, far, addresses):
     found = measure(hosts, "--peer-transport", far, "--size", 333, "--count", 200, "--batch", 16,
                     transport=near, addresses=addresses)
     assert [(point["bench"], point["status"], point["received"], "floor_ratio" in point)
-            for point in found.values()] == [("rtt", "ok", 200, False), ("stream", "ok", 200, False)]
+            for point in found.values()] == [
+        ("rtt", "ok", 200, False), ("stream", "ok", 200, False)]
+
+
+def test_a_blocking_end_sleeps_after_a_message(hosts):
+    near, far = hosts
+    with udp_socket(near, NEAR, NEAR_PORT) as own, echo_end(far) as end:
+        def sleeps():
+            status = Path(f"/proc/{end.pid}/status").read_text()
+            return int(re.search(r"\bvoluntary_ctxt_switches:\s*(\d+)", status)[1])
+        assert_echoes(own)
+        before = sleeps()
+        wait_until(lambda: sleeps() >= before + 10, "the end to sleep")
 
 
 def test_a_batch_that_arrives_unsplit_is_named(hosts):
@@ -164,7 +178,8 @@ def test_tshark_finds_every_header_and_checksum_good(hosts, tmp_path, own_addres
     common = [wire(far)["address"], wire(near)["address"], address, own_address, str(FAR_PORT),
               str(NEAR_PORT)]
     assert [line.split("\t") for line in lines] == [
-        [*common, str(8 + len(message)), "1" if ip == "ip" else "", "1", ""] for message in messages]
+        [*common, str(8 + len(message)), "1" if ip == "ip" else "", "1", ""]
+        for message in messages]
 
 
 def internet_checksum(data):
@@ -204,7 +219,8 @@ def test_damaged_frames_and_other_senders_are_counted_and_never_delivered(hosts)
 def test_all_other_traffic_of_the_interface_goes_on(hosts, own_address, address, second):
     near, far = hosts
     run(*far, "ip", "address", "add", second, "dev", "wire", *["nodad"] * (":" in second))
-    with udp_socket(near, own_address, NEAR_PORT) as own, echo_end(far, address, own_address) as end:
+    with (udp_socket(near, own_address, NEAR_PORT) as own,
+          echo_end(far, address, own_address) as end):
         for host in hosts:
             run(*host, "ip", "neighbour", "flush", "dev", "wire")
         run(*near, "ping", "-c", 1, "-W", PATIENCE_SECONDS, address)
@@ -287,9 +303,19 @@ def test_what_cannot_be_done_is_skipped_with_the_reason(hosts):
     found = measure(hosts, *RTT, "--size", "1473,4k")
     assert "1472 B that fit the path's MTU" in found["xdp_rtt/1473B"]["reason"]
     assert "fit an XDP frame" in found["xdp_rtt/4KiB"]["reason"]
-    assert "veth driver of wire has no zero-copy" in skip_reason(hosts, *RTT, "--opt", "zero_copy=on")
-    without_rights = ("setpriv", "--bounding-set", "-bpf,-net_raw")
-    assert "CAP_NET_RAW" in skip_reason(hosts, *RTT, before=without_rights)
+    assert "of wire has no zero-copy" in skip_reason(hosts, *RTT, "--opt", "zero_copy=on")
+
+
+@pytest.mark.parametrize("lacking, words", [
+    ("", None), ("bpf", "may not use XDP"), ("net_admin", "may not use XDP"),
+    ("net_raw", "CAP_NET_RAW"), ("ipc_lock", "CAP_IPC_LOCK")])
+def test_four_capabilities_are_enough_and_a_missing_one_is_named(hosts, lacking, words):
+    near, far = hosts
+    kept = ",".join(f"+{each}" for each in {"bpf", "net_admin", "net_raw", "ipc_lock"} - {lacking})
+    limited = (*far, "prlimit", "--memlock=65536", "setpriv", "--bounding-set", f"-all,{kept}")
+    point = only(measure((near, limited), *RTT))
+    assert point["status"] == ("skipped" if lacking else "ok")
+    assert not lacking or words in point["reason"]
 
 
 def test_jumbo_frames_carry_the_largest_message(hosts):
