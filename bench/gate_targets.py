@@ -9,11 +9,11 @@ import sys
 import tempfile
 import textwrap
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from .gate_trials import PLANTED_HZ, ROUND_COUNTS, SEND, Trial, Trials, attempt
+from . import trend_trials
+from .gate_trials import PLANTED_HZ, ROUND_COUNTS, SEND, Outcome, Trial, Trials, attempt
 from .rig import Failure
 from .table import END, markdown_rows, splice
 
@@ -21,14 +21,6 @@ SLOWED = "uds_fs_"
 SECONDS_ALLOWED = 60
 BEGIN = "<!-- table: written by bench/gate_targets.py -->"
 HEADINGS = ("Case", "Target", "Exit 0", "Exit 1", "Exit 4", "Also measured", "Verdict", "When")
-
-
-@dataclass(frozen=True)
-class Outcome:
-    target: str
-    trials: Sequence[Trial]
-    also: str
-    met: bool
 
 
 def count(trials: Sequence[Trial], exit_code: int) -> int:
@@ -140,6 +132,7 @@ CASES: dict[str, Callable[[Trials], Outcome]] = {
        partial(compare_all_pairs, rounds) for rounds in ROUND_COUNTS},
     "stored, identical build": stored_identical,
     "stored, `uds_fs` twice as slow": stored_doubled,
+    **trend_trials.CASES,
     "`sweep` of `udp`, p99 under 200 µs, idle host": idle_sweeps,
     f"`sweep` of a plugin that carries {PLANTED_HZ:,} Hz": planted_sweep}
 

@@ -30,6 +30,14 @@ class Trial:
     output: Any
 
 
+@dataclass(frozen=True)
+class Outcome:
+    target: str
+    trials: Sequence[Trial]
+    also: str
+    met: bool
+
+
 def attempt(*words: object, keep: Path | None = None) -> Trial:
     command = [*map(str, words), "--json"]
     start = time.monotonic()

@@ -42,7 +42,7 @@ endforeach()
 # A file that is in neither list runs alone, which is always safe.
 # These mostly wait, block or read files, so they run beside any other.
 set(light habits many_hosts slurm
-          plugin_identity
+          plugin_identity trend
           link
           bad_datagrams compare histlog includes isolation manual real_networks released report report_html rtps
           report_topics schema signals tune two_hosts udp_pubsub xdp)

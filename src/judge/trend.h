@@ -18,7 +18,11 @@ typedef struct wb_trend_sample {
 } wb_trend_sample;
 
 typedef enum wb_change_kind { WB_CHANGE_STEP, WB_CHANGE_DRIFT } wb_change_kind;
-typedef enum wb_change_cause { WB_CAUSE_UNKNOWN, WB_CAUSE_CODE, WB_CAUSE_HOST } wb_change_cause;
+typedef enum wb_change_cause {
+    WB_CHANGE_UNEXPLAINED,
+    WB_CHANGE_OF_CODE,
+    WB_CHANGE_OF_HOST
+} wb_change_cause;
 
 #define WB_CHANGE_KIND_NAMES "step|drift"
 #define WB_CHANGE_CAUSE_NAMES "unknown|code|host"
@@ -39,7 +43,8 @@ typedef struct wb_changes {
     size_t count;
 } wb_changes;
 
-/* The samples are in the order of time. Changes below `threshold_percent` are left out. */
+/* The samples are in the order of time. Changes below `threshold_percent`, which is above 0, are
+ * left out. */
 wb_changes wb_trend_find(wb_pool *pool, const wb_trend_sample *samples, size_t count,
                          double threshold_percent);
 

@@ -10,6 +10,19 @@ static int ascending(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
+void wb_sort(double *values, size_t count)
+{
+    qsort(values, count, sizeof *values, ascending);
+}
+
+double wb_quantile(double *values, size_t count, double share)
+{
+    wb_sort(values, count);
+    const double place = share * (double)(count - 1);
+    const double below = values[(size_t)place];
+    return below + (place - floor(place)) * (values[(size_t)ceil(place)] - below);
+}
+
 /* The chance that exactly `below` of `count` values fall below the true median. */
 static double chance_of(size_t below, size_t count)
 {
@@ -23,7 +36,7 @@ wb_estimate wb_estimate_median(double *values, size_t count, double confidence)
     if (count == 0) {
         return (wb_estimate){0};
     }
-    qsort(values, count, sizeof *values, ascending);
+    wb_sort(values, count);
     size_t trimmed = 0;
     double miss = 2 * chance_of(0, count);
     while (2 * (trimmed + 1) < count &&

@@ -16,4 +16,10 @@ typedef struct wb_estimate {
  * values give their whole range, and the lower confidence that this has; none give zeros. */
 wb_estimate wb_estimate_median(double *values, size_t count, double confidence);
 
+/* The lowest first. */
+void wb_sort(double *values, size_t count);
+
+/* Of one value or more, which it sorts. A `share` of 0.5 gives the median. */
+double wb_quantile(double *values, size_t count, double share);
+
 #endif

@@ -1,6 +1,8 @@
 /* Result documents. The input is an old one and a new one, with a form feed between them. */
 #include "codec/document.h"
+#include "codec/skim.h"
 #include "judge/compare.h"
+#include "report/trend_output.h"
 #include "report/verdict_table.h"
 
 #include <stdlib.h>
@@ -21,6 +23,19 @@ static void judge(wb_pool *pool, const wb_document *old_document, const wb_docum
     }
     wb_verdict_table_write(comparison, out);
     wb_document_print(out, &(wb_document){.comparison = comparison});
+}
+
+static void follow(wb_pool *pool, const char *text, size_t length, FILE *out)
+{
+    const char *terminated = memcpy(wb_pool_alloc(pool, length + 1, 1), text, length);
+    wb_document document;
+    wb_error error;
+    if (wb_document_skim(pool, terminated, length, &document, &error) == WB_OK) {
+        wb_history_builder *builder = wb_history_start(pool);
+        wb_history_add(builder, "file", &document);
+        const wb_history history = wb_history_finish(builder, WB_TREND_THRESHOLD_PERCENT);
+        wb_trend_write_json(&history, WB_TREND_THRESHOLD_PERCENT, out);
+    }
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
@@ -44,6 +59,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
             judge(pool, &new_document, &old_document, true, out);
         }
     }
+    follow(pool, text, first, out);
     fclose(out);
     free(printed);
     wb_pool_free(pool);
