@@ -1,5 +1,6 @@
 #include "controller/measurement.h"
 
+#include "controller/trips.h"
 #include "stats/encoding.h"
 
 #include <stdlib.h>
@@ -220,6 +221,7 @@ void wb_measurement_add_round(wb_measurement *self, const wb_reports *reports)
     if (round.own.p50_ns == 0 && !self->bench->counts_throughput) {
         wb_measurement_close(self, WB_POINT_INVALID, "the clock is too coarse to time it");
     }
+    wb_trips_add_round(self->pool, &self->trips, reports);
     gather(self, initiator, initiator->lateness, &self->lateness);
     const wb_node_report *end = timing_end(reports);
     if (end->first_half_ns > 0 && end->second_half_ns > 0 && self->halves_count < WB_MAX_ROUNDS) {

@@ -1,6 +1,7 @@
 /* Sums up a point's rounds, as wb_measurement_summarise(). */
 #include "controller/caveats.h"
 #include "controller/topic.h"
+#include "controller/trips.h"
 #include "stats/robust.h"
 
 #define CONFIDENCE 0.95
@@ -123,7 +124,10 @@ static void add_floor_ratio(const wb_measurement *self, wb_point *point)
     const double ratio = estimate(point, floor_ratio_of).median;
     const bool may_batch = (point->plugin[0] != '\0' || point->spec.batch > 1) &&
                            self->bench->pattern != WB_PATTERN_RTT && point->spec.rate_hz == 0;
-    point->floor_beaten = may_batch && ratio > 0 && ratio < BEATS_FLOOR;
+    /* The floor makes plain calls, and waits in the plain way. */
+    const bool other_calls = wb_fields_find(&point->found, "io") != NULL ||
+                             wb_fields_find(&point->found, "busy_poll_us") != NULL;
+    point->floor_beaten = (may_batch || other_calls) && ratio > 0 && ratio < BEATS_FLOOR;
     point->floor_ratio = point->floor_beaten || point->floor_shortfall ? 0 : ratio;
 }
 
@@ -152,6 +156,7 @@ static void add_figures(const wb_measurement *self, wb_pool *pool, wb_histogram 
     point->round_ns = estimate(point, length_of).median;
     add_floor_ratio(self, point);
     add_resources(self, point);
+    wb_trips_summarise(self->trips, pool, point);
     count_extra_rounds(point);
     if (self->topic != NULL) {
         wb_topic_summarise(self, pool, point);

@@ -217,6 +217,12 @@ bool wb_has_weak_interval(const wb_point *point)
 
 const char *wb_floor_remark(const wb_point *point)
 {
+    if (point->floor_beaten && wb_fields_find(&point->found, "io") != NULL) {
+        return "beats its floor by io_uring";
+    }
+    if (point->floor_beaten && wb_fields_find(&point->found, "busy_poll_us") != NULL) {
+        return "beats its floor by busy polling";
+    }
     return point->floor_beaten      ? "beats its floor by batching"
            : point->floor_shortfall ? "its floor fell behind"
                                     : NULL;

@@ -7,6 +7,7 @@
 #include "report/terminal_summary.h"
 #include "report/titles.h"
 #include "report/topics.h"
+#include "report/trip_table.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -387,6 +388,7 @@ void wb_report_terminal(FILE *out, const wb_document *document)
         write_table(out, &self, document, benches.items[at]->key, true);
     }
     const wb_series_index index = index_of(self.pool, document);
+    wb_write_trip_table(out, document);
     const wb_section *totals = write_topics(out, self.pool, &index);
     add_footnotes(&lines, &self, document);
     if (totals->count > 0 && lines.length == 1) {

@@ -13,4 +13,8 @@ extern const wb_transport wb_rtps_transport;
 extern const wb_transport wb_tcp_transport;
 extern const wb_transport wb_null_transport;
 
+/* Those of an endpoint under timestamps=kernel; else NULL. */
+struct wb_stamps *wb_udp_stamps(void *endpoint);
+struct wb_stamps *wb_tcp_stamps(void *endpoint);
+
 #endif

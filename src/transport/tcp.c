@@ -1,31 +1,36 @@
-/* `tcp`: messages behind a 32-bit little-endian length, on a connection with TCP_NODELAY. */
+/* `tcp`: messages behind a 32-bit little-endian length, on a connection with TCP_NODELAY.
+ *
+ * The kernel copies each write to just behind the one before, and on some CPUs that copy halves its
+ * speed when source and destination are not aligned alike. So an endpoint for long messages pads
+ * each length, and each payload, to whole cache lines. The length's top bit says so. */
 #include "base/memory.h"
 #include "base/payload.h"
 #include "transport/builtin.h"
-#include "transport/socket/socket.h"
+#include "transport/socket/connection.h"
 
-#include <fcntl.h>
 #include <netinet/tcp.h>
 #include <stdlib.h>
-#include <unistd.h>
 
-enum { OPTION_IP, OPTION_BUFFER };
+enum { OPTION_IP, OPTION_BUFFER, OPTION_CONGESTION, OPTION_IO };
 
 static const wb_option options[] = {
     [OPTION_IP] = WB_IP_OPTION,
     [OPTION_BUFFER] = {"buffer", WB_OPTION_SIZE, "0", NULL,
                        "socket buffers to ask for; 0 lets the kernel tune them"},
+    [OPTION_CONGESTION] = {"congestion", WB_OPTION_TEXT, "auto", NULL,
+                           "congestion control; auto is reno on loopback, else the host's default"},
+    [OPTION_IO] = WB_IO_OPTIONS,
 };
 
 enum {
     PREFIX_BYTES = 4,
-    FRONT = 60,              /* where a frame starts if its payload is to start a cache line */
+    PAD_FROM_BYTES = 2048,
     COPY_BELOW_BYTES = 2048, /* copying these behind their prefix is cheaper than a sendmsg() */
     CHUNK_BYTES = 65536,     /* read ahead, and held back under a batch */
-    SEND_BENCH_BYTES = 60 << 10,
-    BACKLOG = 16
+    SEND_BENCH_BYTES = 60 << 10
 };
 
+#define PADDED (UINT32_C(1) << 31)
 /* How long a half-written message waits for room before its rest is copied aside. */
 #define STALL_NS WB_MS
 
@@ -38,57 +43,63 @@ typedef struct queue {
 
 typedef struct tcp_endpoint {
     const wb_config *config;
-    int fd;
-    int listener; /* of the end that is called, until it has its connection */
-    bool joined;
+    wb_io io;
+    wb_io_options io_options;
+    bool pads;
     bool stalled;  /* `out` holds what the kernel had no room for, and not just a batch */
     uint32_t held; /* messages in `out` */
     queue out;
-    queue in;
-    uint64_t stray;
-    wb_address peer;
+    queue in; /* in `storage`, or in a buffer that io_uring lent */
+    uint8_t *storage;
+    size_t read_bytes; /* how far a read fills `storage` */
+    wb_connection connection;
 } tcp_endpoint;
 
-static bool is_called(const wb_config *config)
+static size_t prefix_bytes(bool padded)
 {
-    return config->opening == WB_OPENING_EITHER ? config->role == WB_RESPONDER
-                                                : config->opening == WB_OPENING_ANSWERS;
+    return padded ? WB_CACHE_LINE : PREFIX_BYTES;
+}
+
+static size_t frame_bytes_of(size_t length, bool padded)
+{
+    return prefix_bytes(padded) + (padded ? wb_round_up(length, WB_CACHE_LINE) : length);
 }
 
 static void tcp_close(void *endpoint)
 {
     tcp_endpoint *self = endpoint;
-    if (self->fd >= 0) {
-        /* Thousands of rounds would run short of ports. */
-        if (self->config->role == WB_RESPONDER) {
-            wb_socket_reset_on_close(self->fd);
-        }
-        close(self->fd);
-    }
-    if (self->listener >= 0) {
-        close(self->listener);
-    }
+    wb_uring_close(self->io.uring);
+    wb_connection_close(&self->connection);
     free(self->out.bytes);
-    free(self->in.bytes);
+    free(self->storage);
     free(self);
 }
 
-static wb_status open_socket(tcp_endpoint *self, char address[WB_ADDRESS_MAX])
+static wb_status furnish(tcp_endpoint *self, char address[WB_ADDRESS_MAX])
 {
     const wb_config *config = self->config;
-    wb_address local;
-    WB_TRY(wb_socket_local_address(config, &config->options[OPTION_IP], &local, config->error));
-    int *fd = is_called(config) ? &self->listener : &self->fd;
-    WB_TRY(wb_socket_open_bound(&local, SOCK_STREAM | SOCK_NONBLOCK, fd, config->error));
-    /* An accepted socket inherits these. */
-    wb_socket_set(*fd, IPPROTO_TCP, TCP_NODELAY, 1);
-    wb_socket_ask_buffer(*fd, SO_RCVBUF, (size_t)config->options[OPTION_BUFFER].number);
-    wb_socket_ask_buffer(*fd, SO_SNDBUF, (size_t)config->options[OPTION_BUFFER].number);
-    if (is_called(config) && listen(*fd, BACKLOG) != 0) {
-        return wb_fail_errno(config->error, WB_FAILED, "cannot listen for TCP");
+    WB_TRY(wb_io_options_read(config, &config->options[OPTION_IO], &self->io_options));
+    /* Reads end where frames do, so that there is next to nothing to move. But a stamp is that of
+     * the last packet read, and only reading on shows whether that held a later message. */
+    const size_t longest = frame_bytes_of(config->max_payload_bytes, self->pads);
+    self->read_bytes = (CHUNK_BYTES + longest - 1) / longest * longest +
+                       (self->io_options.stamped ? WB_CACHE_LINE : 0);
+    const size_t capacity = CHUNK_BYTES + longest + 3 * WB_CACHE_LINE;
+    self->out.bytes = wb_alloc_resident(capacity);
+    self->in.bytes = self->storage = wb_alloc_resident(capacity);
+    if (self->out.bytes == NULL || self->storage == NULL) {
+        return wb_fail_memory(config->error);
     }
-    memcpy(address, wb_address_format(&local).text, WB_ADDRESS_MAX);
-    return WB_OK;
+    if (self->io_options.uring) {
+        const wb_uring_config ring = {CHUNK_BYTES + WB_CACHE_LINE, 1, self->io_options.stamped};
+        WB_TRY(wb_uring_open(ring, &self->io.uring, config->error));
+    }
+    const wb_connection_options wanted = {.ip = &config->options[OPTION_IP],
+                                          .buffer_bytes =
+                                              (size_t)config->options[OPTION_BUFFER].number,
+                                          .congestion = config->options[OPTION_CONGESTION].text,
+                                          .io = self->io_options};
+    return wb_connection_open(&self->connection, &wanted, address);
 }
 
 static wb_status tcp_open(const wb_config *config, void **endpoint, char address[WB_ADDRESS_MAX])
@@ -101,15 +112,11 @@ static wb_status tcp_open(const wb_config *config, void **endpoint, char address
     if (self == NULL) {
         return wb_fail_memory(config->error);
     }
-    const size_t capacity = FRONT + CHUNK_BYTES + config->max_payload_bytes + WB_CACHE_LINE;
     *self = (tcp_endpoint){.config = config,
-                           .fd = -1,
-                           .listener = -1,
-                           .out = {.bytes = wb_alloc_resident(capacity)},
-                           .in = {.bytes = wb_alloc_resident(capacity)}};
-    const wb_status status = self->out.bytes == NULL || self->in.bytes == NULL
-                                 ? wb_fail_memory(config->error)
-                                 : open_socket(self, address);
+                           .io.stamps.fd = -1,
+                           .pads = config->max_payload_bytes >= PAD_FROM_BYTES,
+                           .connection = {.config = config, .fd = -1}};
+    const wb_status status = furnish(self, address);
     if (status != WB_OK) {
         tcp_close(self);
         return status;
@@ -118,74 +125,35 @@ static wb_status tcp_open(const wb_config *config, void **endpoint, char address
     return WB_OK;
 }
 
-/* What errno means for the caller, after `verb` failed. */
-static wb_status explain(const tcp_endpoint *self, const char *verb)
-{
-    if (wb_socket_would_block()) {
-        return WB_AGAIN;
-    }
-    const char *cause = strerror(errno);
-    return wb_fail(self->config->error, WB_FAILED, "cannot %s %s: %s", verb,
-                   wb_address_format(&self->peer).text, cause);
-}
-
-/* Asking again is how a connect() in progress tells its outcome. */
-static wb_status start_connection(tcp_endpoint *self)
-{
-    if (connect(self->fd, &self->peer.any, self->peer.length) != 0 && errno != EISCONN) {
-        return errno == EINPROGRESS || errno == EALREADY ? WB_AGAIN : explain(self, "connect to");
-    }
-    fcntl(self->fd, F_SETFL, 0);
-    self->joined = true;
-    return WB_OK;
-}
-
-/* Takes the far end's connection and nobody else's. */
-static wb_status accept_connection(tcp_endpoint *self)
-{
-    wb_address caller = {.length = sizeof caller.v6};
-    const int fd = accept4(self->listener, &caller.any, &caller.length, SOCK_CLOEXEC);
-    if (fd < 0) {
-        return errno == ECONNABORTED ? WB_AGAIN : explain(self, "accept");
-    }
-    if (!wb_address_same_host(&caller, &self->peer) ||
-        (self->config->opening == WB_OPENING_EITHER &&
-         wb_address_port(&caller) != wb_address_port(&self->peer))) {
-        close(fd);
-        self->stray++;
-        return WB_AGAIN;
-    }
-    close(self->listener);
-    self->listener = -1;
-    self->fd = fd;
-    self->joined = true;
-    return WB_OK;
-}
-
 static wb_status tcp_ready(void *endpoint)
 {
     tcp_endpoint *self = endpoint;
-    return self->joined              ? WB_OK
-           : is_called(self->config) ? accept_connection(self)
-                                     : start_connection(self);
+    if (self->connection.joined) {
+        return WB_OK;
+    }
+    WB_TRY(wb_connection_join(&self->connection));
+    self->io.stamps.fd = self->connection.fd;
+    return self->io.uring != NULL
+               ? wb_uring_attach(self->io.uring, self->connection.fd, self->config->error)
+               : WB_OK;
 }
 
 static wb_status tcp_connect(void *endpoint, const char *address)
 {
     tcp_endpoint *self = endpoint;
-    WB_TRY(wb_address_parse(address, AF_UNSPEC, &self->peer, self->config->error));
-    return tcp_ready(self) == WB_FAILED ? WB_FAILED : WB_OK;
+    WB_TRY(wb_address_parse(address, AF_UNSPEC, &self->connection.peer, self->config->error));
+    const wb_status status = tcp_ready(self);
+    return status == WB_AGAIN ? WB_OK : status;
 }
 
 static wb_status write_pending(tcp_endpoint *self)
 {
     queue *out = &self->out;
     while (out->start < out->end) {
-        const ssize_t sent = send(self->fd, out->bytes + out->start, out->end - out->start,
-                                  MSG_DONTWAIT | MSG_NOSIGNAL);
+        const ssize_t sent = wb_io_send(&self->io, out->bytes + out->start, out->end - out->start);
         if (sent < 0) {
             self->stalled = true;
-            return explain(self, "send to");
+            return wb_connection_explain(&self->connection, "send to");
         }
         out->start += (size_t)sent;
     }
@@ -198,7 +166,7 @@ static wb_status write_pending(tcp_endpoint *self)
 static void wait_for_room(const tcp_endpoint *self, int64_t limit_ns)
 {
     if (self->config->wait == WB_WAIT_BLOCK && self->config->pattern != WB_PATTERN_SEND) {
-        wb_socket_wait(self->fd, POLLOUT, limit_ns);
+        wb_socket_wait(self->connection.fd, POLLOUT, limit_ns);
     }
 }
 
@@ -219,42 +187,67 @@ static void append(queue *to, const void *bytes, size_t length)
     to->end += length;
 }
 
-static void skip(struct iovec *part, size_t *bytes)
+static uint32_t prefix_of(const tcp_endpoint *self, size_t length)
 {
-    const size_t skipped = WB_MIN(*bytes, part->iov_len);
-    *part = (struct iovec){(uint8_t *)part->iov_base + skipped, part->iov_len - skipped};
-    *bytes -= skipped;
+    return (uint32_t)length | (self->pads ? PADDED : 0);
+}
+
+static void skip(struct msghdr *frame, size_t bytes)
+{
+    for (; frame->msg_iovlen > 0 && bytes >= frame->msg_iov->iov_len; frame->msg_iovlen--) {
+        bytes -= frame->msg_iov++->iov_len;
+    }
+    if (frame->msg_iovlen > 0) {
+        struct iovec *part = frame->msg_iov;
+        *part = (struct iovec){(uint8_t *)part->iov_base + bytes, part->iov_len - bytes};
+    }
 }
 
 /* Writes straight from the caller's bytes for as long as the far end keeps making room. */
-static wb_status send_uncopied(tcp_endpoint *self, uint8_t *prefix, const void *bytes,
-                               size_t length)
+static wb_status send_uncopied(tcp_endpoint *self, const void *bytes, size_t length)
 {
-    struct iovec parts[] = {{prefix, PREFIX_BYTES}, {(void *)bytes, length}};
-    const struct msghdr frame = {.msg_iov = parts, .msg_iovlen = WB_COUNT(parts)};
-    for (int64_t give_up_ns = 0; parts[1].iov_len > 0;) {
-        const ssize_t sent = sendmsg(self->fd, &frame, MSG_DONTWAIT | MSG_NOSIGNAL);
+    static const uint8_t zeros[WB_CACHE_LINE];
+    _Alignas(WB_CACHE_LINE) uint8_t prefix[WB_CACHE_LINE] = {0};
+    wb_store_le32(prefix, prefix_of(self, length));
+    const size_t before = prefix_bytes(self->pads);
+    const size_t after = frame_bytes_of(length, self->pads) - before - length;
+    struct iovec parts[] = {{prefix, before}, {(void *)bytes, length}, {(void *)zeros, after}};
+    struct msghdr frame = {.msg_iov = parts, .msg_iovlen = after > 0 ? 3 : 2};
+    bool begun = false;
+    for (int64_t give_up_ns = 0; frame.msg_iovlen > 0;) {
+        const ssize_t sent = wb_io_sendmsg(&self->io, &frame);
         if (sent > 0) {
-            size_t left = (size_t)sent;
-            skip(&parts[0], &left);
-            skip(&parts[1], &left);
+            skip(&frame, (size_t)sent);
+            begun = true;
             give_up_ns = 0;
-        } else if (explain(self, "send to") == WB_FAILED) {
+        } else if (wb_connection_explain(&self->connection, "send to") == WB_FAILED) {
             return WB_FAILED;
-        } else if (parts[0].iov_len == PREFIX_BYTES) {
+        } else if (!begun) {
             wait_for_room(self, WB_SEND_TIMEOUT_NS);
             return WB_AGAIN;
         } else if (give_up_ns == 0) {
             give_up_ns = wb_now_ns() + STALL_NS;
             wait_for_room(self, STALL_NS);
         } else if (wb_now_ns() >= give_up_ns) {
-            append(&self->out, parts[0].iov_base, parts[0].iov_len);
-            append(&self->out, parts[1].iov_base, parts[1].iov_len);
+            for (size_t at = 0; at < frame.msg_iovlen; at++) {
+                append(&self->out, frame.msg_iov[at].iov_base, frame.msg_iov[at].iov_len);
+            }
             self->stalled = true;
             break;
         }
     }
     return WB_OK;
+}
+
+/* The padding is whatever `out` held there before: zeros, or earlier messages. */
+static wb_status send_copied(tcp_endpoint *self, const void *bytes, size_t length)
+{
+    uint8_t *frame = self->out.bytes + self->out.end;
+    wb_store_le32(frame, prefix_of(self, length));
+    memcpy(frame + prefix_bytes(self->pads), bytes, length);
+    self->out.end += frame_bytes_of(length, self->pads);
+    const bool full = ++self->held >= self->config->batch || self->out.end >= CHUNK_BYTES;
+    return full && write_pending(self) == WB_FAILED ? WB_FAILED : WB_OK;
 }
 
 static wb_status tcp_send(void *endpoint, const void *bytes, size_t length)
@@ -273,15 +266,9 @@ static wb_status tcp_send(void *endpoint, const void *bytes, size_t length)
         }
         WB_TRY(status);
     }
-    uint8_t prefix[PREFIX_BYTES];
-    wb_store_le32(prefix, (uint32_t)length);
-    if (!copied) {
-        return send_uncopied(self, prefix, bytes, length);
-    }
-    append(&self->out, prefix, sizeof prefix);
-    append(&self->out, bytes, length);
-    const bool full = ++self->held >= self->config->batch || self->out.end >= CHUNK_BYTES;
-    return full && write_pending(self) == WB_FAILED ? WB_FAILED : WB_OK;
+    WB_TRY(copied ? send_copied(self, bytes, length) : send_uncopied(self, bytes, length));
+    self->io.stamps.sent += (uint32_t)frame_bytes_of(length, self->pads);
+    return WB_OK;
 }
 
 /* Lends the first frame's payload if all of it is here; else says how long that frame is. */
@@ -292,38 +279,58 @@ static wb_status take_frame(tcp_endpoint *self, wb_message *message, size_t *fra
     if (in->end - in->start < PREFIX_BYTES) {
         return WB_AGAIN;
     }
-    const size_t length = wb_load_le32(in->bytes + in->start);
+    const uint32_t prefix = wb_load_le32(in->bytes + in->start);
+    const size_t length = prefix & ~PADDED;
     if (WB_UNLIKELY(length > self->config->max_payload_bytes)) {
         return wb_fail(self->config->error, WB_FAILED,
                        "the far end announced %zu bytes, over this endpoint's limit of %zu", length,
                        self->config->max_payload_bytes);
     }
-    *frame_bytes = PREFIX_BYTES + length;
+    *frame_bytes = frame_bytes_of(length, prefix >= PADDED);
     if (in->end - in->start < *frame_bytes) {
         return WB_AGAIN;
     }
-    *message = (wb_message){in->bytes + in->start + PREFIX_BYTES, length};
+    *message = (wb_message){in->bytes + in->start + prefix_bytes(prefix >= PADDED), length};
     in->start += *frame_bytes;
+    self->io.stamps.followed = in->start < in->end;
     return WB_OK;
 }
 
-static wb_status read_more(tcp_endpoint *self, size_t frame_bytes, int flags)
+/* As recv() into `room`, which is at the end of `in`. */
+static ssize_t read_with_options(tcp_endpoint *self, struct iovec room, int64_t timeout_ns)
+{
+    wb_packet packet;
+    if (!wb_io_receive(&self->io, room, &packet, timeout_ns)) {
+        return -1;
+    }
+    if (self->io.uring != NULL && self->in.end == 0) {
+        self->in.bytes = (uint8_t *)packet.content.bytes;
+    } else if (self->io.uring != NULL) {
+        memcpy(room.iov_base, packet.content.bytes, packet.content.length);
+    }
+    return (ssize_t)packet.content.length;
+}
+
+static wb_status read_more(tcp_endpoint *self, size_t frame_bytes, int64_t timeout_ns)
 {
     queue *in = &self->in;
     const size_t have = in->end - in->start;
-    if (in->start != FRONT) {
-        memmove(in->bytes + FRONT, in->bytes + in->start, have);
-        *in = (queue){in->bytes, FRONT, FRONT + have};
+    if (in->bytes + in->start != self->storage) {
+        memmove(self->storage, in->bytes + in->start, have);
+        *in = (queue){self->storage, 0, have};
     }
-    /* A long frame is read up to the next prefix only, so that there is next to nothing to move. */
-    const size_t wanted = WB_MAX(frame_bytes, CHUNK_BYTES + PREFIX_BYTES) + PREFIX_BYTES - have;
-    const ssize_t got = recv(self->fd, in->bytes + in->end, wanted, flags);
+    const int fd = self->connection.fd;
+    const struct iovec room = {self->storage + have, WB_MAX(frame_bytes, self->read_bytes) - have};
+    const ssize_t got =
+        self->io_options.uring || self->io_options.stamped
+            ? read_with_options(self, room, timeout_ns)
+            : recv(fd, room.iov_base, room.iov_len, wb_socket_receive_flags(fd, timeout_ns));
     if (got < 0) {
-        return explain(self, "receive from");
+        return wb_connection_explain(&self->connection, "receive from");
     }
     if (got == 0) {
         return wb_fail(self->config->error, WB_FAILED, "the far end at %s has gone",
-                       wb_address_format(&self->peer).text);
+                       wb_address_format(&self->connection.peer).text);
     }
     in->end += (size_t)got;
     return WB_OK;
@@ -338,11 +345,12 @@ static wb_status tcp_receive(void *endpoint, wb_message *message, int64_t timeou
     size_t frame_bytes;
     wb_status status;
     while ((status = take_frame(self, message, &frame_bytes)) == WB_AGAIN) {
-        if (self->stalled && timeout_ns > 0) {
-            wb_socket_wait(self->fd, POLLIN | POLLOUT, timeout_ns);
+        if (self->stalled && timeout_ns > 0 &&
+            (self->io.uring == NULL || !wb_uring_holds_input(self->io.uring))) {
+            wb_socket_wait(self->connection.fd, POLLIN | POLLOUT, timeout_ns);
             timeout_ns = 0;
         }
-        WB_TRY(read_more(self, frame_bytes, wb_socket_receive_flags(self->fd, timeout_ns)));
+        WB_TRY(read_more(self, frame_bytes, timeout_ns));
         timeout_ns = 0;
     }
     return status;
@@ -351,28 +359,37 @@ static wb_status tcp_receive(void *endpoint, wb_message *message, int64_t timeou
 static void tcp_describe(void *endpoint, const wb_describer *describer)
 {
     const tcp_endpoint *self = endpoint;
+    const int fd = self->connection.fd;
     void *context = describer->context;
     char congestion[32] = "";
-    getsockopt(self->fd, IPPROTO_TCP, TCP_CONGESTION, congestion,
-               &(socklen_t){sizeof congestion - 1});
+    getsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, congestion, &(socklen_t){sizeof congestion - 1});
     describer->text(context, "congestion_control", congestion);
-    describer->number(context, "ip_version", self->peer.any.sa_family == AF_INET6 ? 6 : 4);
+    describer->number(context, "ip_version",
+                      self->connection.peer.any.sa_family == AF_INET6 ? 6 : 4);
     /* Buffers that the kernel tunes differ from round to round, so they are no setting. */
     if (self->config->options[OPTION_BUFFER].number > 0) {
         describer->number(context, "receive_buffer_bytes",
-                          (int64_t)wb_socket_buffer_bytes(self->fd, SO_RCVBUF));
+                          (int64_t)wb_socket_buffer_bytes(fd, SO_RCVBUF));
         describer->number(context, "send_buffer_bytes",
-                          (int64_t)wb_socket_buffer_bytes(self->fd, SO_SNDBUF));
+                          (int64_t)wb_socket_buffer_bytes(fd, SO_SNDBUF));
     }
+    wb_io_options_describe(self->io_options, fd, describer);
     struct tcp_info info = {0};
-    getsockopt(self->fd, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info});
+    getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info});
     describer->counter(context, "repairs", info.tcpi_total_retrans);
-    describer->counter(context, "stray", self->stray);
+    describer->counter(context, "stray", self->connection.stray);
 }
 
 static int tcp_descriptor(void *endpoint)
 {
-    return ((const tcp_endpoint *)endpoint)->fd;
+    const tcp_endpoint *self = endpoint;
+    return self->io.uring != NULL ? wb_uring_descriptor(self->io.uring) : self->connection.fd;
+}
+
+wb_stamps *wb_tcp_stamps(void *endpoint)
+{
+    tcp_endpoint *self = endpoint;
+    return self->io_options.stamped ? &self->io.stamps : NULL;
 }
 
 const wb_transport wb_tcp_transport = {

@@ -10,6 +10,7 @@ static const wb_option options[] = {
     [WB_UDP_OFFLOAD] = WB_OFFLOAD_OPTION,
     [WB_UDP_MULTICAST] = {"multicast", WB_OPTION_CHOICE, "off", "off|on",
                           "in fanout and scenarios, send each message once, to an IPv4 group"},
+    [WB_UDP_IO] = WB_IO_OPTIONS,
 };
 
 static wb_status udp_open(const wb_config *config, void **endpoint, char address[WB_ADDRESS_MAX])
@@ -20,6 +21,7 @@ static wb_status udp_open(const wb_config *config, void **endpoint, char address
     if (config->options[WB_UDP_MULTICAST].number > 0) {
         wanted.ignored = "multicast=on applies to fanout and scenarios; this pair used unicast";
     }
+    WB_TRY(wb_io_options_read(config, &config->options[WB_UDP_IO], &wanted.io));
     WB_TRY(
         wb_socket_local_address(config, &config->options[WB_UDP_IP], &wanted.local, config->error));
     wb_datagram *channel;
@@ -31,6 +33,11 @@ static wb_status udp_open(const wb_config *config, void **endpoint, char address
 static void udp_traits(void *endpoint, wb_traits *traits)
 {
     traits->window_messages = wb_datagram_window(endpoint);
+}
+
+wb_stamps *wb_udp_stamps(void *endpoint)
+{
+    return wb_datagram_stamps(endpoint);
 }
 
 const wb_transport wb_udp_transport = {

@@ -9,6 +9,7 @@
 
 #include "base/bytes.h"
 #include "base/memory.h"
+#include "transport/socket/io.h"
 #include "transport/socket/multicast.h"
 
 #include <stdio.h>
@@ -33,6 +34,7 @@ typedef struct node {
     const wb_node_config *graph;
     const wb_config *config;
     bool multicast;
+    wb_io_options io;
     wb_address local;
     topic_end *ends;        /* by topic */
     bool *known;            /* by node: connected, or known to have ended */
@@ -122,7 +124,7 @@ static wb_status add_subscriber(node *self, uint32_t topic, wb_address *bound)
     wb_socket_ask_buffer(end->fd, SO_RCVBUF, buffer_bytes(self));
     self->poll_topics[self->subscriber_count] = topic;
     self->polls[self->subscriber_count++] = (struct pollfd){.fd = end->fd, .events = POLLIN};
-    return WB_OK;
+    return wb_io_options_apply(self->io, end->fd, error);
 }
 
 static wb_status open_sender(node *self)
@@ -140,6 +142,11 @@ static wb_status open_sender(node *self)
 static wb_status furnish(node *self, char address[WB_NODE_ADDRESS_MAX])
 {
     const wb_node_config *graph = self->graph;
+    WB_TRY(wb_io_options_read(self->config, &self->config->options[WB_UDP_IO], &self->io));
+    if (self->io.uring) {
+        return wb_fail(self->config->error, WB_UNSUPPORTED,
+                       "udp has io=uring for pairs only, not in fanout and scenarios");
+    }
     self->ends = calloc(graph->topic_count + 1, sizeof *self->ends);
     self->known = calloc(graph->node_count, sizeof *self->known);
     self->polls = calloc(graph->topic_count + 1, sizeof *self->polls);
@@ -427,6 +434,7 @@ static void node_describe(void *opened, const wb_describer *describer)
     if (self->subscriber_count > 0) {
         describer->number(context, "receive_buffer_bytes",
                           (int64_t)wb_socket_buffer_bytes(self->polls->fd, SO_RCVBUF));
+        wb_io_options_describe(self->io, self->polls->fd, describer);
     }
     describer->counter(context, "kernel_drops", drops);
     describer->counter(context, "stray", self->stray);

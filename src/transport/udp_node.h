@@ -5,7 +5,7 @@
 #include <wirebench/pubsub.h>
 
 /* The places of the transport's options. */
-enum { WB_UDP_IP, WB_UDP_BUFFER, WB_UDP_OFFLOAD, WB_UDP_MULTICAST };
+enum { WB_UDP_IP, WB_UDP_BUFFER, WB_UDP_OFFLOAD, WB_UDP_MULTICAST, WB_UDP_IO };
 
 extern const wb_pubsub wb_udp_pubsub;
 

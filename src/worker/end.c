@@ -1,3 +1,4 @@
+#include "measure/trip_log.h"
 #include "worker/jobs.h"
 
 static wb_status join(wb_orders *orders, wb_endpoint *end, wb_tally *tally)
@@ -32,9 +33,13 @@ static wb_status measure(wb_orders *orders, const wb_bench *bench, wb_endpoint *
         return wb_fail_memory(&context->error);
     }
     WB_TRY(join(orders, end, tally));
+    wb_trip_log *trips;
+    WB_TRY(wb_trip_log_start(&end->link, job, &trips));
     const wb_cpu_wait before = wb_cpu_wait_start();
-    WB_TRY(bench->measure_end(&end->link, job));
+    const wb_status status = bench->measure_end(&end->link, job);
     context->report.cpu_wait = wb_cpu_wait_since(before);
+    wb_trip_log_finish(trips, context->pool, &context->report);
+    WB_TRY(status);
     wb_tally_describe(context->pool, tally, &context->report);
     wb_endpoint_describe(end, context);
     context->report.timed = job->floor ? end->link.ops.summary : bench->timed(job);

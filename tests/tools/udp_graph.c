@@ -5,6 +5,7 @@
  * came, then its counter of kernel drops. */
 #include "base/clock.h"
 #include "base/error.h"
+#include "transport/options.h"
 #include "transport/udp_node.h"
 
 #include <fcntl.h>
@@ -89,8 +90,9 @@ int main(int argc, char **argv)
     static char addresses[NODES][WB_NODE_ADDRESS_MAX];
     const wb_topic topic = {"flood", LENGTH, 0, {WB_BEST_EFFORT, 0}, numbers, 1, numbers + 1, 2};
     const wb_topic *const topics[TOPICS] = {&topic, &topic};
-    const wb_option_value options[] = {[WB_UDP_BUFFER].number = strtod(argv[3], NULL),
-                                       [WB_UDP_MULTICAST].number = strcmp(argv[2], "on") == 0};
+    const wb_option_value options[WB_MAX_OPTIONS] = {[WB_UDP_BUFFER].number = strtod(argv[3], NULL),
+                                                     [WB_UDP_MULTICAST].number =
+                                                         strcmp(argv[2], "on") == 0};
     const char *const hosts[NODES] = {argv[4], argv[4], argv[argc - 2]};
     wb_error error = {""};
     const wb_config common = {

@@ -76,14 +76,14 @@ static void announce_segments(struct msghdr *packet, wb_batch_slot *slot)
     }
 }
 
-bool wb_batch_send(wb_batch *batch, int fd)
+bool wb_batch_send(wb_batch *batch, const wb_io *io)
 {
     for (uint32_t at = batch->next; batch->coalesces && at < batch->count; at++) {
         announce_segments(&batch->packets[at].msg_hdr, &batch->slots[at]);
     }
     while (batch->next < batch->count) {
-        const int sent = sendmmsg(fd, batch->packets + batch->next, batch->count - batch->next,
-                                  MSG_DONTWAIT | MSG_NOSIGNAL);
+        const int sent =
+            wb_io_sendmmsg(io, batch->packets + batch->next, batch->count - batch->next);
         if (sent < 0) {
             return false;
         }

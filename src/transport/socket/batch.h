@@ -3,6 +3,7 @@
 #define WB_TRANSPORT_SOCKET_BATCH_H
 
 #include "transport/socket/gso.h"
+#include "transport/socket/io.h"
 
 typedef struct wb_batch_slot wb_batch_slot;
 
@@ -31,7 +32,7 @@ static inline uint8_t *wb_batch_tail(const wb_batch *batch)
 }
 void wb_batch_append(wb_batch *batch, size_t length);
 /* True once all is sent and the batch is empty again; otherwise errno says why not. */
-bool wb_batch_send(wb_batch *batch, int fd);
+bool wb_batch_send(wb_batch *batch, const wb_io *io);
 
 /* Receiving. Replaces the contents with what has arrived; when false, errno says why not. */
 bool wb_batch_receive(wb_batch *batch, int fd, int flags);

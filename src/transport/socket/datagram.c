@@ -21,6 +21,8 @@ struct wb_datagram {
     wb_offload offload; /* in force, once connected */
     wb_batch out;       /* without batching, each half is only a buffer */
     wb_batch in;
+    wb_io io;
+    wb_packet unread; /* what is left of the packet that `io` gave */
     uint64_t stray;
     uint64_t path_errors;
     wb_stray_counter stray_counter;
@@ -55,12 +57,17 @@ wb_status wb_datagram_open(const wb_datagram_config *config, wb_datagram **opene
     *self = (wb_datagram){
         .config = *config, .offload = WB_OFFLOAD_OFF, .stray_counter = WB_NO_STRAY_COUNTER};
     wb_address *local = &self->config.local;
-    const wb_status status =
+    wb_status status =
         is_unix(self)
             ? wb_socket_open_bound(local, SOCK_DGRAM, &self->fd, config->error)
             : wb_stray_counter_open_socket(&self->stray_counter, local, &self->fd, config->error);
     if (status != WB_OK) {
         free(self);
+        return status;
+    }
+    self->io.stamps.fd = self->fd;
+    if ((status = wb_io_options_apply(config->io, self->fd, config->error)) != WB_OK) {
+        wb_datagram_close(self);
         return status;
     }
     wb_socket_ask_buffer(self->fd, SO_RCVBUF, config->buffer_bytes);
@@ -83,6 +90,7 @@ void wb_datagram_close(void *channel)
         unlink(self->config.local.local.sun_path);
     }
     wb_stray_counter_close(&self->stray_counter);
+    wb_uring_close(self->io.uring);
     close(self->fd);
     wb_batch_free(&self->out);
     wb_batch_free(&self->in);
@@ -116,6 +124,25 @@ static wb_status choose_offload(wb_datagram *self)
     return WB_OK;
 }
 
+static bool receives_plainly(const wb_datagram *self)
+{
+    return !self->config.io.uring && !self->config.io.stamped;
+}
+
+/* One byte more than the longest, so that a longer datagram cannot pass as one that fits. */
+static size_t room_bytes(const wb_datagram *self)
+{
+    return self->offload == WB_OFFLOAD_GSO ? GRO_PACKET_BYTES : self->config.max_bytes + 1;
+}
+
+static wb_status start_uring(wb_datagram *self)
+{
+    const wb_uring_config ring = {room_bytes(self), self->out.capacity,
+                                  self->offload == WB_OFFLOAD_GSO || self->config.io.stamped};
+    WB_TRY(wb_uring_open(ring, &self->io.uring, self->config.error));
+    return wb_uring_attach(self->io.uring, self->fd, self->config.error);
+}
+
 static wb_status allocate_batches(wb_datagram *self)
 {
     const bool gso = self->offload == WB_OFFLOAD_GSO;
@@ -123,10 +150,14 @@ static wb_status allocate_batches(wb_datagram *self)
     const size_t max_bytes = self->config.max_bytes;
     const bool done =
         wb_batch_init(&self->out, batch, max_bytes, gso) &&
-        (gso ? wb_batch_init(&self->in, GRO_PACKETS, GRO_PACKET_BYTES, true)
-             : wb_batch_init(&self->in, WB_MIN(batch, MAX_RECEIVE_PACKETS), max_bytes, false));
+        (!receives_plainly(self) ? wb_batch_init(&self->in, 1, room_bytes(self), false)
+         : gso                   ? wb_batch_init(&self->in, GRO_PACKETS, GRO_PACKET_BYTES, true)
+               : wb_batch_init(&self->in, WB_MIN(batch, MAX_RECEIVE_PACKETS), max_bytes, false));
     self->out.counted_header_bytes = gso ? wb_gso_counted_header_bytes(&self->config.local) : 0;
-    return done ? WB_OK : wb_fail_memory(self->config.error);
+    if (!done) {
+        return wb_fail_memory(self->config.error);
+    }
+    return self->config.io.uring ? start_uring(self) : WB_OK;
 }
 
 wb_status wb_datagram_connect(void *channel, const char *address)
@@ -201,15 +232,17 @@ static wb_status refuse_length(const wb_datagram *self, size_t length)
 
 static wb_status send_one(wb_datagram *self, const void *bytes, size_t length)
 {
-    return WB_LIKELY(send(self->fd, bytes, length, MSG_DONTWAIT | MSG_NOSIGNAL) >= 0)
-               ? WB_OK
-               : explain_send(self);
+    if (WB_UNLIKELY(wb_io_send(&self->io, bytes, length) < 0)) {
+        return explain_send(self);
+    }
+    self->io.stamps.sent++;
+    return WB_OK;
 }
 
 wb_status wb_datagram_flush(void *channel)
 {
     wb_datagram *self = channel;
-    return self->out.held == 0 || wb_batch_send(&self->out, self->fd) ? WB_OK : explain_send(self);
+    return self->out.held == 0 || wb_batch_send(&self->out, &self->io) ? WB_OK : explain_send(self);
 }
 
 wb_status wb_datagram_claim(wb_datagram *channel, size_t length, uint8_t **bytes)
@@ -247,8 +280,24 @@ wb_status wb_datagram_send(void *channel, const void *bytes, size_t length)
     return wb_datagram_commit(self, length);
 }
 
+static bool fetch_with_options(wb_datagram *self, wb_message *message, int64_t timeout_ns)
+{
+    wb_message *rest = &self->unread.content;
+    const struct iovec room = {self->in.bytes, room_bytes(self)};
+    if (rest->length == 0 && !wb_io_receive(&self->io, room, &self->unread, timeout_ns)) {
+        return false;
+    }
+    *message = (wb_message){rest->bytes, WB_MIN(rest->length, self->unread.segment_bytes)};
+    *rest = (wb_message){(const uint8_t *)rest->bytes + message->length,
+                         rest->length - message->length};
+    return true;
+}
+
 static bool fetch(wb_datagram *self, wb_message *message, int64_t timeout_ns)
 {
+    if (!receives_plainly(self)) {
+        return fetch_with_options(self, message, timeout_ns);
+    }
     if (self->offload != WB_OFFLOAD_OFF) {
         return wb_batch_next(&self->in, message) ||
                (wb_batch_receive(&self->in, self->fd,
@@ -296,6 +345,11 @@ int wb_datagram_fd(const wb_datagram *channel)
     return channel->fd;
 }
 
+wb_stamps *wb_datagram_stamps(wb_datagram *channel)
+{
+    return channel->config.io.stamped ? &channel->io.stamps : NULL;
+}
+
 uint64_t wb_datagram_strays(wb_datagram *channel)
 {
     return channel->stray + wb_stray_counter_read(&channel->stray_counter);
@@ -318,6 +372,7 @@ void wb_datagram_describe(void *channel, const wb_describer *describer)
     if (self->config.ignored != NULL) {
         describer->text(context, "warning_ignored", self->config.ignored);
     }
+    wb_io_options_describe(self->config.io, self->fd, describer);
     describer->counter(context, "stray", wb_datagram_strays(self));
     if (!is_unix(self)) {
         describer->number(context, "ip_version", self->peer.any.sa_family == AF_INET6 ? 6 : 4);

@@ -5,6 +5,7 @@
 #ifndef WB_TRANSPORT_SOCKET_DATAGRAM_H
 #define WB_TRANSPORT_SOCKET_DATAGRAM_H
 
+#include "transport/socket/io.h"
 #include "transport/socket/knock.h"
 
 /* How a batch crosses the system call. */
@@ -37,6 +38,7 @@ typedef struct wb_datagram_config {
     size_t buffer_bytes;
     uint32_t batch;
     wb_offload offload;
+    wb_io_options io;
     bool sleeps_for_room; /* in a send, for up to WB_SEND_TIMEOUT_NS */
     const char *ignored;  /* optional: the warning about a setting that a pair has no use for */
     wb_error *error;
@@ -50,7 +52,8 @@ wb_datagram_config wb_datagram_config_from(const wb_config *config);
 wb_status wb_datagram_open(const wb_datagram_config *config, wb_datagram **opened,
                            char address[WB_ADDRESS_MAX]);
 /* From here on the kernel admits the far end only. What came earlier is thrown away as stray, so
- * both ends connect before either sends. WB_UNSUPPORTED when GSO was demanded and cannot be had. */
+ * both ends connect before either sends. WB_UNSUPPORTED when GSO or io_uring was demanded and
+ * cannot be had. */
 wb_status wb_datagram_connect(void *channel, const char *address);
 wb_status wb_datagram_ready(void *channel);
 /* Also removes the socket file, if there is one. NULL is allowed. */
@@ -67,6 +70,8 @@ wb_status wb_datagram_receive(void *channel, wb_message *message, int64_t timeou
 /* How many of the longest datagrams the receive buffer is sure to hold; at least 1. */
 uint32_t wb_datagram_window(const wb_datagram *channel);
 int wb_datagram_fd(const wb_datagram *channel);
+/* NULL unless the config asked for timestamps. */
+wb_stamps *wb_datagram_stamps(wb_datagram *channel);
 /* Datagrams of an impossible length, those that came too early and, for UDP, other senders'. */
 uint64_t wb_datagram_strays(wb_datagram *channel);
 /* What is in force: "gso+gro", "mmsg" or "off". */

@@ -5,6 +5,7 @@
 
 #include <limits.h>
 #include <linux/sock_diag.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -161,6 +162,17 @@ uint64_t wb_socket_drops(int fd)
     uint32_t memory[SK_MEMINFO_VARS] = {0};
     getsockopt(fd, SOL_SOCKET, SO_MEMINFO, memory, &(socklen_t){sizeof memory});
     return memory[SK_MEMINFO_DROPS];
+}
+
+void wb_socket_find_control(struct msghdr *packet, int level, int type, void *data, size_t bytes)
+{
+    for (struct cmsghdr *control = CMSG_FIRSTHDR(packet); control != NULL;
+         control = CMSG_NXTHDR(packet, control)) {
+        if (control->cmsg_level == level && control->cmsg_type == type &&
+            control->cmsg_len >= CMSG_LEN(bytes)) {
+            memcpy(data, CMSG_DATA(control), bytes);
+        }
+    }
 }
 
 void wb_socket_wait(int fd, short events, int64_t timeout_ns)

@@ -53,6 +53,9 @@ size_t wb_socket_unfragmented_bytes(int fd, int family);
 /* Packets that the kernel dropped at this socket, mostly for want of room. */
 uint64_t wb_socket_drops(int fd);
 
+/* Copies the data of a received packet's control message of that kind, if it has one. */
+void wb_socket_find_control(struct msghdr *packet, int level, int type, void *data, size_t bytes);
+
 /* Sleeps until one of poll()'s `events`, an error, a signal or the timeout. */
 void wb_socket_wait(int fd, short events, int64_t timeout_ns);
 
