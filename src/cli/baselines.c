@@ -2,7 +2,7 @@
 
 #include "cli/progress.h"
 #include "cli/verdicts.h"
-#include "judge/metrics.h"
+#include "judge/gate.h"
 
 #include <string.h>
 

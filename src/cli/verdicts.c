@@ -1,7 +1,7 @@
 #include "cli/verdicts.h"
 
 #include "codec/document.h"
-#include "judge/metrics.h"
+#include "judge/gate.h"
 #include "report/verdict_table.h"
 
 enum { THRESHOLD = 0x600, ABSOLUTE, RISK, GATE };
@@ -109,7 +109,7 @@ static int exit_code_of(const wb_comparison *comparison)
 
 int wb_cli_say_verdict(const wb_comparison *comparison)
 {
-    if (exit_code_of(comparison) != WB_EXIT_OK) {
+    if (exit_code_of(comparison) != WB_EXIT_OK || wb_has_ungated_regression(comparison)) {
         wb_cli_say("%s", wb_verdict_summary(comparison).text);
     }
     return exit_code_of(comparison);

@@ -3,12 +3,15 @@
 #include "base/random.h"
 #include "judge/differences.h"
 
+#include <math.h>
 #include <string.h>
 
 #define ONE_PROCESS_SHARE_NS (1250 * WB_MS)
 #define TWO_ENDS_SHARE_NS (5 * WB_SECOND)
-#define GRAPH_ROUNDS 40
 #define LEAST_BUDGET_NS (50 * WB_SECOND)
+#define LONGEST_GROWN_ROUND_NS (5 * WB_SECOND) /* unless there is a --budget */
+#define SPARE_SAMPLES 1.25
+#define MOST_GROWTH 10.0 /* in one step, since a stall makes a round seem far too short */
 
 /* One point on both sides. A side that lacks it has NULL. */
 typedef struct match {
@@ -18,10 +21,12 @@ typedef struct match {
     wb_point latest_point[WB_SIDES];
     size_t topics; /* from this one on, that share their rounds; 0 in those that follow */
     wb_pairs pairs;
-    double ns[WB_SIDES]; /* of the pair in hand; 0 for a round with no figure */
+    wb_metric_figures figures[WB_SIDES]; /* of the pair in hand, as is the next */
     wb_delivery_counts deliveries[WB_SIDES];
     size_t rounds;
     size_t starved_rounds; /* by a quota, or by other work */
+    double growth;         /* of its rounds; the first topic's holds for all */
+    int short_lead; /* pairs of that length that were too short for p99, less those that were not */
 } match;
 
 typedef struct ab_run {
@@ -34,6 +39,7 @@ typedef struct ab_run {
     size_t match_count;
     size_t *waiting; /* the matches that need another pair */
     size_t waiting_count;
+    int64_t deadline;
 } ab_run;
 
 static void add_point(ab_run *ab, int side, wb_measurement *planned)
@@ -45,6 +51,7 @@ static void add_point(ab_run *ab, int side, wb_measurement *planned)
     ab->match_count = WB_MAX(ab->match_count, at + 1);
     ab->matches[at].id = planned->point.id;
     ab->matches[at].planned[side] = planned;
+    ab->matches[at].growth = 1;
 }
 
 static bool is_open(const match *both)
@@ -93,12 +100,13 @@ static void record_round(match *both, size_t side, wb_measurement *round, const 
 {
     both->rounds++;
     both->starved_rounds += wb_point_was_starved(summary);
-    both->ns[side] = wb_point_is_ok(summary) ? wb_point_cost(summary).ns : 0;
+    both->figures[side] =
+        wb_point_is_ok(summary) ? wb_metric_figures_of(summary) : (wb_metric_figures){0};
     both->deliveries[side] =
         wb_point_is_ok(summary) ? wb_delivery_counts_of(summary) : (wb_delivery_counts){0};
     const char *name = side == WB_OLD ? "old" : "new";
     if (wb_point_is_ok(summary)) {
-        if (both->ns[side] == 0) {
+        if (both->figures[side].of[WB_METRIC_P50] == 0) {
             wb_error_set(&both->pairs.cause[side], "nothing arrived on the %s side", name);
         }
         wb_measurement_free(both->latest[side]);
@@ -119,7 +127,10 @@ static wb_status measure_round(ab_run *ab, match *first, size_t side, wb_error *
 {
     wb_measurement *rounds[WB_MAX_TOPICS] = {0};
     for (size_t at = 0; at < first->topics; at++) {
-        rounds[at] = wb_measurement_new(&first[at].planned[side]->point.spec);
+        wb_spec spec = first[at].planned[side]->point.spec;
+        spec.count = (uint64_t)ceil((double)spec.count * first->growth);
+        spec.duration_ns = llround((double)spec.duration_ns * first->growth);
+        rounds[at] = wb_measurement_new(&spec);
         wb_measurement_follow(rounds[at], at > 0 ? rounds[at - 1] : NULL);
         wb_measurement_forgo_floor(rounds[at], "the other build takes its place", false);
     }
@@ -132,6 +143,49 @@ static wb_status measure_round(ab_run *ab, match *first, size_t side, wb_error *
     return status;
 }
 
+/* How many times as long the latest pair's rounds must be to support p99, once most pairs are too
+ * short for it. It is 1 when they need not grow, or cannot within the budget. */
+static double growth_for_p99(const ab_run *ab, match *both, double *round_ns)
+{
+    const bool too_short = both->pairs.too_short[both->pairs.count - 1];
+    both->short_lead += too_short ? 1 : -1;
+    if (both->short_lead <= 0) {
+        both->pairs.unaffordable_round_ns = 0;
+    }
+    if (both->short_lead <= 0 || !too_short) {
+        return 1;
+    }
+    const wb_point *was = &both->latest_point[WB_OLD];
+    const wb_point *is = &both->latest_point[WB_NEW];
+    const wb_point *fewer = was->latency.n < is->latency.n ? was : is;
+    const double growth = SPARE_SAMPLES * (double)wb_percentile_samples_needed(99) /
+                          (double)WB_MAX(fewer->latency.n, 1);
+    const double needed_ns = growth * fewer->round_ns;
+    /* Half of the usual rounds can still give a verdict. */
+    const int64_t longest_ns = ab->how->budget_ns > 0
+                                   ? 2 * ab->how->budget_ns / WB_ROUNDS_PER_VERDICT
+                                   : LONGEST_GROWN_ROUND_NS;
+    if (needed_ns > (double)longest_ns) {
+        both->pairs.unaffordable_round_ns = llround(needed_ns);
+        return 1;
+    }
+    both->pairs.unaffordable_round_ns = 0;
+    *round_ns = fewer->round_ns;
+    return fmin(growth, MOST_GROWTH);
+}
+
+/* The default budget grows with the rounds. */
+static void grow_rounds(ab_run *ab, match *first, double growth, double round_ns)
+{
+    first->growth *= growth;
+    for (match *both = first; both < first + first->topics; both++) {
+        both->short_lead = 0;
+    }
+    if (ab->how->budget_ns == 0) {
+        ab->deadline += llround(WB_ROUNDS_PER_VERDICT * (growth - 1) * round_ns);
+    }
+}
+
 /* A coin picks the side that goes first, so what the first round leaves behind favours neither. */
 static wb_status measure_pair(ab_run *ab, match *first, wb_error *error)
 {
@@ -139,12 +193,23 @@ static wb_status measure_pair(ab_run *ab, match *first, wb_error *error)
     for (size_t turn = 0; turn < WB_SIDES; turn++) {
         WB_TRY(measure_round(ab, first, (starter + turn) % WB_SIDES, error));
     }
+    const wb_metric_gate *gate = &ab->rule.gate;
+    double growth = 1;
+    double round_ns = 0;
     for (match *both = first; both < first + first->topics; both++) {
+        const size_t before = both->pairs.count;
         if (wants_more(ab, both)) {
-            wb_pairs_add(&both->pairs, both->ns[WB_OLD], both->ns[WB_NEW]);
-            wb_delivery_add_pair(&both->pairs.deliveries, both->deliveries,
-                                 ab->rule.threshold_percent);
+            wb_pairs_add(&both->pairs, both->figures);
+            wb_delivery_add_pair(
+                &both->pairs.deliveries, both->deliveries,
+                wb_gate_threshold(gate, WB_METRIC_MISSED, ab->rule.threshold_percent));
         }
+        if (both->pairs.count > before && wb_gate_has(gate, WB_METRIC_P99)) {
+            growth = fmax(growth, growth_for_p99(ab, both, &round_ns));
+        }
+    }
+    if (growth > 1) {
+        grow_rounds(ab, first, growth, round_ns);
     }
     return WB_OK;
 }
@@ -154,21 +219,21 @@ static int64_t default_budget(const ab_run *ab)
     int64_t shares_ns = 0;
     for (size_t at = 0; at < ab->waiting_count; at++) {
         const wb_measurement *planned = ab->matches[ab->waiting[at]].planned[WB_NEW];
-        shares_ns += planned->bench->has_graph
-                         ? TWO_ENDS_SHARE_NS + GRAPH_ROUNDS * planned->point.spec.duration_ns
-                     : wb_bench_has_two_ends(planned->bench) ? TWO_ENDS_SHARE_NS
-                                                             : ONE_PROCESS_SHARE_NS;
+        shares_ns +=
+            planned->bench->has_graph
+                ? TWO_ENDS_SHARE_NS + WB_ROUNDS_PER_VERDICT * planned->point.spec.duration_ns
+            : wb_bench_has_two_ends(planned->bench) ? TWO_ENDS_SHARE_NS
+                                                    : ONE_PROCESS_SHARE_NS;
     }
     return WB_MAX(shares_ns, LEAST_BUDGET_NS);
 }
 
 static wb_status measure_pairs(ab_run *ab, wb_error *error)
 {
-    const int64_t deadline =
-        wb_now_ns() + (ab->how->budget_ns > 0 ? ab->how->budget_ns : default_budget(ab));
+    ab->deadline = wb_now_ns() + (ab->how->budget_ns > 0 ? ab->how->budget_ns : default_budget(ab));
     for (; ab->waiting_count > 0; list_waiting(ab)) {
         for (size_t at = 0; at < ab->waiting_count; at++) {
-            if (wb_now_ns() >= deadline) {
+            if (wb_now_ns() >= ab->deadline) {
                 return WB_OK;
             }
             match *next = &ab->matches[ab->waiting[at]];
@@ -178,7 +243,7 @@ static wb_status measure_pairs(ab_run *ab, wb_error *error)
             do {
                 WB_TRY(measure_pair(ab, next, error));
             } while (wants_more(ab, next) && wb_pairs_one_side_is_broken(&next->pairs) &&
-                     (ab->how->budget_ns == 0 || wb_now_ns() < deadline));
+                     (ab->how->budget_ns == 0 || wb_now_ns() < ab->deadline));
         }
     }
     return WB_OK;
@@ -217,6 +282,11 @@ static void judge_match(const ab_run *ab, const match *both, wb_comparison *comp
                 "%s: a quota or other work kept it from its CPUs in %zu of %zu rounds", both->id,
                 both->starved_rounds, both->rounds);
     }
+    if (both->growth > 1) {
+        wb_comparison_note(ab->pool, comparison,
+                           "%s: its rounds grew to %s, to give p99 enough samples", both->id,
+                           wb_format_ns(is->round_ns).text);
+    }
     wb_pairs_describe(ab->pool, comparison, &both->pairs, ab->rule, both->id);
 }
 
@@ -235,6 +305,7 @@ static wb_comparison *judge(const ab_run *ab)
     }
     comparison->old_build = setups[WB_OLD].build;
     comparison->new_build = setups[WB_NEW].build;
+    wb_gate_finish(ab->pool, &ab->rule.gate, comparison);
     wb_comparison_finish(ab->pool, comparison);
     return comparison;
 }
@@ -243,14 +314,15 @@ wb_status wb_ab_run(wb_pool *pool, wb_plan sides[WB_SIDES], const wb_ab_rule *ho
                     wb_comparison **comparison, wb_error *error)
 {
     const size_t room = sides[WB_OLD].count + sides[WB_NEW].count;
-    ab_run ab = {
-        .pool = pool,
-        .sides = sides,
-        .how = how,
-        .rule = {.threshold_percent = how->threshold_percent, .risk_percent = how->risk_percent},
-        .random = {how->seed},
-        .matches = wb_pool_alloc(pool, room, sizeof(match)),
-        .waiting = wb_pool_alloc(pool, room, sizeof(size_t))};
+    ab_run ab = {.pool = pool,
+                 .sides = sides,
+                 .how = how,
+                 .rule = {.threshold_percent = how->threshold_percent,
+                          .risk_percent = how->risk_percent,
+                          .gate = how->gate},
+                 .random = {how->seed},
+                 .matches = wb_pool_alloc(pool, room, sizeof(match)),
+                 .waiting = wb_pool_alloc(pool, room, sizeof(size_t))};
     for (int side = 0; side < WB_SIDES; side++) {
         for (size_t at = 0; at < sides[side].count; at++) {
             add_point(&ab, side, sides[side].items[at]);

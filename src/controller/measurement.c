@@ -112,6 +112,13 @@ void wb_measurement_add_service(wb_measurement *self, const wb_node_report *repo
     self->service_cpu.ns += (double)report->cpu_ns;
     self->service_cpu.span_ns += (double)report->cpu_span_ns;
     point->service_peak_rss_bytes = WB_MAX(point->service_peak_rss_bytes, report->peak_rss_bytes);
+    /* A daemon's CPU time spans the warm-up too, so a pair's round gets only its share. */
+    if (self->topic == NULL && point->round_count > 0 && report->cpu_span_ns > 0) {
+        wb_round *round = &point->rounds[point->round_count - 1];
+        round->cpu_ns +=
+            (double)report->cpu_ns * (double)round->elapsed_ns / (double)report->cpu_span_ns;
+        round->peak_rss_bytes += report->peak_rss_bytes;
+    }
 }
 
 typedef struct samples {
@@ -213,9 +220,14 @@ void wb_measurement_add_round(wb_measurement *self, const wb_reports *reports)
         point->timed_batch = WB_MAX(initiator->timed_batch, 1);
         point->timed = wb_pool_text(self->pool, "%s", initiator->timed);
     }
+    const wb_node_report *far =
+        reports->responder != NULL ? reports->responder : &(wb_node_report){0};
     const wb_round round = {.sent = delivery.sent,
                             .received = delivery.received,
                             .elapsed_ns = initiator->elapsed_ns,
+                            .cpu_ns = (double)(initiator->cpu_ns + far->cpu_ns),
+                            .peak_rss_bytes =
+                                WB_MAX(initiator->peak_rss_bytes, far->peak_rss_bytes),
                             .own = add_figures(self, reports, &self->own)};
     *WB_APPEND(self->pool, point->rounds, point->round_count) = round;
     if (round.own.p50_ns == 0 && !self->bench->counts_throughput) {

@@ -174,6 +174,17 @@ static wb_cpu_sum cpu_of(const wb_node_report *report)
                         .span_ns = (double)(own != NULL ? own->cpu_span_ns : report->cpu_span_ns)};
 }
 
+static void add_usage_to_round(wb_round *round, const wb_exchange *exchange)
+{
+    for (const wb_round_node *node = exchange->nodes; node < exchange->nodes + exchange->node_count;
+         node++) {
+        if (node->report != NULL) {
+            round->cpu_ns += cpu_of(node->report).ns;
+            round->peak_rss_bytes = WB_MAX(round->peak_rss_bytes, node->report->peak_rss_bytes);
+        }
+    }
+}
+
 /* A node cannot have waited for the graph's own processes for longer than those ran. */
 static wb_cpu_wait wait_for_other_work(const wb_exchange *exchange, const wb_round_node *waiter)
 {
@@ -311,6 +322,7 @@ void wb_topics_add_round(wb_measurement *first, wb_pool *scratch, const wb_graph
             wb_measurement_close(self, WB_POINT_FAILED, error.text);
         } else if (wb_measurement_is_open(self)) {
             add_tally(self, topic, &tally, latency);
+            add_usage_to_round(&self->point.rounds[self->point.round_count - 1], exchange);
             wb_emulation_add_to(&round->emulation, self, most_from_afar(graph, topic, &tally));
             wb_emulation_judge(&round->emulation, self);
         }

@@ -2,6 +2,7 @@
 
 #include "judge/delivery.h"
 #include "judge/differences.h"
+#include "judge/gate.h"
 #include "stats/robust.h"
 #include "stats/run_noise.h"
 
@@ -15,32 +16,54 @@ typedef struct judging {
     wb_compare_rule rule;
     wb_comparison *comparison;
     const char *setup_obstacle;
-    wb_host_noise host;
+    wb_host_noise host[WB_RATIO_METRICS];
     double risk; /* of one point */
 } judging;
 
-static wb_run_figures figures_of(const wb_point *point)
+/* Memory has no floor. CPU time moves with the host as the median does. */
+static double floor_of(const wb_figures *floor, wb_cost cost, wb_metric metric)
 {
-    double ns[WB_MAX_ROUNDS];
+    return metric == WB_METRIC_MEMORY ? 0 : metric == WB_METRIC_P99 ? floor->p99_ns : cost.floor_ns;
+}
+
+/* With no figure yet. */
+static wb_run_figures rounds_of(const wb_point *point, wb_metric metric)
+{
+    double values[WB_MAX_ROUNDS];
     double over_floor[WB_MAX_ROUNDS];
     size_t count = 0;
     size_t floors = 0;
     for (size_t at = 0; at < WB_MIN(point->round_count, WB_MAX_ROUNDS); at++) {
-        const wb_cost round = wb_round_cost(&point->rounds[at]);
-        if (round.ns > 0) {
-            ns[count++] = log(round.ns);
+        const wb_round *round = &point->rounds[at];
+        const double value = wb_metric_of_round(point, round, metric);
+        const double floor_ns = floor_of(&round->floor, wb_round_cost(round), metric);
+        if (value > 0) {
+            values[count++] = log(value);
         }
-        if (round.ns > 0 && round.floor_ns > 0) {
-            over_floor[floors++] = log(round.ns) - log(round.floor_ns);
+        if (value > 0 && floor_ns > 0) {
+            over_floor[floors++] = log(value) - log(floor_ns);
         }
     }
+    return (wb_run_figures){.rounds = wb_scatter_of(values, count),
+                            .over_floor = wb_scatter_of(over_floor, floors)};
+}
+
+/* Where the rounds of an older file lack the metric, it is taken to scatter as their time does. */
+static wb_run_figures figures_of(const wb_point *point, wb_metric metric)
+{
     const wb_cost cost = wb_point_cost(point);
-    return (wb_run_figures){cost.ns,
-                            cost.low_ns,
-                            cost.high_ns,
-                            cost.floor_ns,
-                            wb_scatter_of(ns, count),
-                            wb_scatter_of(over_floor, floors)};
+    wb_run_figures run = rounds_of(point, metric);
+    run.ns = wb_metric_figures_of(point).of[metric];
+    run.floor_ns = floor_of(&point->floor, cost, metric);
+    if (run.ns > 0 && cost.ns > 0) {
+        run.low_ns = cost.low_ns * (run.ns / cost.ns);
+        run.high_ns = cost.high_ns * (run.ns / cost.ns);
+    }
+    if (run.ns > 0 && run.rounds.count == 0) {
+        run.rounds = rounds_of(point, WB_METRIC_P50).rounds;
+        run.rounds.mean = log(run.ns);
+    }
+    return run;
 }
 
 /* 0 unless both sides are ok and have the same floor. */
@@ -56,13 +79,15 @@ static double floor_ratio(const wb_point *old_point, const wb_point *new_point)
 
 /* Equal in every round, or else in the figure if there are no rounds. One measurement does not
  * scatter against itself, whatever a script has since done to its figure. */
-static bool is_one_measurement(const wb_point *was, const wb_point *is)
+static bool is_one_measurement(const wb_point *was, const wb_point *is, wb_metric metric)
 {
     bool same = was->round_count == is->round_count &&
                 (was->round_count > 0 || wb_point_cost(was).ns == wb_point_cost(is).ns);
     for (size_t at = 0; same && at < was->round_count; at++) {
         const double ns = wb_round_cost(&was->rounds[at]).ns;
-        same = ns > 0 && ns == wb_round_cost(&is->rounds[at]).ns;
+        same = ns > 0 && ns == wb_round_cost(&is->rounds[at]).ns &&
+               wb_metric_of_round(was, &was->rounds[at], metric) ==
+                   wb_metric_of_round(is, &is->rounds[at], metric);
     }
     return same;
 }
@@ -72,14 +97,9 @@ static double percent(double ratio)
     return (ratio - 1) * 100;
 }
 
-static const char *explain(const judging *work, wb_verdict verdict, double ratio,
-                           wb_noise_bounds noise)
+static const char *explain_doubt(wb_pool *pool, const wb_metric_verdict *judged,
+                                 wb_noise_bounds noise)
 {
-    wb_pool *pool = work->pool;
-    if (verdict == WB_REGRESSED) {
-        return wb_pool_text(pool, "%.1f%% worse; the threshold is %g%%", percent(ratio),
-                            work->rule.threshold_percent);
-    }
     if (isinf(noise.scatter_up) || isinf(noise.scatter_down)) {
         return "a single round does not show how far the figure scatters; measure 7 or more";
     }
@@ -87,7 +107,7 @@ static const char *explain(const judging *work, wb_verdict verdict, double ratio
         noise.rounds_needed > 0
             ? wb_pool_text(pool, "about %zu rounds a side may settle it", noise.rounds_needed)
             : "`ab` may settle it, but more rounds would not";
-    if (percent(ratio) > work->rule.threshold_percent) {
+    if (percent(judged->ratio.value) > judged->threshold_percent) {
         return wb_pool_text(pool,
                             "noise could explain it: floors %.0f%% slower, scatter %.0f%%; %s",
                             percent(noise.host_slower), percent(noise.scatter_up), remedy);
@@ -117,7 +137,8 @@ static const char *find_obstacle(judging *work, const wb_point *old_point,
     if (difference[0] != '\0') {
         return wb_pool_text(work->pool, "not comparable: %.400s", difference);
     }
-    if (starvation != NULL && !is_silent(new_point) && !is_one_measurement(old_point, new_point)) {
+    if (starvation != NULL && !is_silent(new_point) &&
+        !is_one_measurement(old_point, new_point, WB_METRIC_P50)) {
         return wb_pool_text(work->pool,
                             "the %s run lacked CPU time, so measure it again on free CPUs: %.400s",
                             old_starved ? "old" : "new", starvation);
@@ -144,56 +165,101 @@ static void judge_silence(judging *work, const wb_point *was, const wb_point *is
 static void judge_deliveries(const judging *work, const wb_point *was, const wb_point *is,
                              bool obstructed, wb_point_verdict *result)
 {
-    const double threshold = work->rule.threshold_percent;
+    const double threshold =
+        wb_gate_threshold(&work->rule.gate, WB_METRIC_MISSED, work->rule.threshold_percent);
     const wb_delivery_evidence evidence =
         obstructed ? (wb_delivery_evidence){.total = {wb_delivery_counts_of(was),
-                                                      wb_delivery_counts_of(is)}}
+                                                      wb_delivery_counts_of(is)},
+                                            .too_little = true}
                    : wb_delivery_of_runs(was, is, threshold, work->rule.absolute ? 0 : work->risk);
     wb_delivery_amend(work->pool, &evidence, threshold, result);
 }
 
-static void judge(judging *work, const wb_point *old_point, const wb_point *new_point)
+/* One point on both sides. */
+typedef struct match {
+    const wb_point *was;
+    const wb_point *is;
+    wb_metric_figures sides[WB_SIDES];
+    const char *obstacle;
+    double risk; /* of each gated ratio */
+} match;
+
+static wb_ratio ratio_of(const judging *work, const match *both, wb_metric metric,
+                         double threshold_percent, wb_noise_bounds *noise)
 {
-    const char *obstacle = find_obstacle(work, old_point, new_point);
-    if (is_silent(old_point) || is_silent(new_point)) {
-        judge_silence(work, old_point, new_point, obstacle);
-        return;
+    const wb_run_figures was = figures_of(both->was, metric);
+    const wb_run_figures is = figures_of(both->is, metric);
+    if (!(was.ns > 0 && is.ns > 0)) {
+        return (wb_ratio){0};
     }
-    const bool topic = wb_point_is_topic(old_point) && wb_point_is_topic(new_point);
-    const wb_run_figures was = figures_of(old_point);
-    const wb_run_figures is = figures_of(new_point);
-    const bool one_measurement = is_one_measurement(old_point, new_point);
-    wb_noise_bounds noise = {1, 1, 1, 1, 0};
     if (!work->rule.absolute) {
-        noise = wb_noise_between(&was, &is, work->host,
-                                 work->risk * (topic ? WB_LATENCY_SHARE_OF_RISK : 1),
-                                 1 + work->rule.threshold_percent / 100);
+        *noise = wb_noise_between(&was, &is, work->host[metric], both->risk,
+                                  1 + threshold_percent / 100);
     }
-    if (one_measurement) {
-        noise.scatter_up = noise.scatter_down = 1;
-        noise.rounds_needed = 0;
+    if (is_one_measurement(both->was, both->is, metric)) {
+        noise->scatter_up = noise->scatter_down = 1;
+        noise->rounds_needed = 0;
+        if (is.ns != was.ns) {
+            wb_comparison_note(work->pool, work->comparison,
+                               "some figures differ although their rounds are the same, as after "
+                               "an edit; they are judged as written, with no scatter");
+        }
     }
     const double value = is.ns / was.ns;
-    const wb_ratio ratio = {value, value / (noise.host_slower * noise.scatter_up),
-                            value * noise.host_faster * noise.scatter_down};
-    const wb_verdict verdict =
-        obstacle[0] != '\0' ? WB_INCONCLUSIVE : wb_verdict_for(ratio, work->rule.threshold_percent);
+    return (wb_ratio){value, value / (noise->host_slower * noise->scatter_up),
+                      value * noise->host_faster * noise->scatter_down};
+}
 
+static void judge_metric(const judging *work, const match *both, wb_metric metric,
+                         wb_point_verdict *result)
+{
+    const double threshold =
+        wb_gate_threshold(&work->rule.gate, metric, work->rule.threshold_percent);
+    wb_noise_bounds noise = {1, 1, 1, 1, 0};
+    const wb_ratio ratio = ratio_of(work, both, metric, threshold, &noise);
+    wb_metric_verdict *judged =
+        wb_metric_add(work->pool, result, both->sides, metric, ratio, threshold);
+    judged->gated = wb_gate_has(&work->rule.gate, metric);
+    if (both->obstacle[0] != '\0') {
+        judged->verdict = WB_INCONCLUSIVE;
+        judged->reason = both->obstacle;
+    } else if (judged->verdict == WB_INCONCLUSIVE && judged->reason[0] == '\0') {
+        judged->reason = explain_doubt(work->pool, judged, noise);
+    }
+}
+
+static void judge(judging *work, const wb_point *was, const wb_point *is)
+{
+    match both = {.was = was,
+                  .is = is,
+                  .sides = {wb_metric_figures_of(was), wb_metric_figures_of(is)},
+                  .obstacle = find_obstacle(work, was, is)};
+    if (is_silent(was) || is_silent(is)) {
+        judge_silence(work, was, is, both.obstacle);
+        return;
+    }
+    const bool topic = wb_point_is_topic(was) && wb_point_is_topic(is);
+    const bool obstructed = both.obstacle[0] != '\0';
+    both.risk = work->risk * (topic ? WB_LATENCY_SHARE_OF_RISK : 1) /
+                (double)wb_gate_count(&work->rule.gate, both.sides);
     wb_point_verdict *result =
-        wb_comparison_add(work->pool, work->comparison, old_point->id, verdict);
-    result->ratio = ratio;
-    result->old_ns = was.ns;
-    result->new_ns = is.ns;
-    result->reason =
-        obstacle[0] == '\0' && verdict > WB_PASS ? explain(work, verdict, value, noise) : obstacle;
+        wb_comparison_add(work->pool, work->comparison, was->id, WB_INCONCLUSIVE);
+    for (wb_metric metric = 0; metric < WB_RATIO_METRICS; metric++) {
+        if (wb_metric_applies(both.sides, metric)) {
+            judge_metric(work, &both, metric, result);
+        }
+    }
+    result->ratio = result->metrics->of[WB_METRIC_P50]->ratio;
+    result->old_ns = both.sides[WB_OLD].of[WB_METRIC_P50];
+    result->new_ns = both.sides[WB_NEW].of[WB_METRIC_P50];
+    result->reason = both.obstacle;
+    if (!obstructed) {
+        wb_gate_conclude(work->pool, &work->rule.gate, result);
+    }
     if (topic) {
-        judge_deliveries(work, old_point, new_point, obstacle[0] != '\0', result);
+        judge_deliveries(work, was, is, obstructed, result);
     }
-    if (is.ns != was.ns && one_measurement) {
-        wb_comparison_note(work->pool, work->comparison,
-                           "some figures differ although their rounds are the same, as after an "
-                           "edit; they are judged as written, with no scatter");
-    }
+    wb_metrics_note_spinning(work->pool, work->comparison, both.sides, result);
 }
 
 /* A run stops measuring a point at its first loss, so it cannot tell an accident from a fault.
@@ -220,15 +286,31 @@ static void copy_warnings(wb_comparison *comparison, const char *side, const wb_
     }
 }
 
+static double typical_variance(wb_pool *pool, const wb_document *old_document,
+                               wb_points_by_id new_points, wb_metric metric)
+{
+    double *variances = wb_pool_alloc(pool, old_document->point_count, sizeof *variances);
+    size_t count = 0;
+    for (size_t at = 0; at < old_document->point_count; at++) {
+        const wb_point *was = &old_document->points[at];
+        const wb_point *is = wb_points_find(new_points, was->id);
+        if (is != NULL) {
+            variances[count] =
+                (figures_of(was, metric).rounds.variance + figures_of(is, metric).rounds.variance) /
+                2;
+            count += isfinite(variances[count]) != 0;
+        }
+    }
+    return wb_scatter_of(variances, count).mean;
+}
+
 /* Finds what all points together say of the host, and shares the risk among them. */
 static wb_status find_host_noise(judging *work, const wb_document *old_document,
                                  wb_points_by_id new_points, wb_error *error)
 {
     double *moves = wb_pool_alloc(work->pool, old_document->point_count, sizeof *moves);
-    double *variances = wb_pool_alloc(work->pool, old_document->point_count, sizeof *variances);
     size_t common = 0;
     size_t floors = 0;
-    size_t scattered = 0;
     for (size_t at = 0; at < old_document->point_count; at++) {
         const wb_point *was = &old_document->points[at];
         const wb_point *is = wb_points_find(new_points, was->id);
@@ -236,13 +318,14 @@ static wb_status find_host_noise(judging *work, const wb_document *old_document,
             common += wb_point_is_ok(was);
             moves[floors] = floor_ratio(was, is);
             floors += moves[floors] > 0;
-            variances[scattered] =
-                (figures_of(was).rounds.variance + figures_of(is).rounds.variance) / 2;
-            scattered += isfinite(variances[scattered]) != 0;
         }
     }
-    work->host.floor_ratio = floors > 0 ? wb_estimate_median(moves, floors, 0).median : 1;
-    work->host.variance = wb_scatter_of(variances, scattered).mean;
+    const double floors_moved = floors > 0 ? wb_estimate_median(moves, floors, 0).median : 1;
+    for (wb_metric metric = 0; metric < WB_RATIO_METRICS; metric++) {
+        work->host[metric] =
+            (wb_host_noise){metric == WB_METRIC_MEMORY ? 1 : floors_moved,
+                            typical_variance(work->pool, old_document, new_points, metric)};
+    }
     work->risk = wb_risk_per_point(work->rule.risk_percent, common);
     return common > 0 ? WB_OK
                       : wb_fail(error, WB_BAD_INPUT,
@@ -279,6 +362,7 @@ wb_status wb_compare(wb_pool *pool, const wb_document *old_document,
             wb_comparison_add_unmatched(pool, made, NULL, &new_document->points[at]);
         }
     }
+    wb_gate_finish(pool, &rule.gate, made);
     wb_comparison_finish(pool, made);
     *comparison = made;
     return WB_OK;

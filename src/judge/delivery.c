@@ -119,7 +119,7 @@ static const char *overrule(const wb_delivery_evidence *evidence, double thresho
     }
     if (of_time == WB_REGRESSED && has_more(evidence->total, WB_OLD, WB_LOST, threshold_percent)) {
         *verdict = WB_INCONCLUSIVE;
-        return "it is slower, but the old side lost more, which may flatter its time";
+        return "it is worse, but the old side lost more, which may flatter its figures";
     }
     if (of_time <= WB_PASS && (evidence->suspect[WB_LOST] || evidence->suspect[WB_MISSED])) {
         *verdict = WB_INCONCLUSIVE;
@@ -141,12 +141,39 @@ wb_verdict wb_delivery_verdict(const wb_delivery_evidence *evidence, double thre
     return of_time;
 }
 
+static void add_missed(wb_pool *pool, const wb_delivery_evidence *evidence,
+                       double threshold_percent, wb_point_verdict *result)
+{
+    const double was = share_of(evidence->total[WB_OLD], WB_MISSED);
+    const double is = share_of(evidence->total[WB_NEW], WB_MISSED);
+    wb_metric_verdict *missed = wb_result_add_metric(pool, result, WB_METRIC_MISSED);
+    missed->gated = true;
+    missed->threshold_percent = threshold_percent;
+    missed->ratio.value = was == is ? 1 : was > 0 ? is / was : INFINITY;
+    missed->old_value = 100 * was;
+    missed->new_value = 100 * is;
+    missed->unit = WB_UNIT_PERCENT;
+    if (evidence->worse[WB_MISSED]) {
+        missed->verdict = WB_REGRESSED;
+        missed->reason = "it misses more deadlines";
+    } else if (evidence->suspect[WB_MISSED]) {
+        missed->reason = "it missed more deadlines, which may be chance";
+    } else if (evidence->too_little) {
+        missed->reason = "the rounds cannot tell";
+    } else {
+        missed->verdict = WB_PASS;
+    }
+}
+
 void wb_delivery_amend(wb_pool *pool, const wb_delivery_evidence *evidence,
                        double threshold_percent, wb_point_verdict *result)
 {
     static const char *const names[WB_SHORTFALLS] = {"lost", "missed"};
     const char *cause = overrule(evidence, threshold_percent, &result->verdict);
     result->reason = cause != NULL ? cause : result->reason;
+    if (evidence->total[WB_NEW].due > 0) {
+        add_missed(pool, evidence, threshold_percent, result);
+    }
     for (size_t kind = 0; kind < WB_SHORTFALLS; kind++) {
         const double was = share_of(evidence->total[WB_OLD], kind);
         const double is = share_of(evidence->total[WB_NEW], kind);

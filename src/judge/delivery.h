@@ -9,7 +9,6 @@
 /* A topic's latency gets this share of its risk, and the two counts share the rest. */
 #define WB_LATENCY_SHARE_OF_RISK 0.5
 
-enum { WB_OLD, WB_NEW, WB_SIDES };
 enum { WB_LOST, WB_MISSED, WB_SHORTFALLS };
 
 typedef struct wb_delivery_counts {
@@ -25,6 +24,7 @@ typedef struct wb_delivery_evidence {
     wb_delivery_counts total[WB_SIDES];
     bool worse[WB_SHORTFALLS];   /* on the new side, beyond chance */
     bool suspect[WB_SHORTFALLS]; /* too much to pass, although it may be chance */
+    bool too_little;             /* to say that nothing rose; the caller sets it */
 } wb_delivery_evidence;
 
 /* From two separate runs. A `risk` of 0 judges the bare totals. */
@@ -51,7 +51,8 @@ wb_delivery_evidence wb_delivery_of_pairs(const wb_delivery_pairs *pairs, double
 wb_verdict wb_delivery_verdict(const wb_delivery_evidence *evidence, double threshold_percent,
                                wb_verdict of_time);
 
-/* Sets that verdict in `result`, which has the time's, and adds the counts to its reason. */
+/* Sets that verdict in `result`, which has the time's. Adds the counts to its reason, and the
+ * missed deadlines to its metrics. */
 void wb_delivery_amend(wb_pool *pool, const wb_delivery_evidence *evidence,
                        double threshold_percent, wb_point_verdict *result);
 

@@ -3,12 +3,19 @@
 #define WB_JUDGE_PAIRED_H
 
 #include "judge/delivery.h"
+#include "judge/gate.h"
+
+/* Of both sides together: what a point usually needs, with room to spare. */
+#define WB_ROUNDS_PER_VERDICT 40
 
 /* Starts as all zeros. Here a round that failed counts as invalid too. */
 typedef struct wb_pairs {
     size_t count; /* of pairs with two valid rounds */
-    double old_ns[WB_MAX_ROUNDS];
-    double new_ns[WB_MAX_ROUNDS];
+    double figures[WB_RATIO_METRICS][WB_SIDES][WB_MAX_ROUNDS];
+    bool too_short[WB_MAX_ROUNDS]; /* one of its rounds had too few samples for p99 */
+    size_t too_short_count;
+    int64_t unaffordable_round_ns; /* what p99 needs, if the caller will not measure that long */
+    wb_metric_figures latest[WB_SIDES];
     size_t invalid_alone[WB_SIDES]; /* pairs in which only this side's round was invalid */
     size_t invalid_together;
     wb_delivery_pairs deliveries; /* of a topic; the caller adds each pair */
@@ -19,10 +26,11 @@ typedef struct wb_paired_rule {
     double threshold_percent;
     size_t points;       /* in the comparison, which share the risk */
     double risk_percent; /* 0 for the default */
+    wb_metric_gate gate;
 } wb_paired_rule;
 
-/* An invalid round has the figure 0. Only while wb_pairs_want_more(). */
-void wb_pairs_add(wb_pairs *pairs, double old_ns, double new_ns);
+/* An invalid round has no figures. Only while wb_pairs_want_more(). */
+void wb_pairs_add(wb_pairs *pairs, const wb_metric_figures rounds[WB_SIDES]);
 
 /* It may be asked after every pair. */
 wb_verdict wb_pairs_verdict(const wb_pairs *pairs, wb_paired_rule rule);

@@ -19,6 +19,11 @@ wb_verdict wb_verdict_for(wb_ratio ratio, double threshold_percent)
     return ratio.high < 1 / limit ? WB_IMPROVED : WB_PASS;
 }
 
+wb_verdict wb_verdict_of_both(wb_verdict one, wb_verdict other)
+{
+    return one > WB_PASS || other > WB_PASS ? WB_MAX(one, other) : WB_MIN(one, other);
+}
+
 double wb_risk_per_point(double risk_percent, size_t points)
 {
     return (risk_percent > 0 ? risk_percent : WB_DEFAULT_RISK_PERCENT) / 100 /
@@ -42,6 +47,17 @@ wb_point_verdict *wb_comparison_add(wb_pool *pool, wb_comparison *comparison, co
     *result =
         (wb_point_verdict){.id = wb_pool_text(pool, "%s", id), .verdict = verdict, .reason = ""};
     return result;
+}
+
+wb_metric_verdict *wb_result_add_metric(wb_pool *pool, wb_point_verdict *result, wb_metric metric)
+{
+    if (result->metrics == NULL) {
+        result->metrics = wb_pool_alloc(pool, 1, sizeof *result->metrics);
+    }
+    wb_metric_verdict *added = wb_pool_alloc(pool, 1, sizeof *added);
+    *added = (wb_metric_verdict){.verdict = WB_INCONCLUSIVE, .reason = ""};
+    result->metrics->of[metric] = added;
+    return added;
 }
 
 void wb_comparison_note(wb_pool *pool, wb_comparison *comparison, const char *format, ...)
@@ -89,7 +105,12 @@ bool wb_comparison_add_unmatched(wb_pool *pool, wb_comparison *comparison,
 /* Among equal verdicts, a point that has no figure is the worst. */
 static double rank_of(const wb_point_verdict *result)
 {
-    return result->ratio.value > 0 ? result->ratio.value : INFINITY;
+    double worst = 0;
+    for (wb_metric metric = 0; metric < WB_METRIC_MISSED; metric++) {
+        const wb_metric_verdict *own = wb_metric_verdict_of(result, metric);
+        worst = own != NULL && own->gated ? fmax(worst, own->ratio.value) : worst;
+    }
+    return result->ratio.value > 0 ? worst : INFINITY;
 }
 
 /* It sorts pointers, so that equals keep their order. */

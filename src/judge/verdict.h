@@ -7,9 +7,14 @@
 #define WB_DEFAULT_RISK_PERCENT 5.0
 #define WB_MAX_RISK_PERCENT 25.0
 
+enum { WB_OLD, WB_NEW, WB_SIDES };
+
 /* Regressed when the whole range is over the threshold, inconclusive when a part is, and improved
  * when all of it is as far on the other side. Exactly at the threshold passes. */
 wb_verdict wb_verdict_for(wb_ratio ratio, double threshold_percent);
+
+/* The worse of the two, but "improved" when one improved and the other passes. */
+wb_verdict wb_verdict_of_both(wb_verdict one, wb_verdict other);
 
 /* One point's share, as a fraction, of the chance that a comparison wrongly says "regressed".
  * A `risk_percent` of 0 stands for the default. */
@@ -21,6 +26,9 @@ wb_comparison *wb_comparison_new(wb_pool *pool, const char *method, double thres
 /* Appends a result without figures. The pointer lasts until the next is added. */
 wb_point_verdict *wb_comparison_add(wb_pool *pool, wb_comparison *comparison, const char *id,
                                     wb_verdict verdict);
+
+/* Gives the result that metric, without figures. */
+wb_metric_verdict *wb_result_add_metric(wb_pool *pool, wb_point_verdict *result, wb_metric metric);
 
 /* Appends a line to `notes`, unless it is there already. */
 void wb_comparison_note(wb_pool *pool, wb_comparison *comparison, const char *format, ...)

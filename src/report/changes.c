@@ -1,6 +1,7 @@
 /* Old against new: the verdicts in the sources, or else those of each result against an earlier. */
 #include "judge/compare.h"
 #include "report/sections.h"
+#include "report/verdict_table.h"
 
 #include <math.h>
 #include <string.h>
@@ -18,6 +19,49 @@ static const char *name_verdict(wb_pool *pool, wb_verdict verdict)
     return wb_pool_text(pool, "%s", wb_verdict_name(verdict).text);
 }
 
+static void add_change_cells(wb_block *table, wb_ratio ratio, const char *reason)
+{
+    wb_add_cell(table, name_change(isfinite(ratio.value) ? ratio.value : 0).text);
+    wb_add_cell(table, ratio.low > 0 && ratio.high > ratio.low && isfinite(ratio.high)
+                           ? wb_pool_text(table->pool, "%s to %s", name_change(ratio.low).text,
+                                          name_change(ratio.high).text)
+                           : WB_NO_FIGURE);
+    wb_add_cell(table, reason);
+}
+
+static void add_metric_row(wb_block *table, const wb_point_verdict *result, wb_metric metric)
+{
+    const wb_metric_verdict *own = wb_metric_verdict_of(result, metric);
+    const char *verdict = name_verdict(table->pool, own->verdict);
+    wb_add_row(table, result->id);
+    wb_add_cell(table, wb_metric_name(metric).text);
+    wb_add_cell(table, verdict)->mark = verdict;
+    wb_add_cell(table, wb_name_metric_figure(own, own->old_value).text);
+    wb_add_cell(table, wb_name_metric_figure(own, own->new_value).text);
+    add_change_cells(table, own->ratio, own->reason);
+}
+
+/* Without --gate, the table of points has the gated figures already. */
+static void add_metric_tables(wb_section *section, const wb_comparison *comparison)
+{
+    static const char columns[] = "Point|Metric|Verdict|>Old|>New|>Change|>Interval|Reason";
+    wb_block *gated = wb_add_table(section, WB_WIDE, "Gated metrics", columns);
+    wb_block *folded = wb_add_table(section, WB_FOLDED, "Gated metrics that pass", columns);
+    wb_block *ungated = wb_add_table(section, WB_WIDE, "Changed, but not gated", columns);
+    const bool many = comparison->result_count * comparison->gate.count > MOST_ROWS;
+    for (size_t at = 0; at < comparison->result_count; at++) {
+        const wb_point_verdict *result = &comparison->results[at];
+        for (wb_metric metric = 0; metric < WB_METRICS; metric++) {
+            const wb_metric_verdict *own = wb_metric_verdict_of(result, metric);
+            if (own != NULL && own->gated && comparison->gate.count > 0) {
+                add_metric_row(many && own->verdict == WB_PASS ? folded : gated, result, metric);
+            } else if (wb_changed_ungated(result, metric)) {
+                add_metric_row(ungated, result, metric);
+            }
+        }
+    }
+}
+
 static void add_tables(wb_section *section, const wb_comparison *comparison)
 {
     static const char columns[] = "Point|Verdict|>Old|>New|>Change|>Interval|Reason";
@@ -25,7 +69,6 @@ static void add_tables(wb_section *section, const wb_comparison *comparison)
     wb_block *folded = wb_add_table(section, WB_FOLDED, "Points that pass", columns);
     for (size_t at = 0; at < comparison->result_count; at++) {
         const wb_point_verdict *result = &comparison->results[at];
-        const wb_ratio ratio = result->ratio;
         const char *verdict = name_verdict(section->pool, result->verdict);
         wb_block *table =
             comparison->result_count > MOST_ROWS && result->verdict == WB_PASS ? folded : shown;
@@ -33,12 +76,7 @@ static void add_tables(wb_section *section, const wb_comparison *comparison)
         wb_add_cell(table, verdict)->mark = verdict;
         wb_add_cell(table, wb_name_time(result->old_ns).text);
         wb_add_cell(table, wb_name_time(result->new_ns).text);
-        wb_add_cell(table, name_change(ratio.value).text);
-        wb_add_cell(table, ratio.low > 0 && ratio.high > ratio.low && isfinite(ratio.high)
-                               ? wb_pool_text(table->pool, "%s to %s", name_change(ratio.low).text,
-                                              name_change(ratio.high).text)
-                               : WB_NO_FIGURE);
-        wb_add_cell(table, result->reason);
+        add_change_cells(table, result->ratio, result->reason);
     }
 }
 
@@ -94,9 +132,8 @@ static void add_verdicts(wb_section *section, wb_section *summary, const char *n
     wb_pool *pool = section->pool;
     const char *title =
         wb_pool_text(pool, "%s: %s", name, wb_verdict_name(comparison->verdict).text);
-    const char *tally =
-        wb_pool_text(pool, "Points: %s, at a threshold of %g%%.", wb_name_tally(pool, comparison),
-                     comparison->threshold_percent);
+    const char *tally = wb_pool_text(pool, "Points: %s, at %s.", wb_name_tally(pool, comparison),
+                                     wb_name_thresholds(pool, comparison));
     if (summary != NULL) {
         wb_add_block(summary, WB_BLOCK_TEXT, WB_WIDE, title)->text = tally;
     }
@@ -112,6 +149,7 @@ static void add_verdicts(wb_section *section, wb_section *summary, const char *n
     }
     add_chart(section, comparison);
     add_tables(section, comparison);
+    add_metric_tables(section, comparison);
     wb_block *aside =
         comparison->notes.count > 0 ? wb_add_block(section, WB_BLOCK_ASIDE, WB_WIDE, "") : NULL;
     for (size_t at = 0; aside != NULL && at < comparison->notes.count; at++) {

@@ -28,6 +28,11 @@ wb_estimate wb_estimate_median_so_far(double *values, size_t count, double risk)
     return estimate;
 }
 
+bool wb_median_so_far_is_bounded(size_t count, double risk)
+{
+    return count > 0 && evidence(0, count) >= -log(risk);
+}
+
 /* The same argument as in evidence(), with three biases in place of a prior. The greatest weight is
  * on a coin that always gives heads, so that such a coin is found out soonest. */
 bool wb_coin_favours_heads(size_t heads, size_t tails, double risk)

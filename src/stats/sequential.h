@@ -12,6 +12,9 @@
  * from -INFINITY to INFINITY. */
 wb_estimate wb_estimate_median_so_far(double *values, size_t count, double risk);
 
+/* Whether that interval has ends. */
+bool wb_median_so_far_is_bounded(size_t count, double risk);
+
 /* Whether a coin that gave these counts favours heads. The chance that this is ever true of a coin
  * that does not, at any count, is at most `risk`. */
 bool wb_coin_favours_heads(size_t heads, size_t tails, double risk);

@@ -7,14 +7,20 @@
 
 enum { POINTS = 36 };
 
-static const wb_paired_rule rule = {10, POINTS, 5};
+static const wb_paired_rule rule = {.threshold_percent = 10, .points = POINTS, .risk_percent = 5};
+
+static void add_times(wb_pairs *pairs, double old_ns, double new_ns)
+{
+    wb_pairs_add(pairs, (wb_metric_figures[]){{.of = {old_ns}, .expected = {true}},
+                                              {.of = {new_ns}, .expected = {true}}});
+}
 
 /* How many pairs of exactly this ratio it takes to get `expected`. */
 static size_t pairs_until(double ratio, wb_paired_rule by, wb_verdict expected)
 {
     wb_pairs pairs = {0};
     while (wb_pairs_verdict(&pairs, by) == WB_INCONCLUSIVE) {
-        wb_pairs_add(&pairs, 1000, 1000 * ratio);
+        add_times(&pairs, 1000, 1000 * ratio);
     }
     assert_int_equal(wb_pairs_verdict(&pairs, by), expected);
     return pairs.count;
@@ -23,9 +29,16 @@ static size_t pairs_until(double ratio, wb_paired_rule by, wb_verdict expected)
 /* n pairs that agree give the evidence C(2n, n) / 2^n, which must reach points / 0.05. */
 TEST(more_points_need_more_pairs)
 {
-    assert_int_equal(pairs_until(1, (wb_paired_rule){10, 1, 5}, WB_PASS), 7);
+    assert_int_equal(
+        pairs_until(1, (wb_paired_rule){.threshold_percent = 10, .points = 1, .risk_percent = 5},
+                    WB_PASS),
+        7);
     assert_int_equal(pairs_until(1, rule, WB_PASS), 13);
-    assert_int_equal(pairs_until(1, (wb_paired_rule){10, 1, 5.0 / POINTS}, WB_PASS), 13);
+    assert_int_equal(
+        pairs_until(
+            1, (wb_paired_rule){.threshold_percent = 10, .points = 1, .risk_percent = 5.0 / POINTS},
+            WB_PASS),
+        13);
 }
 
 TEST(the_threshold_parts_the_verdicts)
@@ -34,14 +47,16 @@ TEST(the_threshold_parts_the_verdicts)
     pairs_until(1.11, rule, WB_REGRESSED);
     pairs_until(0.92, rule, WB_PASS);
     pairs_until(0.90, rule, WB_IMPROVED);
-    pairs_until(1.15, (wb_paired_rule){20, POINTS, 5}, WB_PASS);
+    pairs_until(1.15,
+                (wb_paired_rule){.threshold_percent = 20, .points = POINTS, .risk_percent = 5},
+                WB_PASS);
 }
 
 TEST(pairs_on_both_sides_of_the_threshold_stay_inconclusive)
 {
     wb_pairs pairs = {0};
     for (int at = 0; at < 100; at++) {
-        wb_pairs_add(&pairs, 1000, at % 2 == 0 ? 1000 : 1300);
+        add_times(&pairs, 1000, at % 2 == 0 ? 1000 : 1300);
     }
     wb_pool *pool = wb_pool_new();
     const wb_point_verdict *result =
@@ -65,7 +80,7 @@ static wb_verdict judge_on_a_noisy_host(wb_random *random, double slowdown)
             costs[side] = phase * (1 + 0.04 * wb_random_fraction(random)) *
                           (wb_random_below(random, 10) == 0 ? 1.7 : 1);
         }
-        wb_pairs_add(&pairs, costs[0], costs[1] * slowdown);
+        add_times(&pairs, costs[0], costs[1] * slowdown);
     }
     return wb_pairs_verdict(&pairs, rule);
 }
@@ -111,13 +126,13 @@ static void measure_with_losses(wb_pairs *pairs, wb_random *random, wb_paired_ru
     pairs->invalid_alone[WB_OLD] = pairs->invalid_alone[WB_NEW] = 0;
     while (wb_pairs_want_more(pairs, by)) {
         const double old_ns = wb_random_fraction(random) < old_chance ? 0 : 1000;
-        wb_pairs_add(pairs, old_ns, wb_random_fraction(random) < new_chance ? 0 : 1000);
+        add_times(pairs, old_ns, wb_random_fraction(random) < new_chance ? 0 : 1000);
     }
 }
 
 static int count_verdicts(double old_chance, double new_chance, wb_verdict wanted)
 {
-    const wb_paired_rule alone = {10, 1, 5};
+    const wb_paired_rule alone = {.threshold_percent = 10, .points = 1, .risk_percent = 5};
     wb_random random = {3};
     wb_pairs pairs = {0};
     int count = 0;
@@ -160,11 +175,11 @@ TEST(sides_that_never_give_a_figure_are_found_out_in_a_few_pairs)
 static wb_verdict judge_bursts(wb_random *random, size_t old_percent, size_t new_percent)
 {
     wb_pairs pairs = {0};
-    const wb_paired_rule alone = {10, 1, 5};
+    const wb_paired_rule alone = {.threshold_percent = 10, .points = 1, .risk_percent = 5};
     while (pairs.count < 60 && wb_pairs_want_more(&pairs, alone)) {
         const double was = wb_random_below(random, 100) < old_percent ? 300 : 0;
         const double is = wb_random_below(random, 100) < new_percent ? 300 : 0;
-        wb_pairs_add(&pairs, 1000, 500);
+        add_times(&pairs, 1000, 500);
         wb_delivery_add_pair(&pairs.deliveries,
                              (wb_delivery_counts[]){{1000, {was, was}}, {1000, {is, is}}}, 10);
     }
