@@ -43,6 +43,8 @@ enum {
     SLOW_US,
     SLOW_OF_4,
     CPU_US,
+    SLOWER_PERCENT,
+    AFTER_SEND_NS,
     MEMORY,
     UDP_FLOOR,
     DIGIT,
@@ -75,6 +77,8 @@ static const wb_option options[OPTIONS] = {
     NUMBER("slow_us", "each send() takes this much longer.."),
     NUMBER("slow_of_4", "..in this many processes of four; see `counter`"),
     NUMBER("cpu_us", "each send() uses this much CPU time"),
+    NUMBER("slower_percent", "each send() adds this share of the median time between two"),
+    NUMBER("after_send_ns", "each end stays busy for this long once its message has left"),
     {"memory", WB_OPTION_SIZE, "0", NULL, "each end keeps this much resident"},
     NUMBER("udp_floor", "1 takes the floor of UDP, which a test can slow or break on its own"),
     NUMBER("digit", "each initiator appends this.."),
@@ -100,6 +104,8 @@ typedef struct endpoint {
     int64_t in_phase; /* those of this phase */
     int64_t first_ns;
     int64_t link_free_ns;
+    int64_t resumed_ns; /* when the latest send() went on, after `slower_percent` */
+    int64_t usual_gap_ns;
     bool stalled;
     bool retrying; /* the next send() has had its planted time already */
     long first_faults;
@@ -262,6 +268,24 @@ static bool is_at(const endpoint *self, int option)
     return is_timed(self) && self->in_phase + 1 == self->planted[option];
 }
 
+static int64_t spin_until(int64_t end_ns, int64_t now)
+{
+    while (now < end_ns) {
+        now = clock_ns(CLOCK_MONOTONIC);
+    }
+    return now;
+}
+
+/* Small steps towards each gap follow the median, whatever speed the host has just now. */
+static void slow_in_proportion(endpoint *self, int64_t now)
+{
+    const int64_t gap_ns = now - self->resumed_ns;
+    const int64_t step_ns = self->usual_gap_ns / 32 + 1;
+    self->usual_gap_ns += gap_ns > self->usual_gap_ns ? step_ns : -step_ns;
+    self->resumed_ns =
+        spin_until(now + self->usual_gap_ns * self->planted[SLOWER_PERCENT] / 100, now);
+}
+
 static void take_planted_time(endpoint *self)
 {
     const int64_t *planted = self->planted;
@@ -272,6 +296,7 @@ static void take_planted_time(endpoint *self)
         !self->stalled &&
         (is_at(self, STALL_AT) || (planted[STALL_AT_US] > 0 && age_us >= planted[STALL_AT_US]));
     self->stalled |= stalls;
+    slow_in_proportion(self, now);
     take_time(planted[SLOW_US] + (stalls ? planted[STALL_US] : 0) +
               (is_every(self, TAIL_EVERY) ? planted[TAIL_US] : 0) +
               (age_us < planted[COLD_US] ? planted[COLD_DELAY_US] : 0));
@@ -296,7 +321,14 @@ static wb_status post(const endpoint *self, const void *bytes, size_t length, in
     parcel *out = parcel_at(self, 0);
     *out = (parcel){due_ns, (uint32_t)length, overtaken};
     memcpy(out->bytes, bytes, length);
-    return send(self->fd, out, sizeof *out + length, 0) >= 0 ? WB_OK : fail(self->config);
+    if (send(self->fd, out, sizeof *out + length, 0) < 0) {
+        return fail(self->config);
+    }
+    if (self->planted[AFTER_SEND_NS] > 0) {
+        const int64_t now = clock_ns(CLOCK_MONOTONIC);
+        spin_until(now + self->planted[AFTER_SEND_NS], now);
+    }
+    return WB_OK;
 }
 
 static wb_status send_mark(endpoint *self, const void *bytes, size_t length)
