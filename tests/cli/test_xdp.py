@@ -79,10 +79,10 @@ def udp_socket(host, address, port):
 
 
 @contextlib.contextmanager
-def echo_end(host, own=FAR, peer=NEAR):
+def echo_end(host, own=FAR, peer=NEAR, mode="auto"):
     """An xdp end that no probe has come before. It echoes from FAR_PORT to NEAR_PORT."""
     with started(*host, TOOLS / "echo_end", BUILD / "lib/wirebench/xdp.so", own, FAR_PORT, peer,
-                 f"[{peer}]:{NEAR_PORT}", stdin=subprocess.PIPE) as end:
+                 f"[{peer}]:{NEAR_PORT}", f"mode={mode}", stdin=subprocess.PIPE) as end:
         assert end.stdout.readline() == "ready\n"
         yield end
 
@@ -259,8 +259,8 @@ def test_it_receives_on_every_queue():
         for host, address in zip((near, far), LINK_ADDRESSES):
             run(*host, "ip", "address", "add", f"{address}/24", "dev", "wire")
             run(*host, "ip", "link", "set", "wire", "up")
-        with udp_socket(near, NEAR, NEAR_PORT) as own, echo_end(far) as end:
-            # The ports choose the queue, so these 64 senders reach all four.
+        with udp_socket(near, NEAR, NEAR_PORT) as own, echo_end(far, mode="native") as end:
+            # In native mode the ports choose the queue, so these 64 senders reach all four.
             for port in range(7500, 7564):
                 with udp_socket(near, NEAR, port) as other:
                     other.sendto(b"from another sender", (FAR, FAR_PORT))

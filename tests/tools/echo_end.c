@@ -1,6 +1,6 @@
 /* One end of a transport, with no harness: it echoes messages of up to 1,000 bytes.
- * Usage: echo_end PLUGIN LOCAL_HOST PORT PEER_HOST PEER_ADDRESS
- * It prints "ready", and when its input closes, one line for each counter. */
+ * Usage: echo_end PLUGIN LOCAL_HOST PORT PEER_HOST PEER_ADDRESS OPTION=VALUE
+ * It prints "ready", and when its input closes, one line for each setting and counter. */
 #include "base/clock.h"
 #include "transport/options.h"
 #include "transport/registry.h"
@@ -50,7 +50,9 @@ static wb_status run(char **words, wb_error *error)
     static wb_options options;
     wb_transport table;
     WB_TRY(wb_registry_load(words[0], &table, error));
-    WB_TRY(wb_options_resolve(&table, NULL, 0, &options, error));
+    wb_option_text option;
+    WB_TRY(wb_option_text_parse(words[5], &option, error));
+    WB_TRY(wb_options_resolve(&table, &option, 1, &options, error));
     const uint16_t port = (uint16_t)strtoul(words[2], NULL, 10);
     const wb_config config = {.struct_size = sizeof config,
                               .role = WB_RESPONDER,
@@ -74,8 +76,8 @@ static wb_status run(char **words, wb_error *error)
 
 int main(int argc, char **argv)
 {
-    wb_error error = {"usage: echo_end PLUGIN LOCAL_HOST PORT PEER_HOST PEER_ADDRESS"};
-    if (argc == 6 && run(argv + 1, &error) == WB_OK) {
+    wb_error error = {"usage: echo_end PLUGIN LOCAL_HOST PORT PEER_HOST PEER_ADDRESS OPTION=VALUE"};
+    if (argc == 7 && run(argv + 1, &error) == WB_OK) {
         return EXIT_SUCCESS;
     }
     puts(error.text);
