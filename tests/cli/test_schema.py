@@ -147,6 +147,15 @@ def test_smoke_output_fits():
                             "--offload", "mmsg"), "smoke")
 
 
+def test_trend_output_fits(tmp_path):
+    save(tmp_path, **{f"day{day}": document(
+        latency("udp", 32, 1000 if day < 20 else 2000), latency("shm", 32, 100 * 1.02**day),
+        date=f"2031-03-{day}T04:05:06Z", labels={"commit": f"c{day}"}) for day in range(10, 30)})
+    output = wirebench_json("trend", tmp_path)
+    assert [change["kind"] for change in output["changes"]] == ["drift", "step"]
+    validate(output, "trend")
+
+
 def test_check_output_fits():
     validate(wirebench_json("check", "uds_fs"), "check")
 
