@@ -114,7 +114,11 @@ static void obey(agent *self, wb_pool *pool, const wb_control *order)
             start(self, order);
         }
     } else if (order->type == WB_CONTROL_STOP) {
-        wb_child_dismiss(child, order->abort ? ABORT_GRACE_NS : CLOSE_GRACE_NS);
+        if (order->abort) {
+            wb_child_dismiss(child, ABORT_GRACE_NS);
+        } else {
+            wb_child_let_close(child, CLOSE_GRACE_NS);
+        }
     } else if (order->type != WB_CONTROL_BEAT) {
         if (order->type == WB_CONTROL_FINISH) {
             wb_child_finish(child);
@@ -198,7 +202,7 @@ static int64_t remove_workers(agent *self)
         if (child->kill_at_ns == 0) {
             continue;
         }
-        if (!wb_child_has_ended(child) && wb_now_ns() < child->kill_at_ns) {
+        if (!wb_child_has_ended(child) && !wb_child_is_overdue(child)) {
             next_ns = WB_MIN(next_ns, child->kill_at_ns);
             continue;
         }

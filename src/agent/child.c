@@ -1,6 +1,7 @@
 #include "agent/child.h"
 
 #include "base/file.h"
+#include "host/cpu_wait.h"
 #include "measure/link.h"
 
 #include <fcntl.h>
@@ -122,8 +123,13 @@ bool wb_child_is_hung(wb_child *child)
     const uint64_t beats = atomic_load(&((wb_watch *)child->watch.bytes)->beats);
     child->idle_ticks = beats == child->beats ? child->idle_ticks + 1 : 0;
     child->beats = beats;
+    if (child->idle_ticks == 0 || child->stopped) {
+        return child->idle_ticks >= STOPPED_TICKS;
+    }
+    const int64_t queued_ns = wb_cpu_queued_ns(child->pid);
+    child->queued_ns = child->idle_ticks == 1 ? queued_ns : child->queued_ns;
     return child->idle_ticks >=
-           (child->stopped ? STOPPED_TICKS : WB_SILENCE_SECONDS + child->spare_ticks);
+           WB_SILENCE_SECONDS + child->spare_ticks + (queued_ns - child->queued_ns) / WB_SECOND;
 }
 
 void wb_child_dismiss(wb_child *child, int64_t grace_ns)
@@ -135,6 +141,25 @@ void wb_child_dismiss(wb_child *child, int64_t grace_ns)
         child->kill_at_ns = INT64_MAX;
     }
     child->kill_at_ns = WB_MIN(child->kill_at_ns, wb_now_ns() + grace_ns);
+    child->closing = false;
+}
+
+void wb_child_let_close(wb_child *child, int64_t grace_ns)
+{
+    const bool is_first = child->kill_at_ns == 0;
+    wb_child_dismiss(child, grace_ns);
+    child->closing = is_first;
+    child->queued_ns = wb_cpu_queued_ns(child->pid);
+}
+
+bool wb_child_is_overdue(wb_child *child)
+{
+    if (child->closing && wb_now_ns() >= child->kill_at_ns) {
+        const int64_t queued_ns = wb_cpu_queued_ns(child->pid);
+        child->kill_at_ns += WB_MAX(queued_ns - child->queued_ns, 0);
+        child->queued_ns = queued_ns;
+    }
+    return wb_now_ns() >= child->kill_at_ns;
 }
 
 wb_control wb_child_remove(wb_child *child, wb_error *crash)

@@ -24,6 +24,8 @@ typedef struct wb_child {
     uint64_t beats;
     int idle_ticks;
     int spare_ticks;    /* for a call that waits on a slow link */
+    int64_t queued_ns;  /* its wait for a CPU, when it fell silent or got more time */
+    bool closing;       /* at the end of a sound round */
     int64_t kill_at_ns; /* 0 until it is told to end */
     bool stopped;       /* by a signal */
     bool reaped;
@@ -40,10 +42,17 @@ void wb_child_finish(const wb_child *child);
 /* Closes its channel, and gives it at most `grace_ns` to close its endpoint and exit. */
 void wb_child_dismiss(wb_child *child, int64_t grace_ns);
 
+/* The same, but time in which it waits for a CPU is added. */
+void wb_child_let_close(wb_child *child, int64_t grace_ns);
+
+/* Whether a dismissed worker has had its time. */
+bool wb_child_is_overdue(wb_child *child);
+
 /* Notes what became of the worker, without waiting. Says whether it has ended. */
 bool wb_child_has_ended(wb_child *child);
 
-/* Call once a second. Says whether the worker has made no progress for too long. */
+/* Call once a second. Says whether the worker has made no progress for too long, apart from the
+ * time in which it waited for a CPU. */
 bool wb_child_is_hung(wb_child *child);
 
 /* Kills a dismissed worker if it still runs, and removes its folder. Gives the "ended" message,

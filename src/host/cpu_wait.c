@@ -5,7 +5,9 @@
 #include "host/cgroup.h"
 #include "host/sysfs.h"
 
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Shorter waits are the scheduler's usual work: in all, and for one turn. */
 #define LEAST_WAIT_NS WB_MS
@@ -39,6 +41,14 @@ void wb_cpu_wait_add(wb_cpu_wait *sum, wb_cpu_wait part)
     sum->queued_ns += part.queued_ns;
     sum->throttled_ns += part.throttled_ns;
     sum->turns += part.turns;
+}
+
+int64_t wb_cpu_queued_ns(pid_t pid)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/schedstat", (int)pid);
+    const wb_sysfs_value line = wb_sysfs_read("", path);
+    return strtoll(strchrnul(line.text, ' '), NULL, 10);
 }
 
 bool wb_cpu_was_throttled(wb_cpu_wait cpu)

@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 typedef struct wb_cpu_wait {
     int64_t span_ns;      /* and of that: */
@@ -16,6 +17,9 @@ typedef struct wb_cpu_wait {
 wb_cpu_wait wb_cpu_wait_start(void);
 wb_cpu_wait wb_cpu_wait_since(wb_cpu_wait start);
 void wb_cpu_wait_add(wb_cpu_wait *sum, wb_cpu_wait part);
+
+/* How long the main thread of that process has waited for a CPU so far. */
+int64_t wb_cpu_queued_ns(pid_t pid);
 
 /* Whether a quota, or other work, took enough of the span to spoil the figures. */
 bool wb_cpu_was_throttled(wb_cpu_wait cpu);

@@ -139,7 +139,8 @@ def test_an_emulated_link_carries_every_round_trip(box):
     assert len(results) == 4
     # A loaded host makes the relay late, and so the point invalid, but never makes it quick.
     for point in results:
-        assert point["status"] in ("ok", "invalid") and point["link"]["packets"] >= 40, point
+        assert point["status"] in ("ok", "invalid"), f"{point['id']}: {point['reason']}"
+        assert point["link"]["packets"] >= 40
         assert point["status"] == "invalid" or point["p50_ns"] >= 4e6
 
 
