@@ -180,10 +180,18 @@ static wb_status measure(wb_measuring *self, wb_error *error)
     return wb_run_plan(&self->plan, wb_cli_progress, error);
 }
 
+static error_t share_input(int key, __attribute__((unused)) char *text, struct argp_state *state)
+{
+    if (key == ARGP_KEY_INIT) {
+        state->child_inputs[0] = state->input;
+    }
+    return ARGP_ERR_UNKNOWN;
+}
+
 int wb_command_interop(int argc, char **argv)
 {
-    /* With no parser of its own, argp hands the input to the first child. */
     const struct argp parser = {
+        .parser = share_input,
         .children = (const struct argp_child[]){{.argp = &wb_measuring_flags}, {0}},
         .doc = "Runs every ordered pair of rtps, cyclonedds and fastdds, and checks every byte.\v"
                "Here the defaults are --size 128B,256KiB --wait block --rounds 3 --count 300. "

@@ -46,10 +46,14 @@ static void mark_column(const grid *self, size_t column)
     for (size_t row = 0; row < self->row_count; row++) {
         const bool open = standings[row] == WB_TOO_FEW_ROUNDS || standings[row] == WB_STARVED;
         tied |= standings[row] == WB_TIED;
-        *mark_at(self, row, column) = standings[row] == WB_TIED ? TIED : open ? UNDECIDED : ' ';
+        *mark_at(self, row, column) = (char)(standings[row] == WB_TIED ? TIED
+                                             : open                    ? UNDECIDED
+                                                                       : ' ');
     }
     if (ranking.ranked > 1) {
-        *mark_at(self, ranking.best, column) = ranking.clear ? BEST : tied ? TIED : UNDECIDED;
+        *mark_at(self, ranking.best, column) = (char)(ranking.clear ? BEST
+                                                      : tied        ? TIED
+                                                                    : UNDECIDED);
     }
 }
 
