@@ -47,7 +47,8 @@ set(light habits slurm
           bad_datagrams compare histlog includes isolation manual real_networks released report report_html rtps
           report_topics schema signals tune two_hosts udp_pubsub xdp)
 # These spin or compile on every CPU, so they run one at a time, beside the light ones.
-set(busy many_hosts fanout graph_faults scenario
+set(busy socket_options
+         many_hosts fanout graph_faults scenario
          ab baselines brokers calibration calibration_verdicts lists
          check compatibility ddsperf gate_script install interop large limits load
          plugins roundtrip run smoke plugin_build vendor_settings zenoh languages)
