@@ -50,7 +50,7 @@ set(light habits slurm
 set(busy socket_options
          many_hosts fanout graph_faults scenario
          ab baselines brokers calibration calibration_verdicts lists
-         check compatibility ddsperf gate_script install interop large limits load
+         check compatibility ddsperf gate gate_script install interop large limits load
          plugins roundtrip run smoke plugin_build vendor_settings zenoh languages)
 
 # The label `quick` is for `make check`, which builds no plugins.
