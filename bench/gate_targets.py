@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from . import trend_trials
+from . import bisect_trials, trend_trials
 from .gate_trials import PLANTED_HZ, ROUND_COUNTS, SEND, Outcome, Trial, Trials, attempt
 from .rig import Failure
 from .table import END, markdown_rows, splice
@@ -132,6 +132,7 @@ CASES: dict[str, Callable[[Trials], Outcome]] = {
        partial(compare_all_pairs, rounds) for rounds in ROUND_COUNTS},
     "stored, identical build": stored_identical,
     "stored, `uds_fs` twice as slow": stored_doubled,
+    **bisect_trials.CASES,
     **trend_trials.CASES,
     "`sweep` of `udp`, p99 under 200 µs, idle host": idle_sweeps,
     f"`sweep` of a plugin that carries {PLANTED_HZ:,} Hz": planted_sweep}

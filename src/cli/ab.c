@@ -120,11 +120,11 @@ static wb_status open_sides(const wb_ab_request *asked, wb_plan plans[WB_SIDES],
 {
     const wb_session_config config = {.where = wb_selection_first(&asked->selection),
                                       .interrupted = wb_cli_catch_interrupts()};
-    const char *transports[WB_SIDES];
+    const char *plugin = NULL;
     for (int at = 0; at < WB_SIDES; at++) {
         const wb_side *side = &asked->sides[at];
         plans[at].pool = wb_cli_pool();
-        const wb_status status = wb_side_open(side, config, &plans[at], &transports[at], error);
+        const wb_status status = wb_side_open(side, config, &plans[at], &plugin, error);
         if (status != WB_OK) {
             if (status == WB_BAD_INPUT && side->words != NULL && side->words[0] != NULL) {
                 explain_shell_syntax(side->words[0], error);
@@ -134,7 +134,7 @@ static wb_status open_sides(const wb_ab_request *asked, wb_plan plans[WB_SIDES],
         }
     }
     wb_selection selection = asked->selection;
-    WB_TRY(wb_sides_select_plugin(transports, &selection, error));
+    WB_TRY(plugin != NULL ? wb_sides_select_plugin(plugin, &selection, error) : WB_OK);
     for (int at = 0; at < WB_SIDES; at++) {
         const wb_status status = plan_side(asked, selection, &plans[at], error);
         if (status != WB_OK) {
@@ -169,6 +169,15 @@ static void warn_of_ignored_flags(const wb_ab_request *asked, const wb_plan *pla
     }
 }
 
+static void say_warnings(const wb_ab_request *asked, const wb_warnings *warnings)
+{
+    for (size_t at = 0; at < warnings->count; at++) {
+        if (!asked->may_be_same || strcmp(warnings->items[at].kind, "same_plugin") != 0) {
+            wb_cli_warn(warnings->items[at].kind, "%s", warnings->items[at].text);
+        }
+    }
+}
+
 wb_status wb_cli_ab_measure(const wb_ab_request *asked, wb_comparison **verdicts, wb_error *error)
 {
     wb_ab_rule how = asked->how;
@@ -187,7 +196,7 @@ wb_status wb_cli_ab_measure(const wb_ab_request *asked, wb_comparison **verdicts
         wb_plan_free(&sides[side]);
     }
     if (status == WB_OK) {
-        wb_cli_warn_all(&(*verdicts)->warnings);
+        say_warnings(asked, &(*verdicts)->warnings);
         (*verdicts)->warnings = *wb_cli_warnings();
         (*verdicts)->labels = *wb_cli_labels();
     }
@@ -252,10 +261,7 @@ static const struct argp parser = {
            "With nothing selected it measures the plugin, or else the send points. "
            "Here --count and --duration are those of one round, and --rounds is the most valid "
            "pairs that a point gets.\n\n"
-           "Exits 0 for a pass, 1 for a regression, 4 when it cannot decide.\n\n"
-           "Examples:\n"
-           "  wirebench ab --old v1/mine.so --new v2/mine.so --bench rtt --size 64\n"
-           "  wirebench ab --old old/bin/wirebench --new build/bin/wirebench",
+           "Exits 0 for a pass, 1 for a regression, 4 when it cannot decide.",
     .children = (const struct argp_child[]){{.argp = &wb_ab_flags}, {0}}};
 
 int wb_command_ab(int argc, char **argv)

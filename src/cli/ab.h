@@ -12,6 +12,7 @@ typedef struct wb_ab_request {
     wb_ab_rule how;
     wb_document unsettled; /* its schema is 0 without --settle */
     const char *only;      /* the id of the one point to measure, or NULL */
+    bool may_be_same;      /* two equal builds are no mistake, and get no warning */
     const char *scenario;
     const char *out;
     bool json;

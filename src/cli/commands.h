@@ -12,6 +12,7 @@ int wb_command_compare(int argc, char **argv);
 int wb_command_ab(int argc, char **argv);
 int wb_command_trend(int argc, char **argv);
 int wb_command_gate(int argc, char **argv);
+int wb_command_bisect(int argc, char **argv);
 int wb_command_report(int argc, char **argv);
 int wb_command_tune(int argc, char **argv);
 int wb_command_ddsperf(int argc, char **argv);

@@ -68,10 +68,7 @@ static const struct argp parser = {
            "Both are built in temporary copies, so the repository stays as it is. Uncommitted and "
            "untracked files count, and ignored ones do not.\n\n"
            "Exits 0 for a pass, 1 for a regression, 2 when a side does not build, 4 when it cannot "
-           "decide.\n\n"
-           "Examples:\n"
-           "  wirebench gate --base main --build make --plugin mine.so --size 64\n"
-           "  wirebench gate --base HEAD --plugin mine.py --summary summary.md",
+           "decide.",
     .children =
         (const struct argp_child[]){{.argp = &wb_recipe_flags}, {.argp = &wb_ab_flags}, {0}}};
 

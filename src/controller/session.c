@@ -256,7 +256,7 @@ uint32_t wb_session_level(const wb_session *session)
     return WB_MAX(level, 1);
 }
 
-static const wb_transport_info *find(const wb_known_transports *known, const char *name)
+static wb_transport_info *find(const wb_known_transports *known, const char *name)
 {
     for (size_t at = 0; at < known->count; at++) {
         if (strcmp(known->items[at]->name, name) == 0) {
@@ -314,4 +314,9 @@ wb_status wb_session_transport(wb_session *session, wb_role role, const char *na
     }
     *info = *WB_APPEND(session->pool, known->items, known->count) = found;
     return WB_OK;
+}
+
+void wb_session_rename_transport(wb_session *session, const char *from, const char *to)
+{
+    find(&session->transports[WB_INITIATOR], from)->name = to;
 }

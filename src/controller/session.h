@@ -76,6 +76,9 @@ uint32_t wb_session_level(const wb_session *session);
 wb_status wb_session_transport(wb_session *session, wb_role role, const char *name,
                                const wb_transport_info **info, wb_error *error);
 
+/* Gives another name to a plugin that was loaded here by its path. `to` outlives the session. */
+void wb_session_rename_transport(wb_session *session, const char *from, const char *to);
+
 /* Measures one more round of an open point, in fresh processes. A round that goes wrong closes the
  * point and is still WB_OK. Any other status ends the run: an agent is lost, the run was
  * interrupted, or (WB_BAD_INPUT) the user's settings cannot be had. */

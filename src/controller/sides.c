@@ -79,7 +79,6 @@ static wb_status words_for_plugin(wb_pool *pool, const wb_side *side, char *cons
 wb_status wb_side_open(const wb_side *side, wb_session_config config, wb_plan *plan,
                        const char **transport, wb_error *error)
 {
-    *transport = NULL;
     config.program = side->words;
     if (side->plugin == NULL) {
         return wb_session_open(plan->pool, &config, &plan->session, error);
@@ -88,23 +87,14 @@ wb_status wb_side_open(const wb_side *side, wb_session_config config, wb_plan *p
     WB_TRY(words_for_plugin(plan->pool, side, &config.program, error));
     WB_TRY(wb_session_open(plan->pool, &config, &plan->session, error));
     WB_TRY(wb_session_transport(plan->session, WB_INITIATOR, side->plugin, &info, error));
-    *transport = info->name;
+    *transport = *transport != NULL ? *transport : info->name;
+    wb_session_rename_transport(plan->session, info->name, *transport);
     return WB_OK;
 }
 
-wb_status wb_sides_select_plugin(const char *const transports[2], wb_selection *selection,
-                                 wb_error *error)
+wb_status wb_sides_select_plugin(const char *transport, wb_selection *selection, wb_error *error)
 {
-    const wb_value name = {.text = transports[0] != NULL ? transports[0] : transports[1]};
-    if (name.text == NULL) {
-        return WB_OK;
-    }
-    if (transports[1] != NULL && strcmp(name.text, transports[1]) != 0) {
-        return wb_fail(error, WB_BAD_INPUT,
-                       "the old plugin calls itself %s and the new one %s, so they have no point "
-                       "in common; `wirebench run` measures two transports side by side",
-                       name.text, transports[1]);
-    }
+    const wb_value name = {.text = transport};
     wb_selection_default(selection, WB_SETTING_transport, name);
     const wb_setting_id ids[] = {WB_SETTING_transport, WB_SETTING_peer_transport};
     for (size_t at = 0; at < WB_COUNT(ids); at++) {

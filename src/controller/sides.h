@@ -17,15 +17,14 @@ typedef struct wb_side {
 wb_side wb_side_of_words(wb_pool *pool, const char *name, char *const *words);
 
 /* Opens the session of a plan that has its pool, and loads the plugin. Its folder comes first in
- * LD_LIBRARY_PATH, so that a library beside it is taken before an installed one. `transport` gets
- * the plugin's name, or NULL. */
+ * LD_LIBRARY_PATH, so that a library beside it is taken before an installed one. `transport` is
+ * NULL until a side has a plugin, and then gets its name. The second plugin takes the name of the
+ * first, so that their points match. */
 wb_status wb_side_open(const wb_side *side, wb_session_config config, wb_plan *plan,
                        const char **transport, wb_error *error);
 
-/* Makes the sides' plugin the default transport. WB_BAD_INPUT when the two have different names, or
- * when the selection leaves the plugin out. */
-wb_status wb_sides_select_plugin(const char *const transports[2], wb_selection *selection,
-                                 wb_error *error);
+/* Makes that plugin the default transport. WB_BAD_INPUT when the selection leaves it out. */
+wb_status wb_sides_select_plugin(const char *transport, wb_selection *selection, wb_error *error);
 
 /* As wb_plan_select(), but the selection's count or duration is that of one round. A selection
  * that leaves everything open gives the `send` points, which a shared host can decide quickly. */

@@ -2,6 +2,7 @@
 
 #include "repository/process.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -129,5 +130,9 @@ const char *wb_git_describe(const wb_repository *repository, const char *commit)
     wb_git_line(repository,
                 WB_WORDS("log", "-1", "--no-show-signature", "--format=%s", commit, "--"), &subject,
                 &unknown);
-    return wb_pool_text(repository->pool, "%.12s (%s)", commit, subject);
+    char *text = (char *)wb_pool_text(repository->pool, "%.12s (%.200s)", commit, subject);
+    for (char *at = text; *at != '\0'; at++) {
+        *at = iscntrl((unsigned char)*at) ? (char)'?' : *at;
+    }
+    return text;
 }

@@ -7,7 +7,7 @@ import signal
 
 import pytest
 
-from support import (TEST_PLUGINS, WIREBENCH, namespace, points, run, started, wait_until,
+from support import (SOURCE, TEST_PLUGINS, WIREBENCH, namespace, points, run, started, wait_until,
                      wirebench, wirebench_json)
 
 PLAIN = shlex.quote(str(WIREBENCH))
@@ -98,6 +98,14 @@ def test_a_plugin_file_is_a_side_and_the_default_selection(tmp_path):
     for more, cause in ((("--new", "v3/mine.so"), "--new: cannot load the plugin v3/mine.so"),
                         (("--new", "v2/mine.so", "--transport", "udp"), "leaves out the plugin")):
         assert cause in wirebench(*words, *more, cwd=tmp_path, expect=2).stderr
+
+
+def test_two_python_plugins_match_whatever_their_files_are_called(tmp_path):
+    for name in "before.py", "after.py":
+        shutil.copy(SOURCE / "examples/python/datagrams.py", tmp_path / name)
+    verdicts = wirebench_json("ab", "--old", "before.py", "--new", "after.py", "--bench", "rtt",
+                              "--size", 32, "--count", 20, "--rounds", 1, cwd=tmp_path, expect=4)
+    assert [(each["id"], each["pairs"]) for each in verdicts["results"]] == [("before_rtt/32B", 1)]
 
 
 def test_a_python_script_that_starts_a_wirebench_is_no_plugin(tmp_path):

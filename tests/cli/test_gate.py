@@ -113,7 +113,7 @@ def test_a_python_plugin_needs_no_build(repository):
     repository.commit("second")
     done = repository.wirebench("gate", "--base", "main", "--plugin", "mine.py", "--bench", "rtt",
                                 "--size", 32, "--count", 20, "--rounds", 1, "--json", expect=4)
-    assert points(json.loads(done.stdout))["datagrams_rtt/32B"]["pairs"] == 1
+    assert points(json.loads(done.stdout))["mine_rtt/32B"]["pairs"] == 1
 
 
 def test_the_cache_serves_the_same_commit_and_command_only(repository, tmp_path):
@@ -183,7 +183,7 @@ def commands_of(template, opening):
 def test_the_workflow_templates_judge_a_proposed_change(repository, tmp_path, template, opening):
     base = repository.git("rev-parse", "HEAD")
     repository.git("checkout", "-b", "topic")
-    repository.plant("cpu_us=200")
+    repository.plant("cpu_us=1000")
     repository.commit("proposed")
     repository.commit("and more")
     if template == "github.yml":

@@ -12,18 +12,15 @@ from documents import bare_point, document, latency, save
 from support import SOURCE, run, wirebench, wirebench_json
 
 STAND_IN = """#!/bin/bash
-[[ $* == *--settle* ]] && echo settle >>calls || echo "$1" >>calls
+[[ $* == *--settle* ]] && echo settle >>calls || echo "${1/gate/ab}" >>calls
 echo "$*" >>commands
-[[ $1 == ab ]] || { echo "$RUN_WRITES" >"$5"; exit "$RUN"; }
-eval "$3" --commit >old-commit
+[[ $1 == gate ]] || { echo "$RUN_WRITES" >"$5"; exit "$RUN"; }
+git log -1 --format=%s "$3" >old-commit
 codes=($AB)
 exit "${codes[$(grep -vc run calls) - 1]}"
 """
 STAND_IN_MAKEFILE = """all:
-\tmkdir -p "$(BUILD)/bin"
-\tsed "2i [[ \\$$1 != --commit ]] || exec echo $$(git log -1 --format=%s)" stand-in \\
-\t  >"$(BUILD)/bin/wirebench"
-\tchmod +x "$(BUILD)/bin/wirebench"
+\tinstall -D stand-in "$(BUILD)/bin/wirebench"
 """
 
 
