@@ -122,6 +122,8 @@ static void obey(agent *self, wb_pool *pool, const wb_control *order)
     } else if (order->type != WB_CONTROL_BEAT) {
         if (order->type == WB_CONTROL_FINISH) {
             wb_child_finish(child);
+        } else if (order->type == WB_CONTROL_INTERRUPT) {
+            wb_child_interrupt(child);
         }
         wb_channel_relay(&self->controller, &child->channel);
     }

@@ -107,6 +107,11 @@ void wb_child_finish(const wb_child *child)
     atomic_store(&((wb_watch *)child->watch.bytes)->stop, true);
 }
 
+void wb_child_interrupt(const wb_child *child)
+{
+    ((wb_watch *)child->watch.bytes)->interrupted = 1;
+}
+
 bool wb_child_has_ended(wb_child *child)
 {
     int status;

@@ -48,6 +48,9 @@ void wb_child_let_close(wb_child *child, int64_t grace_ns);
 /* Whether a dismissed worker has had its time. */
 bool wb_child_is_overdue(wb_child *child);
 
+/* Has it end its timed part early, and report as usual. */
+void wb_child_interrupt(const wb_child *child);
+
 /* Notes what became of the worker, without waiting. Says whether it has ended. */
 bool wb_child_has_ended(wb_child *child);
 

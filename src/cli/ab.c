@@ -163,6 +163,9 @@ static void warn_of_ignored_flags(const wb_ab_request *asked, const wb_plan *pla
         two_ends = two_ends || wb_bench_has_two_ends(plan->items[at]->bench);
     }
     const wb_spec given = wb_selection_first(&asked->selection);
+    if (given.timeline_ns > 0) {
+        wb_cli_warn("ignored", "--timeline is ignored: a verdict has no room for one; use `run`");
+    }
     if (given.quick && (!two_ends || given.count > 0 || given.duration_ns > 0)) {
         wb_cli_warn("ignored", "--quick is ignored: in `ab` it only shortens the default rounds of "
                                "rtt and stream");

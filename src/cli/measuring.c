@@ -86,7 +86,9 @@ wb_status wb_measuring_start(wb_measuring *self, wb_error *error)
     self->plan.pool = wb_cli_pool();
     self->config.where = wb_selection_first(&self->selection);
     self->config.interrupted = wb_cli_catch_interrupts();
+    self->config.keeps_interrupted_round = true;
     self->config.say_lost = say_lost;
+    self->config.say_progress = wb_cli_progress_in_round;
     if (self->selection.scenario == NULL) {
         drop_idle_hosts(&self->selection, &self->config);
     }

@@ -5,7 +5,7 @@
 
 #include "model/control.h"
 
-#define WB_MAX_LINE_BYTES (4 * WB_MIB)
+#define WB_MAX_LINE_BYTES (64 * WB_MIB)
 
 /* Starts as {.in = .., .out = ..}. */
 typedef struct wb_channel {

@@ -2,6 +2,7 @@
 
 #include "codec/graph.h"
 #include "codec/point.h"
+#include "codec/timeline.h"
 
 #define OPTION(key, member) WB_KEY(key, wb_option, member)
 
@@ -71,6 +72,8 @@ static const wb_key node_report_keys[] = {
     {REPORT(lateness), WB_KEY_TEXT},
     {REPORT(trouble), WB_KEY_TEXT},
     {REPORT(trips), WB_KEY_INTEGERS},
+    {REPORT(interrupted), WB_KEY_FLAG},
+    {REPORT(timeline), WB_KEY_OBJECT, .layout = &wb_node_timeline_layout},
     {REPORT(timed), WB_KEY_TEXT},
     {REPORT(settings), WB_KEY_FIELDS},
     {REPORT(counters), WB_KEY_FIELDS},
@@ -127,6 +130,9 @@ static const wb_key job_keys[] = {
     {JOB("duration_ns", budget.duration_ns), WB_KEY_COUNT},
     {JOB("warmup_ns", budget.warmup_ns), WB_KEY_COUNT},
     {JOB("floorless", budget.floorless), WB_KEY_FLAG},
+    {JOB("interval_ns", timeline.interval_ns), WB_KEY_COUNT},
+    {JOB("offset_ns", timeline.offset_ns), WB_KEY_COUNT},
+    {JOB("intervals", timeline.intervals), WB_KEY_COUNT},
     {JOB("responder", responder), WB_KEY_FLAG},
     {JOB("alone", single_process), WB_KEY_FLAG},
     {JOB("service", service), WB_KEY_FLAG},

@@ -33,3 +33,49 @@ static const wb_key spike_keys[] = {
     {SPIKE(evidence), WB_KEY_FIELDS}};
 const wb_layout wb_spike_layout = {WB_LAYOUT(spike_keys, wb_spike),
                                    .other = offsetof(wb_spike, other)};
+
+#define RECORDED(member) WB_KEY(#member, wb_recorded_interval, member)
+
+static const wb_key recorded_keys[] = {
+    {RECORDED(t_ns), WB_KEY_COUNT},   {RECORDED(sent), WB_KEY_COUNT},
+    {RECORDED(n), WB_KEY_COUNT},      {RECORDED(min_ns), WB_KEY_COUNT},
+    {RECORDED(max_ns), WB_KEY_COUNT}, {RECORDED(first_bin), WB_KEY_COUNT},
+    {RECORDED(bins), WB_KEY_INTEGERS}};
+static const wb_layout recorded_layout = {WB_LAYOUT(recorded_keys, wb_recorded_interval)};
+
+#define STALL(member) WB_KEY(#member, wb_stall, member), WB_KEY_COUNT
+
+static const wb_key stall_keys[] = {
+    {STALL(from_ns)}, {STALL(to_ns)}, {STALL(t_ns)}, {STALL(latency_ns)}, {STALL(samples)}};
+static const wb_layout stall_layout = {WB_LAYOUT(stall_keys, wb_stall)};
+
+#define RECORDING(member) WB_KEY(#member, wb_recording, member)
+
+static const wb_key recording_keys[] = {
+    {RECORDING(topic), WB_KEY_COUNT},
+    {RECORDING(interval_ns), WB_KEY_COUNT},
+    {RECORDING(latest_ns), WB_KEY_COUNT},
+    {RECORDING(intervals), WB_KEY_LIST, .layout = &recorded_layout},
+    {RECORDING(stalls), WB_KEY_LIST, .layout = &stall_layout}};
+static const wb_layout recording_layout = {WB_LAYOUT(recording_keys, wb_recording)};
+
+#define WINDOW(member) WB_KEY(#member, wb_window, member)
+#define GAINED(member) {WB_KEY(#member, wb_window, gained.member), WB_KEY_COUNT},
+
+static const wb_key window_keys[] = {
+    {WINDOW(from_ns), WB_KEY_INTEGER},        {WINDOW(to_ns), WB_KEY_INTEGER},
+    {WINDOW(repairs), WB_KEY_COUNT},          {WINDOW(sending_ns), WB_KEY_COUNT},
+    {WINDOW(usual_queued_ns), WB_KEY_COUNT},  {WINDOW(usual_faults), WB_KEY_COUNT},
+    {WINDOW(usual_interrupts), WB_KEY_COUNT}, WB_COUNTERS(GAINED)};
+static const wb_layout window_layout = {WB_LAYOUT(window_keys, wb_window)};
+
+#define NODE(member) WB_KEY(#member, wb_node_timeline, member)
+
+static const wb_key node_keys[] = {{NODE(recordings), WB_KEY_LIST, .layout = &recording_layout},
+                                   {NODE(windows), WB_KEY_LIST, .layout = &window_layout},
+                                   {NODE(forgotten_ns), WB_KEY_COUNT},
+                                   {NODE(may_sleep), WB_KEY_FLAG},
+                                   {NODE(reads_cpus), WB_KEY_FLAG},
+                                   {NODE(is_guest), WB_KEY_FLAG},
+                                   {NODE(has_threads), WB_KEY_FLAG}};
+const wb_layout wb_node_timeline_layout = {WB_LAYOUT(node_keys, wb_node_timeline)};

@@ -13,6 +13,11 @@
 
 #define EXIT_GRACE_NS (2 * WB_SECOND)
 #define EXIT_POLL_NS (200 * WB_US)
+/* A round that is interrupted sooner has too little to weigh as much as the others. */
+#define WORTH_KEEPING_NS (250 * WB_MS)
+/* For the news to reach every node of a graph, and then for all to drain and report. */
+#define CUT_LEAD_NS (300 * WB_MS)
+#define CUT_GRACE_NS (5 * WB_SECOND)
 
 /* A launcher may ask for a password, or wait in a queue. */
 enum { LAUNCH_SECONDS = 120, PIPE_BYTES = 256 << 10 };
@@ -28,7 +33,12 @@ wb_status wb_agents_spawn(wb_agent_pool *self, const char *name, bool launched, 
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, input[0], STDIN_FILENO);
     posix_spawn_file_actions_adddup2(&actions, output[1], STDOUT_FILENO);
+    /* Ctrl-C reaches a launcher too, which has to stay for the samples of the round in hand. It
+     * cannot have a process group of its own, since it may ask for a password. */
+    struct sigaction before;
+    sigaction(SIGINT, launched ? &(struct sigaction){.sa_handler = SIG_IGN} : NULL, &before);
     fault = fault != 0 ? fault : posix_spawnp(&pid, words[0], &actions, NULL, words, environ);
+    sigaction(SIGINT, &before, NULL);
     posix_spawn_file_actions_destroy(&actions);
     close(input[0]);
     close(output[1]);
@@ -163,6 +173,10 @@ static void tick(wb_agent_pool *self)
             wb_agents_lose(self, agent, "has stopped answering");
         }
     }
+    if (self->say_progress != NULL && self->round_from_ns != 0) {
+        const double done_ns = (double)WB_MIN(wb_now_ns() - self->round_from_ns, self->round_ns);
+        self->say_progress(done_ns / (double)WB_MAX(self->round_ns, 1));
+    }
 }
 
 static void listen_once(wb_agent_pool *self)
@@ -185,10 +199,27 @@ static void listen_once(wb_agent_pool *self)
     }
 }
 
+/* After an interrupt: has the workers end their timed part, and says whether to wait for that. */
+static bool winds_down(wb_agent_pool *self)
+{
+    const int64_t timed_ns = wb_now_ns() - self->timed_from_ns;
+    if (!self->keeps_interrupted_round || self->timed_from_ns == 0 || timed_ns < WORTH_KEEPING_NS) {
+        return false;
+    }
+    if (self->cut_ns == 0) {
+        self->cut_ns = timed_ns + CUT_LEAD_NS;
+        for (size_t at = 0; at < self->worker_count; at++) {
+            wb_agents_tell(self, &self->workers[at],
+                           (wb_control){.type = WB_CONTROL_INTERRUPT, .time_ns = self->cut_ns});
+        }
+    }
+    return !self->broken && timed_ns < self->cut_ns + CUT_GRACE_NS;
+}
+
 static wb_status check_broken(wb_agent_pool *self, wb_error *error)
 {
     /* The same signal may have ended a launcher, so it comes before a lost agent. */
-    if (self->interrupted != NULL && *self->interrupted != 0) {
+    if (self->interrupted != NULL && *self->interrupted != 0 && !winds_down(self)) {
         self->broken = true;
         wb_error_set(&self->cause, "interrupted");
     }
@@ -200,6 +231,12 @@ wb_status wb_agents_listen(wb_agent_pool *self, wb_error *error)
     WB_TRY(check_broken(self, error));
     listen_once(self);
     return WB_OK;
+}
+
+wb_status wb_agents_end_round(wb_agent_pool *self, wb_error *error)
+{
+    self->timed_from_ns = self->round_from_ns = 0;
+    return self->cut_ns > 0 ? check_broken(self, error) : WB_OK;
 }
 
 void wb_agents_dismiss(wb_agent_pool *self, wb_worker *worker, bool abort)

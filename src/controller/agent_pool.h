@@ -43,6 +43,14 @@ typedef struct wb_agent_pool {
     wb_worker workers[WB_MAX_WORKERS];
     size_t worker_count;
     const volatile sig_atomic_t *interrupted;
+    /* While this is not 0, an interrupt may end the round's timed part early, and so keep its
+     * samples. It is when that part begins, or thereabouts. */
+    int64_t timed_from_ns;
+    int64_t cut_ns; /* how far into the timed part an interrupt ends it; 0 for none */
+    bool keeps_interrupted_round;
+    void (*say_progress)(double share); /* optional: called each second of a round */
+    int64_t round_from_ns;              /* 0 between rounds */
+    int64_t round_ns;                   /* as planned; 0 when unknown */
     int64_t tick_at;
     bool outlives_far_hosts; /* for now, losing a launched agent fails only its own workers */
     void (*say_lost)(const char *cause); /* optional: hears of such a loss */
@@ -76,6 +84,9 @@ void wb_agents_tell(wb_agent_pool *self, const wb_worker *worker, wb_control mes
 
 /* Waits for the next messages, for a second at most. It fails once all is broken. */
 wb_status wb_agents_listen(wb_agent_pool *self, wb_error *error);
+
+/* Says that the round in hand is over. It fails if an interrupt has cut that short. */
+wb_status wb_agents_end_round(wb_agent_pool *self, wb_error *error);
 
 /* Has the worker ended, without waiting. How it ends is then the caller's business. */
 void wb_agents_dismiss(wb_agent_pool *self, wb_worker *worker, bool abort);

@@ -30,7 +30,9 @@ bool wb_setting_applies(wb_ends ends, const wb_spec *spec, wb_setting_id id)
 {
     const wb_bench *bench = wb_bench_named(spec->bench);
     const bool one_in_flight = bench->pattern == WB_PATTERN_RTT && spec->rate_hz == 0;
-    return wb_bench_takes(bench, id) && !(id == WB_SETTING_window && one_in_flight) &&
+    const bool has_samples = bench->has_graph || !bench->counts_throughput || spec->rate_hz > 0;
+    return wb_bench_takes(bench, id) && (id != WB_SETTING_timeline_ns || has_samples) &&
+           !(id == WB_SETTING_window && one_in_flight) &&
            !(id == WB_SETTING_batch && !EITHER(ends, batches));
 }
 

@@ -1,5 +1,6 @@
 #include "controller/exchange.h"
 
+#include "base/clock.h"
 #include "base/random.h"
 
 #include <inttypes.h>
@@ -109,6 +110,10 @@ wb_status wb_exchange_join(wb_agent_pool *agents, wb_exchange *exchange, wb_erro
 static wb_status conduct(wb_agent_pool *agents, wb_exchange *self, wb_error *error)
 {
     WB_TRY(wb_exchange_join(agents, self, error));
+    const wb_job *job = &self->nodes[self->node_count - 1].job;
+    if (!job->floor && job->probe == WB_PROBE_NONE) {
+        agents->timed_from_ns = wb_now_ns() + job->budget.warmup_ns;
+    }
     for (size_t at = self->node_count; at-- > 0;) {
         if (self->nodes[at].opened != NULL) {
             wb_agents_tell(agents, self->nodes[at].worker, (wb_control){.type = WB_CONTROL_GO});

@@ -14,7 +14,9 @@ typedef struct wb_round_node {
     const wb_control *opened; /* these two are NULL until they have come */
     const wb_node_report *report;
     const char *failure;             /* in a graph: what happened to it, as "hung"; or NULL */
-    uint64_t earlier_peak_rss_bytes; /* before it was restarted */
+    uint64_t earlier_peak_rss_bytes; /* before it was restarted, as are the next */
+    const wb_node_timeline **earlier_lives;
+    size_t earlier_life_count;
 } wb_round_node;
 
 /* Two nodes that exchange addresses, by their places. */

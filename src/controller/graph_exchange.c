@@ -134,13 +134,20 @@ static wb_status reconnect(const conductor *self, size_t target)
     return WB_OK;
 }
 
+static bool is_cut_off(const conductor *self, uint32_t event)
+{
+    return self->agents->cut_ns > 0 && self->graph->events[event].at_ns > self->agents->cut_ns;
+}
+
 /* The node ends by itself at the event's time, and leaves a report for its next life. */
 static wb_status restart(const conductor *self, uint32_t event)
 {
     const size_t target = self->graph->events[event].target;
     wb_round_node *node = &self->nodes[target];
-    WB_TRY(await(self, node, WB_CONTROL_REPORT));
-    if (node->failure != NULL) {
+    while (is_running(node) && !is_cut_off(self, event)) {
+        WB_TRY(tend(self));
+    }
+    if (node->failure != NULL || is_cut_off(self, event)) {
         return WB_OK;
     }
     wb_agents_dismiss(self->agents, node->worker, true);
@@ -148,6 +155,8 @@ static wb_status restart(const conductor *self, uint32_t event)
         WB_TRY(tend(self));
     }
     node->report = &mail(node, WB_CONTROL_REPORT)->report;
+    *WB_APPEND(self->agents->pool, node->earlier_lives, node->earlier_life_count) =
+        node->report->timeline;
     node->earlier_peak_rss_bytes =
         WB_MAX(node->earlier_peak_rss_bytes, node->report->peak_rss_bytes);
     for (size_t other = 0; other < self->count; other++) {
@@ -164,6 +173,10 @@ static wb_status restart(const conductor *self, uint32_t event)
     wb_exchange_tell_open(self->agents, self->exchange, node);
     WB_TRY(await(self, node, WB_CONTROL_OPENED));
     node->opened = mail(node, WB_CONTROL_OPENED);
+    if (self->agents->cut_ns > 0) {
+        wb_agents_tell(self->agents, node->worker,
+                       (wb_control){.type = WB_CONTROL_INTERRUPT, .time_ns = self->agents->cut_ns});
+    }
     return is_running(node) ? reconnect(self, target) : WB_OK;
 }
 
@@ -244,7 +257,8 @@ static wb_status conduct(conductor *self)
     const int64_t lead_ns = LEAD_NS + (int64_t)self->count * LEAD_NS_PER_NODE +
                             2 * WB_MAX(roll_ns, wb_clocks_control_trip_ns(self->links));
     self->start_ns = wb_now_ns() + lead_ns;
-    wb_emulation_time_cuts(self->emulation, self->start_ns + self->nodes->job.budget.warmup_ns);
+    agents->timed_from_ns = self->start_ns + self->nodes->job.budget.warmup_ns;
+    wb_emulation_time_cuts(self->emulation, agents->timed_from_ns);
     for (wb_round_node *node = self->exchange->nodes; node < self->nodes + self->count; node++) {
         tell_start(self, node);
     }
@@ -297,6 +311,7 @@ wb_status wb_graph_exchange_measure(wb_agent_pool *agents, wb_pool *pool, wb_gra
     WB_TRY(map_clocks(agents, self, error));
     agents->pool = pool;
     wb_status status = conduct(&round);
+    self->cut_ns = agents->cut_ns;
     for (size_t at = 0; status != WB_OK && at < count && round.nodes[at].worker != NULL; at++) {
         wb_agents_tell(agents, round.nodes[at].worker,
                        (wb_control){.type = WB_CONTROL_STOP, .abort = true});

@@ -15,6 +15,7 @@ typedef struct wb_graph_exchange {
     wb_emulation emulation;
     bool addresses_change; /* at a node whose neighbour restarts */
 
+    int64_t cut_ns;         /* how far into the timed part an interrupt ended it; 0 for none */
     int64_t clock_error_ns; /* of a latency between the two worst clocks; 0 with one clock */
 } wb_graph_exchange;
 

@@ -4,6 +4,7 @@
 #include "controller/graph_plan.h"
 #include "controller/libraries.h"
 #include "controller/session_internal.h"
+#include "controller/timeline_rounds.h"
 #include "controller/topic.h"
 
 /* Beyond what --warmup asks for. A paced topic needs a few periods to warm its path. */
@@ -205,11 +206,12 @@ static size_t count_lost_hosts(const wb_session *session)
 }
 
 /* WB_AGAIN when a lost host kept the round from starting. */
-static wb_status attempt(graph_round *self, const wb_measurement *first, wb_error *error)
+static wb_status attempt(graph_round *self, wb_measurement *first, wb_error *error)
 {
     wb_session *session = self->session;
     const size_t lost = count_lost_hosts(session);
     plan_job(self, first);
+    wb_timeline_plan_graph(first, &self->graph, &self->job);
     add_nodes(self);
     add_flows(self);
     self->steps.graph = &self->graph;

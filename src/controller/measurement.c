@@ -17,6 +17,7 @@ wb_measurement *wb_measurement_new(const wb_spec *spec)
     self->first_topic = self;
     self->bench = wb_bench_named(spec->bench);
     self->point = wb_point_of(pool, spec);
+    self->timeline = (wb_timeline){.pool = pool, .interval_ns = spec->timeline_ns};
     if (spec->no_floor && !self->bench->has_graph) {
         wb_measurement_forgo_floor(self, "left out by --no-floor", false);
     }

@@ -4,6 +4,7 @@
 
 #include "benches/bench.h"
 #include "controller/reports.h"
+#include "controller/timeline.h"
 #include "stats/mixture.h"
 
 /* The rounds of the transport, or of its floor, added up. */
@@ -38,6 +39,7 @@ typedef struct wb_measurement {
     struct wb_relay_record *relay; /* NULL without an emulated link */
     double halves[WB_MAX_ROUNDS];  /* of the rounds that tell: the first's time over the second's */
     size_t halves_count;
+    wb_timeline timeline;
     struct wb_trip_rounds *trips; /* NULL until a round has a trip with timestamps */
 
     /* The topics of one graph get their rounds together. */

@@ -1,10 +1,12 @@
 /* One round of a point, as wb_session_measure(): the transport, then its floor. */
+#include "base/clock.h"
 #include "controller/applicability.h"
 #include "controller/clocks.h"
 #include "controller/emulation.h"
 #include "controller/exchange.h"
 #include "controller/libraries.h"
 #include "controller/session_internal.h"
+#include "controller/timeline_rounds.h"
 
 #include <math.h>
 #include <string.h>
@@ -146,7 +148,12 @@ static wb_status measure_floor(wb_session *session, wb_pool *pool, wb_measuremen
         return WB_OK;
     }
     const wb_control *opened = transport->nodes[transport->flow.to].opened;
+    if (session->agents.cut_ns > 0) {
+        return WB_OK;
+    }
+    session->agents.timed_from_ns = 0;
     job.floor = true;
+    job.timeline = (wb_timeline_plan){0};
     job.medium = opened->medium;
     wb_spec_unset(&job.spec, WB_SETTING_window);
     wb_job_follow_address(&job, opened->address);
@@ -193,13 +200,22 @@ static wb_status measure(wb_session *session, wb_pool *pool, wb_measurement *mea
     forgo_unfit_floor(measurement, ends);
     wb_job job = plan_job(session, measurement, single);
     point->network = job.network;
+    wb_timeline_plan_pair(measurement, &job);
     pair_round round = {0};
     wb_status status = run_transport(session, pool, measurement, &job, ends, &round, error);
-    if (status == WB_OK && wb_reports_blame_icmp(reports_of(&round), measurement->bench->pattern)) {
+    if (status == WB_OK && session->agents.cut_ns == 0 &&
+        wb_reports_blame_icmp(reports_of(&round), measurement->bench->pattern)) {
         status = run_transport(session, pool, measurement, &job, ends, &round, error);
+    }
+    if (status == WB_OK && reports_of(&round).initiator->interrupted) {
+        if (reports_of(&round).initiator->sent == 0) {
+            return WB_OK; /* it was still warming up */
+        }
+        point->interrupted = true;
     }
     if (status == WB_OK) {
         const wb_reports reports = reports_of(&round);
+        wb_timeline_add_pair(measurement, &job, &reports, round.nodes->job.service);
         wb_emulation_add_to(&round.emulation, measurement, reports.initiator->received);
         wb_measurement_add_round(measurement, &reports);
         for (const wb_round_node *node = round.nodes; node->job.service; node++) {
@@ -235,12 +251,27 @@ static wb_status measure(wb_session *session, wb_pool *pool, wb_measurement *mea
     return wb_link_read_clock(&session->agents, session->links.items, error);
 }
 
+/* With its floor's turn; 0 when that cannot be known. */
+static int64_t planned_ns(const wb_measurement *measurement)
+{
+    const wb_spec *spec = &measurement->point.spec;
+    const wb_budget budget = wb_round_budget(spec, measurement->point.round_count);
+    const double counted_ns = spec->rate_hz > 0 ? (double)budget.count * 1e9 / spec->rate_hz : 0;
+    const bool has_floor =
+        !measurement->bench->has_graph && wb_measurement_wants_floor(measurement);
+    return (budget.warmup_ns + budget.duration_ns + (int64_t)fmin(counted_ns, 1e18)) *
+           (has_floor ? 2 : 1);
+}
+
 wb_status wb_session_measure(wb_session *session, wb_measurement *measurement, wb_error *error)
 {
+    session->agents.round_from_ns = wb_now_ns();
+    session->agents.round_ns = planned_ns(measurement);
     wb_pool *pool = wb_pool_new();
     const wb_status status = measurement->bench->has_graph
                                  ? wb_graph_round_measure(session, pool, measurement, error)
                                  : measure(session, pool, measurement, error);
     wb_pool_free(pool);
+    WB_TRY(wb_agents_end_round(&session->agents, error));
     return status;
 }

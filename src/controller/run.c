@@ -50,6 +50,18 @@ static void describe_host(const wb_plan *plan, size_t host, wb_document *documen
                         .build = wb_session_host(session, host)->build};
 }
 
+static wb_point describe_point(const wb_plan *plan, const wb_measurement *measurement,
+                               bool interrupted)
+{
+    wb_point point = wb_measurement_summarise(measurement, plan->pool);
+    point.interrupted |= interrupted && rounds_left(measurement) > 0;
+    if (measurement->timeline.interval_count > 0) {
+        wb_timeline_summarise(&measurement->timeline, plan->pool, plan->count,
+                              measurement->point.timed_batch, &point);
+    }
+    return point;
+}
+
 void wb_run_describe(const wb_plan *plan, bool interrupted, wb_document *document)
 {
     document->host = wb_session_host(plan->session, WB_INITIATOR)->host;
@@ -65,7 +77,7 @@ void wb_run_describe(const wb_plan *plan, bool interrupted, wb_document *documen
         const wb_measurement *each = plan->items[at];
         if (!interrupted || !wb_measurement_is_open(each) || each->point.round_count > 0) {
             *WB_APPEND(plan->pool, document->points, document->point_count) =
-                wb_measurement_summarise(each, plan->pool);
+                describe_point(plan, each, interrupted);
         }
         if (each->topic != NULL && each->first_topic == each) {
             wb_topics_describe_nodes(each, plan->pool, document);

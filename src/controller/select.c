@@ -300,6 +300,15 @@ static wb_status name_unused(planner *self)
                     wb_settings[id].flag);
         }
     }
+    for (size_t at = 0; at < self->plan->count; at++) {
+        const wb_measurement *each = self->plan->items[at];
+        if (wb_selection_has(selection, WB_SETTING_timeline_ns) && wb_measurement_is_open(each) &&
+            each->point.spec.timeline_ns == 0) {
+            wb_warn(&self->plan->warnings, "ignored",
+                    "a stream has a --timeline only with --rate, since it times no single message "
+                    "without one");
+        }
+    }
     return WB_OK;
 }
 

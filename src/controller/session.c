@@ -172,7 +172,9 @@ wb_status wb_session_open(wb_pool *pool, const wb_session_config *config, wb_ses
     opened->pool = opened->agents.pool = opened->agents.lasting_pool = pool;
     opened->config = *config;
     opened->agents.interrupted = config->interrupted;
+    opened->agents.keeps_interrupted_round = config->keeps_interrupted_round;
     opened->agents.say_lost = config->say_lost;
+    opened->agents.say_progress = config->say_progress;
     const wb_status status = start(opened, error);
     if (status != WB_OK) {
         wb_session_close(opened);

@@ -32,6 +32,8 @@ typedef struct wb_session_config {
     wb_port_range ports;
     wb_spec where;                            /* its settings with WB_PLACES count */
     const volatile sig_atomic_t *interrupted; /* optional: set to give up the round in hand */
+    bool keeps_interrupted_round;       /* the points get what that round has measured so far */
+    void (*say_progress)(double share); /* optional: hears each second how far a round has come */
 } wb_session_config;
 
 /* Starts the agents, checks that they speak our protocol, and places them. WB_BAD_INPUT when a

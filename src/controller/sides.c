@@ -115,6 +115,7 @@ static wb_status add_round(wb_plan *side, wb_spec spec, const wb_selection *sele
     const wb_spec given = wb_selection_first(selection);
     const int64_t planned_ns = spec.duration_ns / WB_MAX(spec.rounds, 1);
     spec.rounds = 1;
+    wb_spec_unset(&spec, WB_SETTING_timeline_ns);
     spec.quick = given.quick;
     spec.count = given.count;
     spec.duration_ns = given.duration_ns;

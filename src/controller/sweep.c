@@ -254,6 +254,7 @@ static wb_status measure_curve(sweeper *self, wb_measurement *probe, wb_document
     self->first = plan->count;
     self->spec = probe->point.spec;
     self->spec.rate_hz = 0;
+    self->spec.timeline_ns = self->given.timeline_ns;
     self->spec.window = self->given.window;
     self->spec.rounds = self->given.rounds;
     self->spec.count = self->given.count;
@@ -293,6 +294,7 @@ wb_status wb_sweep_run(wb_plan *plan, const wb_selection *selection, const wb_sw
     wb_selection_set(&probing, WB_SETTING_rounds, (wb_value){.number = PROBE_ROUNDS});
     wb_selection_set(&probing, WB_SETTING_duration_ns, (wb_value){.number = PROBE_NS});
     probing.values[WB_SETTING_count].count = 0;
+    probing.values[WB_SETTING_timeline_ns].count = 0;
     /* Without a window an unreachable rate is sure to lose messages. */
     if (self.given.window == WB_WINDOW_OFF) {
         probing.values[WB_SETTING_window].count = 0;

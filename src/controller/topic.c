@@ -1,5 +1,6 @@
 #include "controller/topic.h"
 
+#include "controller/timeline_rounds.h"
 #include "measure/graph_tally.h"
 #include "stats/encoding.h"
 #include "stats/robust.h"
@@ -28,7 +29,8 @@ struct wb_topic_sums {
     subscriber_sums *subscribers;
     size_t subscriber_count;
     wb_event *events;
-    figures *recoveries_ns; /* for each event */
+    figures *recoveries_ns; /* for each event, as is the next */
+    size_t *event_rounds;
     size_t event_count;
     uint64_t unworked;
     int64_t late_start_ns; /* the worst */
@@ -88,6 +90,7 @@ static void start_sums(wb_measurement *self, const wb_graph *graph, const wb_top
                        .unrelated = !touches(graph, event, topic)};
     }
     sums->recoveries_ns = wb_pool_alloc(pool, sums->event_count, sizeof(figures));
+    sums->event_rounds = wb_pool_alloc(pool, sums->event_count, sizeof(size_t));
     self->point.timed_batch = 1;
     self->point.timed =
         topic->rate_hz > 0
@@ -119,6 +122,19 @@ static void add_subscribers(wb_measurement *self, const wb_topic_tally *tally)
     }
 }
 
+/* An event that an interrupt left no time to recover from says nothing. */
+static void add_events(wb_measurement *self, const wb_graph *graph, const wb_schedule *schedule,
+                       const wb_topic_tally *tally)
+{
+    wb_topic_sums *sums = self->topic;
+    for (size_t at = 0; at < graph->event_count; at++) {
+        if (tally->recovery_ns[at] != WB_NO_TIME || schedule->cut_ns == 0) {
+            sums->event_rounds[at]++;
+            add_figure(self->pool, &sums->recoveries_ns[at], tally->recovery_ns[at]);
+        }
+    }
+}
+
 static void add_tally(wb_measurement *self, const wb_topic *topic, const wb_topic_tally *tally,
                       const wb_histogram *latency)
 {
@@ -134,9 +150,6 @@ static void add_tally(wb_measurement *self, const wb_topic *topic, const wb_topi
     wb_fields_add_number(self->pool, &point->counters, "duplicated", (double)got->duplicated);
     wb_fields_add_number(self->pool, &point->counters, "corrupt", (double)got->corrupt);
     add_subscribers(self, tally);
-    for (size_t at = 0; at < self->topic->event_count; at++) {
-        add_figure(self->pool, &self->topic->recoveries_ns[at], tally->recovery_ns[at]);
-    }
     wb_round *round = WB_APPEND(self->pool, point->rounds, point->round_count);
     *round = (wb_round){.sent = got->sent,
                         .received = got->received,
@@ -290,7 +303,8 @@ void wb_topics_add_round(wb_measurement *first, wb_pool *scratch, const wb_graph
 {
     const wb_graph *graph = round->graph;
     const wb_exchange *exchange = &round->exchange;
-    const wb_schedule schedule = {budget->warmup_ns, budget->duration_ns, budget->count};
+    wb_schedule schedule = wb_budget_schedule(budget);
+    schedule.cut_ns = round->cut_ns;
     const wb_graph_report **reports =
         wb_pool_alloc(scratch, graph->node_count, sizeof(wb_graph_report *));
     for (size_t at = 0; at < graph->node_count; at++) {
@@ -322,6 +336,9 @@ void wb_topics_add_round(wb_measurement *first, wb_pool *scratch, const wb_graph
             wb_measurement_close(self, WB_POINT_FAILED, error.text);
         } else if (wb_measurement_is_open(self)) {
             add_tally(self, topic, &tally, latency);
+            add_events(self, graph, &schedule, &tally);
+            wb_timeline_add_topic(self, graph, number, &schedule, exchange);
+            self->point.interrupted = schedule.cut_ns > 0;
             add_usage_to_round(&self->point.rounds[self->point.round_count - 1], exchange);
             wb_emulation_add_to(&round->emulation, self, most_from_afar(graph, topic, &tally));
             wb_emulation_judge(&round->emulation, self);
@@ -399,12 +416,15 @@ void wb_topic_summarise(const wb_measurement *topic, wb_pool *pool, wb_point *po
     }
     wb_pool_free(scratch);
     for (size_t at = 0; at < sums->event_count; at++) {
+        const size_t rounds = sums->event_rounds[at];
+        if (rounds == 0) {
+            continue;
+        }
         wb_event *event = WB_APPEND(pool, point->events, point->event_count);
         const wb_estimate recovery = estimate(sums->recoveries_ns[at]);
         *event = sums->events[at];
-        event->unrecovered_rounds = point->round_count - sums->recoveries_ns[at].count;
-        event->recovery_ns =
-            2 * event->unrecovered_rounds < point->round_count ? recovery.median : 0;
+        event->unrecovered_rounds = rounds - sums->recoveries_ns[at].count;
+        event->recovery_ns = 2 * event->unrecovered_rounds < rounds ? recovery.median : 0;
         event->worst_recovery_ns = event->unrecovered_rounds == 0 ? recovery.high : 0;
     }
     if (point->spec.rate_hz == 0) {

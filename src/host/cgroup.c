@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "host/sysfs.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -130,13 +131,19 @@ static int64_t throttled_ns(const group *level, const char *file)
     return time.present ? strtoll(time.text, NULL, 10) * (level->is_v1 ? 1 : WB_US) : -1;
 }
 
+static group find_group(const char *root)
+{
+    group own = {0};
+    find_name(root, &own);
+    if (own.name[0] == '/') {
+        find_folder(root, &own);
+    }
+    return own;
+}
+
 wb_cgroup_cpu wb_cgroup_cpu_read(const char *root)
 {
-    group level = {0};
-    find_name(root, &level);
-    if (level.name[0] == '/') {
-        find_folder(root, &level);
-    }
+    group level = find_group(root);
     /* cpu.stat.local counts a group's waits for every quota. Without it there is only cpu.stat,
      * which counts the waits for that group's own quota. */
     wb_cgroup_cpu cpu = {0};
@@ -153,4 +160,38 @@ wb_cgroup_cpu wb_cgroup_cpu_read(const char *root)
     }
     cpu.throttled_ns = local_ns < 0 ? cpu.throttled_ns : local_ns;
     return cpu;
+}
+
+static int open_in(const group *level, const char *file)
+{
+    char path[sizeof level->folder + NAME_MAX];
+    snprintf(path, sizeof path, "%s%s", level->folder, file);
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+int wb_cgroup_open_throttling(const char *root)
+{
+    group tightest = {0};
+    double least_percent = 0;
+    for (group level = find_group(root);
+         level.mount_length > 0 && strlen(level.folder) >= level.mount_length;
+         *strrchr(level.folder, '/') = '\0') {
+        if (throttled_ns(&level, "/cpu.stat.local") >= 0) {
+            return open_in(&level, "/cpu.stat.local");
+        }
+        const double percent = quota_percent(&level);
+        if (percent > 0 && (least_percent == 0 || percent < least_percent)) {
+            least_percent = percent;
+            tightest = level;
+        }
+    }
+    return least_percent > 0 ? open_in(&tightest, "/cpu.stat") : -1;
+}
+
+int64_t wb_cgroup_throttled_ns(const char *text)
+{
+    const char *v1 = strstr(text, "throttled_time");
+    const char *line = v1 != NULL ? v1 : strstr(text, "throttled_usec");
+    return line != NULL ? strtoll(line + strcspn(line, " "), NULL, 10) * (v1 != NULL ? 1 : WB_US)
+                        : 0;
 }

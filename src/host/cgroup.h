@@ -18,4 +18,10 @@ typedef struct wb_cgroup_cpu {
  * around a timed loop, never inside one. */
 wb_cgroup_cpu wb_cgroup_cpu_read(const char *root);
 
+/* For readings inside a timed loop: opens the file that tells `throttled_ns`, or gives -1. Before
+ * Linux 6.6 that file knows only of the tightest quota. */
+int wb_cgroup_open_throttling(const char *root);
+/* From the text of that file; 0 when it does not say. */
+int64_t wb_cgroup_throttled_ns(const char *text);
+
 #endif

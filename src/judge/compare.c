@@ -131,6 +131,10 @@ static const char *find_obstacle(judging *work, const wb_point *old_point,
     const char *difference = work->setup_obstacle[0] != '\0' ? work->setup_obstacle : settings;
     const bool old_starved = wb_point_was_starved(old_point);
     const char *starvation = wb_point_starvation(old_starved ? old_point : new_point);
+    if (old_point->interrupted || new_point->interrupted) {
+        return old_point->interrupted ? "the old run was interrupted, so measure it again"
+                                      : "the new run was interrupted, so measure it again";
+    }
     if (work->rule.absolute) {
         return "";
     }

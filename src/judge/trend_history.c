@@ -179,7 +179,7 @@ static void add_points(wb_history_builder *self, const wb_document *document, da
     for (size_t at = 0; at < document->point_count; at++) {
         const wb_point *point = &document->points[at];
         const wb_cost cost = wb_point_cost(point);
-        if (wb_point_is_ok(point) && cost.ns > 1e-6 && cost.ns < 1e18) {
+        if (wb_point_is_ok(point) && !point->interrupted && cost.ns > 1e-6 && cost.ns < 1e18) {
             wb_history_series *series = series_of(self, scratch, point, &of_run);
             const bool has_floor =
                 cost.floor_ns > 1e-6 && cost.floor_ns < 1e18 && !point->floor_shortfall;

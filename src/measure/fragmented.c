@@ -95,7 +95,7 @@ static void record(const bench *self, wb_tally *tally, uint64_t batch, int64_t s
     const int64_t span_ns = wb_now_ns() - start_ns;
     tally->sent += batch;
     if (batch == self->batch) {
-        wb_histogram_record(tally->latency, span_ns);
+        wb_tally_record(tally, start_ns, span_ns);
     }
 }
 

@@ -71,12 +71,13 @@ static wb_status count_publisher(const counting *self, uint32_t place)
         sent = WB_MAX(sent, heard);
     }
     const uint64_t count = wb_cadence_of(self->graph, self->schedule, self->number, place).count;
-    if (sent > count) {
+    /* A publisher may hear of an interrupt only after its time. */
+    if (sent > count && self->schedule->cut_ns == 0) {
         return wb_fail(self->error, WB_FAILED,
                        "%s sent %" PRIu64 " messages, but only %" PRIu64 " were due",
                        self->graph->nodes[node].name, sent, count);
     }
-    const uint64_t due = count == WB_ANY_NUMBER ? sent : count;
+    const uint64_t due = count == WB_ANY_NUMBER ? sent : WB_MAX(sent, count);
     self->tally->published += due;
     self->tally->unsent += due - sent;
     return WB_OK;

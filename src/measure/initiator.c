@@ -31,11 +31,21 @@ static void allow_for_network(const wb_link *link, const wb_phase *phase, bool p
     }
 }
 
-static wb_status run_phase(wb_link *link, const wb_spec *spec, wb_phase *phase, bool paced)
+static wb_status announce(wb_link *link, wb_phase *phase, bool timed)
+{
+    uint64_t unused;
+    if (timed && link->tally->observer != NULL) {
+        WB_TRY(wb_mark_ask(link, WB_MARK_OBSERVE, 0, &unused));
+    }
+    return wb_mark_ask(link, WB_MARK_START, phase->first, &phase->window);
+}
+
+static wb_status run_phase(wb_link *link, const wb_spec *spec, wb_phase *phase, bool paced,
+                           bool timed)
 {
     wb_tally *tally = link->tally;
     wb_tally_restart(tally);
-    const wb_status status = wb_mark_ask(link, WB_MARK_START, phase->first, &phase->window);
+    const wb_status status = announce(link, phase, timed);
     if (status == WB_AGAIN) {
         tally->sent = 1; /* the mark is all that was sent, and it is lost */
         return WB_OK;
@@ -47,6 +57,9 @@ static wb_status run_phase(wb_link *link, const wb_spec *spec, wb_phase *phase, 
                link->traits.window_messages > 0) {
         /* The echoes wait in this end's buffer. */
         phase->window = WB_MIN(phase->window, link->traits.window_messages);
+    }
+    if (timed) {
+        wb_tally_start_recording(tally);
     }
     const wb_cpu_meter meter = wb_cpu_meter_start();
     WB_TRY(run_loop(link, spec, phase, paced));
@@ -88,8 +101,10 @@ wb_status wb_measure_initiate(wb_link *link, const wb_spec *spec, wb_budget budg
         phases[at].first = next;
         phases[at].echoes = &echoes;
         phases[at].policy.timeout_ns = wb_link_timeout_ns(link, WB_ANSWER_NS, 2);
+        phases[at].policy.stop = &link->watch->interrupted;
         /* The first is never paced, so that even a low rate starts with warm caches. */
-        WB_TRY(run_phase(link, spec, &phases[at], at > 0));
+        WB_TRY(run_phase(link, spec, &phases[at], at > 0, at + 1 == WB_COUNT(phases)));
+        link->tally->interrupted = link->watch->interrupted != 0;
         if (!wb_tally_is_clean(link->tally)) {
             return WB_OK;
         }

@@ -7,12 +7,14 @@
 #include "measure/round.h"
 #include "measure/traffic.h"
 
+#include <signal.h>
 #include <stdatomic.h>
 
 /* What a worker shares with its agent, so that neither needs a system call for it. */
 typedef struct wb_watch {
-    _Atomic uint64_t beats; /* changes while the worker is not hung */
-    _Atomic bool stop;      /* set by the agent: leave the loop */
+    _Atomic uint64_t beats;            /* changes while the worker is not hung */
+    _Atomic bool stop;                 /* set by the agent: leave the loop */
+    volatile sig_atomic_t interrupted; /* set by the agent: end the timed part in good order */
 } wb_watch;
 
 /* The longest that one call sleeps, which is how often a blocked end beats. */

@@ -11,7 +11,7 @@ wb_mark wb_mark_read(wb_message message)
     const uint64_t word =
         message.length == WB_HEADER_BYTES ? wb_payload_sequence(message.bytes) : 0;
     const uint8_t kind = (uint8_t)(word >> KIND_SHIFT);
-    if (word >> TAG_SHIFT != TAG || kind > WB_MARK_END) {
+    if (word >> TAG_SHIFT != TAG || kind > WB_MARK_OBSERVE) {
         return (wb_mark){0};
     }
     return (wb_mark){.kind = (wb_mark_kind)kind,

@@ -13,7 +13,10 @@ typedef enum wb_mark_kind {
     WB_MARK_START,  /* a phase begins at this sequence number; the answer is the window */
     WB_MARK_COUNT,  /* the answer is how many messages of the phase have arrived */
     WB_MARK_CREDIT, /* from the responder: all below this sequence number have left its buffer */
-    WB_MARK_END     /* the round is over; not answered */
+    WB_MARK_END,    /* the round is over; not answered */
+    /* For a timeline. The first says that the next phase is the timed part, and each later one has
+     * the responder read its counters, at this time of that part. */
+    WB_MARK_OBSERVE
 } wb_mark_kind;
 
 typedef struct wb_mark {

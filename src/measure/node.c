@@ -186,6 +186,9 @@ wb_status wb_node_open(const wb_node_plan *plan, wb_node **opened)
         free_node(self);
         return status;
     }
+    if (plan->timeline.interval_ns > 0) {
+        self->recorder = wb_node_recorder_new(pool, plan, self->ops.describe, self->handle);
+    }
     *opened = self;
     return WB_OK;
 }
@@ -273,6 +276,17 @@ void wb_node_expect(wb_node *node, const uint64_t *sent)
         node->subscriptions[at].expected = sent[node->subscriptions[at].counts.topic];
     }
     node->expecting = true;
+}
+
+void wb_node_cut_short(wb_node *node, int64_t cut_ns)
+{
+    node->cut_ns = cut_ns;
+    node->life_end_ns = node->life_end_ns > cut_ns ? WB_NEVER : node->life_end_ns;
+}
+
+wb_node_timeline *wb_node_finish_timeline(wb_node *node)
+{
+    return node->recorder != NULL ? wb_node_recorder_finish(node->recorder, node->pool) : NULL;
 }
 
 void wb_node_finish(wb_node *node)

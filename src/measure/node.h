@@ -24,6 +24,7 @@
 #include "base/pool.h"
 #include "model/graph_report.h"
 #include "model/graph_schedule.h"
+#include "model/recording.h"
 
 typedef struct wb_node wb_node;
 struct wb_watch;
@@ -33,6 +34,7 @@ typedef struct wb_node_plan {
     const wb_graph *graph;
     uint32_t node;
     wb_schedule schedule;
+    wb_timeline_plan timeline;
     const wb_transport *transport; /* without a `pubsub`, it runs as pairs: see transport/pairs.h */
     /* Its `max_payload_bytes` is worked out for you. A `pubsub` may be given WB_WAIT_BLOCK only
      * with WB_CAN_BLOCK; pairs always may. */
@@ -92,8 +94,13 @@ uint64_t wb_node_sent(const wb_node *node, uint32_t topic);
  * lacks some is drained after a silence: of 1 s on a reliable topic, or 5 s if the round has a cut;
  * of 250 ms on one that may lose. */
 void wb_node_expect(wb_node *node, const uint64_t *sent);
+/* Makes the timed part end at that time, unless it ends sooner. No later restart takes place. */
+void wb_node_cut_short(wb_node *node, int64_t cut_ns);
 /* Ends the run when the hook returns, at any stage. */
 void wb_node_finish(wb_node *node);
+
+/* Once, after the run. It lasts as long as the node; NULL when the plan has no timeline. */
+wb_node_timeline *wb_node_finish_timeline(wb_node *node);
 
 /* Encoding takes about half a MiB for a moment, so read the process's peak memory first. */
 wb_status wb_node_make_report(const wb_node *node, wb_pool *pool, wb_graph_report *report);

@@ -3,6 +3,7 @@
 #define WB_MEASURE_NODE_INTERNAL_H
 
 #include "measure/node.h"
+#include "measure/node_recorder.h"
 #include "measure/node_subscription.h"
 
 typedef struct wb_publication {
@@ -32,6 +33,7 @@ struct wb_node {
     wb_subscription *subscriptions;
     size_t subscription_count;
     wb_subscription **subscription_of; /* by topic; NULL where it has none */
+    wb_node_recorder *recorder;        /* NULL without a timeline */
 
     uint32_t restarts;
     int64_t born_ns;      /* the time of the restart that began this life; -1 in the first */
@@ -42,6 +44,7 @@ struct wb_node {
     wb_node_stage stage;
     bool expecting;
     bool finished;
+    int64_t cut_ns; /* 0 unless the loop has yet to heed wb_node_cut_short() */
     int64_t cpu_ns;
     int64_t cpu_span_ns;
     int64_t late_start_ns;

@@ -55,6 +55,13 @@ static int64_t read_clock(loop *self)
     return self->now;
 }
 
+/* Makes the loop come to attend() in time for the timeline's next reading of the counters. */
+static void await_reading(loop *self)
+{
+    self->hook_ns = WB_MIN(self->hook_ns, self->node->recorder->reading_ns);
+    self->wake_ns = WB_MIN(self->wake_ns, self->node->recorder->reading_ns);
+}
+
 /* Publishing */
 
 /* Works out when the next message is due. The warm-up's last are dropped once it is over. */
@@ -124,9 +131,15 @@ static WB_ALWAYS_INLINE wb_status publish_one(loop *self, wb_publication *public
     if (WB_UNLIKELY(publication->due_ns > self->now)) {
         return WB_OK;
     }
+    const int64_t call_ns = self->now;
     const wb_status status = offer(self->node, publication);
     read_clock(self);
     if (WB_LIKELY(status == WB_OK)) {
+        if (WB_UNLIKELY(self->node->recorder != NULL) && publication->number >= 0) {
+            wb_node_recorder_send(self->node->recorder, publication->counts.topic,
+                                  publication->due_ns, call_ns, self->now);
+            await_reading(self);
+        }
         publication->counts.sent += publication->number >= 0;
         publication->number++;
         publication->moved_ns = self->now;
@@ -202,6 +215,10 @@ static WB_ALWAYS_INLINE wb_status take(loop *self, uint32_t topic, wb_message me
     const wb_arrival arrival = wb_subscription_take(subscription, word, time_ns, self->now);
     if (WB_UNLIKELY(arrival == WB_ARRIVAL_BAD)) {
         return WB_OK;
+    }
+    if (WB_UNLIKELY(node->recorder != NULL) && arrival == WB_ARRIVAL_SAMPLE) {
+        wb_node_recorder_take(node->recorder, topic, time_ns, self->now);
+        await_reading(self);
     }
     self->heard_ns = self->now;
     if (self->work_ns > 0 && self->now < self->give_up_ns) {
@@ -339,12 +356,36 @@ static void plan_hook(loop *self)
     self->wake_ns = WB_MIN(self->wake_ns, node->life_end_ns);
 }
 
+/* From here on, the round is one that goes by time and ends at the cut. */
+static void heed_cut(loop *self)
+{
+    wb_node *node = self->node;
+    wb_schedule *schedule = &node->plan.schedule;
+    schedule->cut_ns = node->cut_ns;
+    for (size_t at = 0; at < node->publication_count; at++) {
+        wb_publication *publication = &node->publications[at];
+        const wb_cadence cut = wb_cadence_of(node->plan.graph, schedule, publication->counts.topic,
+                                             publication->place);
+        publication->cadence.count = WB_MIN(publication->cadence.count, cut.count);
+        if (publication->due_ns != WB_NEVER) {
+            plan_next(self, publication);
+        }
+    }
+    self->end_ns = self->open_ended ? node->cut_ns : WB_MIN(self->end_ns, node->cut_ns);
+    self->give_up_ns = WB_MIN(self->give_up_ns, self->end_ns + OVERRUN_NS + WB_SECOND);
+    schedule->count = 0;
+    node->cut_ns = 0;
+}
+
 static wb_status call_hook(loop *self)
 {
     wb_node *node = self->node;
     const bool was_expecting = node->expecting;
     const wb_status status = self->hook(self->context, node);
     read_clock(self);
+    if (node->cut_ns > 0) {
+        heed_cut(self);
+    }
     if (node->expecting && !was_expecting) {
         self->heard_ns = WB_MAX(self->heard_ns, self->now);
     }
@@ -377,6 +418,11 @@ static wb_status attend(loop *self)
         WB_TRY(call_hook(self));
     }
     plan_hook(self);
+    if (node->recorder != NULL) {
+        wb_node_recorder_attend(node->recorder, self->now);
+        await_reading(self);
+        read_clock(self);
+    }
     return WB_OK;
 }
 
@@ -436,6 +482,9 @@ wb_status wb_node_run(wb_node *node, int64_t start_ns, wb_watch *watch, wb_node_
     }
     for (size_t at = 0; at < node->publication_count; at++) {
         start_publication(&self, &node->publications[at]);
+    }
+    if (node->recorder != NULL) {
+        wb_node_recorder_start(node->recorder, self.now);
     }
     const wb_status status = serve(&self);
     count_cpu(&self);

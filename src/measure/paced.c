@@ -19,6 +19,8 @@ typedef struct pacer {
     int64_t moved_at;  /* when a message last left or arrived */
     uint64_t credited; /* all below this sequence number are out of flight */
     bool unflushed;
+    bool recording;
+    wb_usual lateness;
 } pacer;
 
 static int64_t due_time(const pacer *self, uint64_t sequence)
@@ -29,6 +31,44 @@ static int64_t due_time(const pacer *self, uint64_t sequence)
 static uint64_t next_sequence(const pacer *self)
 {
     return self->phase->first + self->link->tally->sent;
+}
+
+static int64_t timeline_ns(const pacer *self, uint64_t sequence)
+{
+    return wb_phase_timeline_ns(sequence - self->phase->first, self->period_ns);
+}
+
+static void record_echo(const pacer *self, uint64_t sequence)
+{
+    const wb_tally *tally = self->link->tally;
+    const int64_t t_ns = timeline_ns(self, sequence);
+    const int64_t latency_ns = self->now - due_time(self, sequence);
+    wb_observer_note_delay(tally->observer, t_ns,
+                           wb_recorder_add(tally->recorder, t_ns, latency_ns));
+}
+
+static void record_send(pacer *self, int64_t due)
+{
+    const wb_tally *tally = self->link->tally;
+    const int64_t t_ns = timeline_ns(self, next_sequence(self));
+    const int64_t now = wb_now_ns();
+    wb_recorder_count_sent(tally->recorder, t_ns);
+    wb_observer_note_send(tally->observer, now - self->now);
+    if (!self->echoed) {
+        wb_observer_note_delay(tally->observer, t_ns,
+                               wb_usual_add(&self->lateness, t_ns, now - due));
+    }
+}
+
+/* Reads the counters when no echo is awaited and no message is about to be due. */
+static void observe(pacer *self, int64_t due)
+{
+    const wb_tally *tally = self->link->tally;
+    const bool calm = !self->unflushed && due - self->now > 2 * tally->observer->cost_ns &&
+                      (!self->echoed || tally->received == tally->sent);
+    if (wb_observer_poll(tally->observer, self->now - due_time(self, self->phase->first), calm)) {
+        self->now = wb_now_ns();
+    }
 }
 
 static void take_echo(pacer *self, wb_message message)
@@ -43,6 +83,9 @@ static void take_echo(pacer *self, wb_message message)
         wb_tally_record_paced(link->tally, self->now - due_time(self, sequence),
                               2 * (sequence - phase->first) >= self->count);
         self->moved_at = self->now;
+        if (WB_UNLIKELY(self->recording)) {
+            record_echo(self, sequence);
+        }
     }
     self->credited = phase->echoes->next;
 }
@@ -71,6 +114,9 @@ static wb_status send_due(pacer *self, int64_t due)
     }
     WB_TRY(wb_link_offer(self->link, next_sequence(self), self->echoed ? self->now : due));
     wb_histogram_record(tally->lateness, self->now - due);
+    if (WB_UNLIKELY(self->recording)) {
+        record_send(self, due);
+    }
     tally->sent++;
     tally->pacing_ns = self->now - self->start;
     self->moved_at = self->now;
@@ -155,6 +201,9 @@ static WB_TIMED_LOOP wb_status send_on_schedule(pacer *self, int64_t give_up_at)
         if (wb_phase_must_stop(self->phase, self->now)) {
             break;
         }
+        if (WB_UNLIKELY(self->recording)) {
+            observe(self, due);
+        }
         if (self->now < due) {
             WB_TRY(idle(self, due - self->now, &misses));
             continue;
@@ -199,7 +248,8 @@ wb_status wb_phase_paced(wb_link *link, const wb_phase *phase, double rate_hz, b
                   .echoed = echoed,
                   .period_ns = 1e9 / rate_hz,
                   .count = wb_phase_scheduled(phase, rate_hz),
-                  .credited = phase->first};
+                  .credited = phase->first,
+                  .recording = link->tally->recording};
     wb_arrivals_start(phase->echoes, phase->first);
     const bool counted = phase->most != UINT64_MAX;
     const int64_t span_ns = counted ? 0 : (int64_t)((double)self.count * self.period_ns);

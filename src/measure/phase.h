@@ -61,6 +61,12 @@ static inline uint64_t wb_phase_scheduled(const wb_phase *phase, double rate_hz)
     return phase->most != UINT64_MAX ? phase->most : WB_MAX(due, 1);
 }
 
+/* When a paced phase's message of that number, from 0, is due on a timeline. */
+static inline int64_t wb_phase_timeline_ns(uint64_t number, double period_ns)
+{
+    return (int64_t)((double)number * period_ns + 0.5);
+}
+
 /* In an unpaced loop: notes in the tally when the phase is half done. */
 static WB_ALWAYS_INLINE void wb_phase_note_half(const wb_phase *phase, wb_tally *tally,
                                                 int64_t elapsed_ns)

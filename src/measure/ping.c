@@ -19,8 +19,8 @@ bool wb_phase_take_echo(const wb_link *link, const wb_phase *phase, wb_message m
 }
 
 /* WB_AGAIN when the echo does not come in time. Late echoes of earlier messages are recorded. */
-static inline wb_status await_echo(const wb_link *link, const wb_phase *phase, uint64_t sequence,
-                                   int64_t start, int64_t sent_at)
+static WB_ALWAYS_INLINE wb_status await_echo(const wb_link *link, const wb_phase *phase,
+                                             uint64_t sequence, int64_t start, int64_t sent_at)
 {
     wb_waiting waiting = {.timeout_ns = phase->policy.timeout_ns, .lenient = true};
     for (;;) {
@@ -35,7 +35,8 @@ static inline wb_status await_echo(const wb_link *link, const wb_phase *phase, u
         const int64_t now = wb_now_ns();
         const int64_t earliest = wb_message_sequence(message) == sequence ? sent_at : start;
         if (wb_phase_take_echo(link, phase, message, earliest, sent_at)) {
-            wb_histogram_record(link->tally->latency, now - wb_payload_time_ns(message.bytes));
+            const int64_t left_at = wb_payload_time_ns(message.bytes);
+            wb_tally_record(link->tally, left_at, now - left_at);
         }
         wb_link_release(link);
         if (wb_phase_has_damage(phase, link->tally) ||
@@ -45,13 +46,31 @@ static inline wb_status await_echo(const wb_link *link, const wb_phase *phase, u
     }
 }
 
+/* Both ends read their counters while no message is on its way, so that no sample includes that. */
+static wb_status observe(wb_link *link, int64_t t_ns)
+{
+    wb_observer_read(link->tally->observer, t_ns);
+    uint64_t unused;
+    return wb_mark_ask(link, WB_MARK_OBSERVE, (uint64_t)t_ns, &unused);
+}
+
+static WB_ALWAYS_INLINE void record(wb_tally *tally, int64_t sent_at, int64_t ns, bool recording)
+{
+    if (WB_LIKELY(ns >= 0) && recording) {
+        wb_tally_record(tally, sent_at, ns);
+    } else if (WB_LIKELY(ns >= 0)) {
+        wb_histogram_record(tally->latency, ns);
+    }
+}
+
 /* One reading of the clock ends a sample and starts the next, and a sample is recorded while the
- * next message is on its way. */
-WB_TIMED_LOOP wb_status wb_phase_ping(wb_link *link, const wb_phase *phase)
+ * next message is on its way. `recording` is a constant, so the plain loop has none of that work.
+ */
+static WB_ALWAYS_INLINE wb_status ping(wb_link *link, const wb_phase *phase, bool recording)
 {
     wb_tally *tally = link->tally;
     wb_arrivals_start(phase->echoes, phase->first);
-    const int64_t start = wb_now_ns();
+    const int64_t start = tally->origin_ns = wb_now_ns();
     int64_t now = start;
     int64_t sample_ns = -1;
     wb_status status = WB_OK;
@@ -65,8 +84,13 @@ WB_TIMED_LOOP wb_status wb_phase_ping(wb_link *link, const wb_phase *phase)
             break;
         }
         tally->sent++;
-        if (WB_LIKELY(sample_ns >= 0)) {
-            wb_histogram_record(tally->latency, sample_ns);
+        /* An end that never sleeps needs no clock to tell that the transport did. */
+        if (recording && link->wait != WB_WAIT_SPIN) {
+            wb_observer_note_send(tally->observer, wb_now_ns() - sent_at);
+        }
+        record(tally, sent_at - sample_ns, sample_ns, recording);
+        if (recording) {
+            wb_recorder_count_sent(tally->recorder, sent_at - start);
         }
         wb_phase_note_half(phase, tally, now - start);
         status = WB_UNLIKELY(wb_link_beat(link))
@@ -75,10 +99,30 @@ WB_TIMED_LOOP wb_status wb_phase_ping(wb_link *link, const wb_phase *phase)
         now = wb_now_ns();
         const bool sample = status == WB_OK && wb_arrivals_count(phase->echoes, tally, sequence);
         sample_ns = sample ? now - sent_at : -1;
+        if (recording && WB_UNLIKELY(now - start >= tally->observer->due_ns) &&
+            tally->received == tally->sent) {
+            record(tally, sent_at, sample_ns, recording);
+            sample_ns = -1;
+            status = observe(link, now - start);
+            now = wb_now_ns();
+        }
     }
-    if (sample_ns >= 0) {
-        wb_histogram_record(tally->latency, sample_ns);
-    }
+    record(tally, now - sample_ns, sample_ns, recording);
     tally->elapsed_ns = now - start;
     return status == WB_AGAIN ? WB_OK : status;
+}
+
+static WB_TIMED_LOOP wb_status ping_plainly(wb_link *link, const wb_phase *phase)
+{
+    return ping(link, phase, false);
+}
+
+static WB_TIMED_LOOP wb_status ping_and_record(wb_link *link, const wb_phase *phase)
+{
+    return ping(link, phase, true);
+}
+
+wb_status wb_phase_ping(wb_link *link, const wb_phase *phase)
+{
+    return link->tally->recording ? ping_and_record(link, phase) : ping_plainly(link, phase);
 }

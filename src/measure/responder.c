@@ -4,6 +4,7 @@
 #include "measure/phase.h"
 
 #define FOR_EVER_NS (INT64_MAX / 2)
+#define MOST_DRIFT 2e-4
 
 enum { CREDITS_PER_WINDOW = 4, MESSAGES_PER_BEAT = 64, NETWORK_MESSAGES_PER_BEAT = 8 };
 
@@ -18,6 +19,13 @@ typedef struct responder {
     uint64_t half_count;       /* of a paced stream's messages */
     int64_t lag_ns;
     wb_cpu_meter meter;
+
+    /* For a timeline: */
+    double period_ns;  /* 0 when unpaced */
+    uint64_t observed; /* number of the latest mark of that kind */
+    int64_t origin_ns; /* when the first message would have come, had it been as quick as any */
+    wb_usual delay;
+
     wb_arrivals arrivals;
 } responder;
 
@@ -44,7 +52,16 @@ static wb_status answer(responder *self, wb_mark mark)
         wb_tally_restart(tally);
         wb_arrivals_start(&self->arrivals, mark.value);
         plan_credit(self);
+        if (self->observed > 0) {
+            wb_tally_start_recording(tally);
+        }
         self->meter = wb_cpu_meter_start();
+    }
+    if (mark.kind == WB_MARK_OBSERVE && mark.number > self->observed) {
+        self->observed = mark.number;
+        if (tally->recording) {
+            wb_observer_read(tally->observer, (int64_t)mark.value);
+        }
     }
     mark.value = mark.kind == WB_MARK_START ? self->window : tally->received;
     return wb_mark_send(self->link, mark);
@@ -56,8 +73,27 @@ static inline wb_status await_message(const wb_link *link, wb_message *message)
     return wb_link_await(link, message, &waiting);
 }
 
-/* Sending a message back reads all of it; the initiator checks it. */
-static WB_TIMED_LOOP wb_status echo_all(responder *self)
+/* A paced message shows by its number when it was due, so this end needs no common clock to see
+ * that one is late. The origin creeps on, in case this host's clock is the faster. */
+static void observe_echo(responder *self, uint64_t sequence)
+{
+    wb_observer *observer = self->link->tally->observer;
+    if (sequence - self->arrivals.first > WB_MAX_COUNT) {
+        return;
+    }
+    const int64_t now = wb_now_ns();
+    const int64_t t_ns = wb_phase_timeline_ns(sequence - self->arrivals.first, self->period_ns);
+    const int64_t creep_ns = (int64_t)(self->period_ns * MOST_DRIFT) + 1;
+    self->origin_ns = WB_MIN(self->origin_ns + creep_ns, now - t_ns);
+    const int64_t delay_ns = now - self->origin_ns - t_ns;
+    const int64_t excess_ns = wb_usual_add(&self->delay, t_ns, delay_ns);
+    wb_observer_note_delay(observer, t_ns, excess_ns);
+    wb_observer_poll(observer, t_ns + delay_ns, (double)excess_ns < self->period_ns / 2);
+}
+
+/* Sending a message back reads all of it; the initiator checks it. `paced_timeline` is a constant,
+ * so the plain loop has none of that work. */
+static WB_ALWAYS_INLINE wb_status echo(responder *self, bool paced_timeline)
 {
     const wb_link *link = self->link;
     while (!wb_link_beat(link)) {
@@ -75,10 +111,39 @@ static WB_TIMED_LOOP wb_status echo_all(responder *self)
         } else {
             WB_TRY(wb_link_send(link, message.bytes, message.length));
             WB_TRY(wb_link_flush(link));
+            const uint64_t sequence = paced_timeline ? wb_payload_sequence(message.bytes) : 0;
             wb_link_release(link);
+            if (paced_timeline && link->tally->recording) {
+                observe_echo(self, sequence);
+            }
         }
     }
     return WB_OK;
+}
+
+static WB_TIMED_LOOP wb_status echo_plainly(responder *self)
+{
+    return echo(self, false);
+}
+
+static WB_TIMED_LOOP wb_status echo_and_observe(responder *self)
+{
+    return echo(self, true);
+}
+
+static wb_status echo_all(responder *self)
+{
+    return self->link->tally->observer != NULL && self->period_ns > 0 ? echo_and_observe(self)
+                                                                      : echo_plainly(self);
+}
+
+static void record_arrival(const responder *self, uint64_t sequence, int64_t latency_ns)
+{
+    const wb_tally *tally = self->link->tally;
+    const int64_t t_ns = wb_phase_timeline_ns(sequence - self->arrivals.first, self->period_ns);
+    const int64_t excess_ns = wb_recorder_add(tally->recorder, t_ns, latency_ns);
+    wb_observer_note_delay(tally->observer, t_ns, excess_ns);
+    wb_observer_poll(tally->observer, t_ns + latency_ns, (double)excess_ns < self->period_ns / 2);
 }
 
 static inline wb_status count_one(responder *self, wb_message message)
@@ -98,8 +163,11 @@ static inline wb_status count_one(responder *self, wb_message message)
         const int64_t now =
             self->clock->far_ns == 0 ? wb_now_ns() : wb_clock_map_near_ns(self->clock, wb_now_ns());
         /* The error of two clocks can make it seem to have come before it left. */
-        wb_tally_record_paced(link->tally, WB_MAX(now - wb_payload_time_ns(message.bytes), 1),
-                              link->tally->received > self->half_count);
+        const int64_t latency_ns = WB_MAX(now - wb_payload_time_ns(message.bytes), 1);
+        wb_tally_record_paced(link->tally, latency_ns, link->tally->received > self->half_count);
+        if (WB_UNLIKELY(link->tally->recording)) {
+            record_arrival(self, wb_payload_sequence(message.bytes), latency_ns);
+        }
     }
     wb_link_release(link);
     if (WB_UNLIKELY(self->arrivals.next >= self->credit_at ||
@@ -174,6 +242,8 @@ wb_status wb_measure_respond(wb_link *link, const wb_spec *spec, wb_budget budge
                                   : link->network != NULL ? NETWORK_MESSAGES_PER_BEAT
                                                           : MESSAGES_PER_BEAT,
                       .half_count = wb_phase_scheduled(&timed, spec->rate_hz) / 2,
+                      .period_ns = spec->rate_hz > 0 ? 1e9 / spec->rate_hz : 0,
+                      .origin_ns = FOR_EVER_NS,
                       .credit_at = UINT64_MAX};
     if (spec->window != WB_WINDOW_OFF) {
         self.window = spec->window > 0 ? spec->window : default_window(link, spec);

@@ -3,6 +3,7 @@
 #include "stats/encoding.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 bool wb_tally_start(wb_tally *tally, bool paced)
 {
@@ -16,6 +17,35 @@ void wb_tally_free(wb_tally *tally)
 {
     free(tally->latency);
     free(tally->lateness);
+}
+
+void wb_tally_keep_timeline(wb_tally *tally, wb_pool *pool, const wb_job *job,
+                            void (*describe)(void *, const wb_describer *), void *endpoint)
+{
+    if (job->timeline.interval_ns == 0) {
+        return;
+    }
+    const bool paced = job->spec.rate_hz > 0;
+    const bool one_way = paced && strcmp(job->spec.bench, "stream") == 0;
+    if (one_way || !job->responder) {
+        tally->recorder = wb_recorder_new(pool, job->timeline, 0, one_way == job->responder);
+    }
+    const wb_observer_plan plan = {
+        .describe = describe,
+        .endpoint = endpoint,
+        .period_ns = paced ? (int64_t)(1e9 / job->spec.rate_hz) : WB_CLOSED_LOOP,
+        .readers = paced || job->single_process ? 1 : 2,
+        .trip_ns = !paced && job->network != NULL ? job->network->round_trip_ns : 0,
+        .may_sleep = wb_wait_sleeps(job->spec.wait)};
+    tally->observer = wb_observer_new(pool, &plan);
+}
+
+void wb_tally_start_recording(wb_tally *tally)
+{
+    tally->recording = tally->observer != NULL;
+    if (tally->recording) {
+        wb_observer_start(tally->observer, 0);
+    }
 }
 
 void wb_tally_restart(wb_tally *tally)
@@ -58,6 +88,12 @@ static const char *encoded(wb_pool *pool, const wb_histogram *histogram)
 
 void wb_tally_describe(wb_pool *pool, const wb_tally *tally, wb_node_report *report)
 {
+    if (tally->observer != NULL) {
+        report->timeline = wb_observer_finish(tally->observer);
+    }
+    if (tally->recorder != NULL) {
+        wb_recorder_finish(tally->recorder, pool, report->timeline);
+    }
     wb_fields_add_number(pool, &report->counters, "stray", (double)tally->stray);
     wb_fields_add_number(pool, &report->counters, "duplicated", (double)tally->duplicated);
     wb_fields_add_number(pool, &report->counters, "reordered", (double)tally->reordered);
@@ -75,5 +111,6 @@ void wb_tally_describe(wb_pool *pool, const wb_tally *tally, wb_node_report *rep
     report->second_half_ns = wb_tally_half_ns(tally, 1);
     report->latency = encoded(pool, tally->latency);
     report->lateness = encoded(pool, tally->lateness);
+    report->interrupted = tally->interrupted;
     report->trouble = tally->trouble;
 }

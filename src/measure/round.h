@@ -2,6 +2,7 @@
 #ifndef WB_MEASURE_ROUND_H
 #define WB_MEASURE_ROUND_H
 
+#include "measure/observer.h"
 #include "model/job.h"
 #include "stats/histogram.h"
 
@@ -31,11 +32,35 @@ typedef struct wb_tally {
     wb_histogram *latency;  /* resident and empty when a loop is given the tally */
     wb_histogram *lateness; /* the same, but NULL when unpaced */
     const char *trouble;    /* optional: why the round is invalid, where the counts do not say */
+    bool interrupted;
+
+    wb_observer *observer; /* NULL without a timeline */
+    wb_recorder *recorder; /* NULL too at an end that only echoes */
+    bool recording;        /* there is a timeline, and the timed part has begun */
+    int64_t origin_ns;     /* while recording: when the timed part began, on the host's clock */
 } wb_tally;
 
 /* Gives an empty tally its histograms. False when memory is short; free it either way. */
 bool wb_tally_start(wb_tally *tally, bool paced);
 void wb_tally_free(wb_tally *tally);
+
+/* Gives it what the job's timeline needs, if there is one. `describe` and `endpoint` are the
+ * transport's, or NULL. */
+void wb_tally_keep_timeline(wb_tally *tally, wb_pool *pool, const wb_job *job,
+                            void (*describe)(void *, const wb_describer *), void *endpoint);
+
+/* Call just before the timed part. It does nothing without a timeline. */
+void wb_tally_start_recording(wb_tally *tally);
+
+/* Records a latency that began at `start_ns` on the host's clock. */
+static inline void wb_tally_record(wb_tally *tally, int64_t start_ns, int64_t ns)
+{
+    wb_histogram_record(tally->latency, ns);
+    if (WB_UNLIKELY(tally->recording)) {
+        const int64_t t_ns = start_ns - tally->origin_ns;
+        wb_observer_note_delay(tally->observer, t_ns, wb_recorder_add(tally->recorder, t_ns, ns));
+    }
+}
 
 /* Forgets the messages and samples of the warm-up, but not what went wrong in it. */
 void wb_tally_restart(wb_tally *tally);
@@ -64,7 +89,7 @@ static inline bool wb_tally_is_clean(const wb_tally *tally)
 }
 
 /* Gives a report the fields above, the four kinds of bad message as `counters`, and the histograms
- * that hold anything. */
+ * that hold anything. It ends the timeline, so call it once. */
 void wb_tally_describe(wb_pool *pool, const wb_tally *tally, wb_node_report *report);
 
 #endif

@@ -88,7 +88,7 @@ static wb_status run_slice(void *context, uint64_t count)
         tally->sent += batch;
         self->next += batch;
         if (batch == self->batch) {
-            wb_histogram_record(tally->latency, span_ns);
+            wb_tally_record(tally, start, span_ns);
         }
         if (arrived == batch &&
             !wb_payload_intact(link->message, self->copy, link->payload_bytes)) {
@@ -144,8 +144,9 @@ WB_TIMED_LOOP wb_status wb_measure_own_echo_floor(const wb_link *link, wb_tally 
     }
     const wb_phase phase = wb_phase_of(budget, SAMPLES_PER_SLICE);
     const int64_t start = wb_now_ns();
-    for (int64_t now = start;
-         !wb_phase_is_over(&phase, floor->sent, now - start) && !wb_link_beat(link);) {
+    for (int64_t now = start; !wb_phase_is_over(&phase, floor->sent, now - start) &&
+                              !wb_link_beat(link) &&
+                              (!link->watch->interrupted || floor->sent < SAMPLES_PER_SLICE);) {
         const int64_t before = now;
         memcpy(slot, link->message, link->payload_bytes);
         wb_payload_stamp(slot, floor->sent++, before);

@@ -59,7 +59,7 @@ static wb_status time_batch(side *self, uint64_t count)
     WB_TRY(status);
     /* The rest of a count that the batch does not divide is sent, but is no sample. */
     if (count == self->batch) {
-        wb_histogram_record(link->tally->latency, span_ns);
+        wb_tally_record(link->tally, start, span_ns);
     }
     link->tally->sent += count;
     self->next += count;

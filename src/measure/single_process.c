@@ -44,10 +44,10 @@ wb_status wb_single_process_run(wb_worker_context *context,
 {
     wb_single_process *self = wb_pool_alloc(context->pool, 1, sizeof *self);
     self->context = context;
-    const wb_status status =
-        wb_tally_start(&self->own.tally, false) && wb_tally_start(&self->floor.tally, false)
-            ? measure(self)
-            : wb_fail_memory(&context->error);
+    const bool started =
+        wb_tally_start(&self->own.tally, false) && wb_tally_start(&self->floor.tally, false);
+    wb_tally_keep_timeline(&self->own.tally, context->pool, &context->job, NULL, NULL);
+    const wb_status status = started ? measure(self) : wb_fail_memory(&context->error);
     if (status == WB_OK) {
         describe(self);
     }

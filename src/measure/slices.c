@@ -7,8 +7,13 @@ enum { LEAST_SLICES = 2 };
 static wb_status run_slice(const wb_slices *slices, int side, uint64_t count)
 {
     const int64_t start = wb_now_ns();
+    wb_tally *tally = slices->tallies[side];
+    tally->origin_ns = start - tally->elapsed_ns;
     WB_TRY(slices->slice(slices->contexts[side], count));
-    slices->tallies[side]->elapsed_ns += wb_now_ns() - start;
+    tally->elapsed_ns += wb_now_ns() - start;
+    if (tally->recording) {
+        wb_observer_poll(tally->observer, tally->elapsed_ns, true);
+    }
     return WB_OK;
 }
 
@@ -30,6 +35,10 @@ static wb_status run_phase(const wb_slices *slices, wb_phase phase, bool floorle
         if (wb_link_beat(slices->link)) {
             return wb_link_stopped(slices->link);
         }
+        if (slices->link->watch->interrupted) {
+            tallies[0]->interrupted = true;
+            break;
+        }
     }
     return WB_OK;
 }
@@ -41,6 +50,7 @@ wb_status wb_slices_run(const wb_slices *slices, wb_budget budget)
         status = run_phase(slices, wb_phase_long_warm_up(budget), budget.floorless);
     }
     if (status == WB_OK) {
+        wb_tally_start_recording(slices->tallies[0]);
         status =
             run_phase(slices, wb_phase_of(budget, LEAST_SLICES * slices->count), budget.floorless);
     }

@@ -92,7 +92,8 @@ WB_TIMED_LOOP wb_status wb_phase_stream(wb_link *link, const wb_phase *phase)
     uint64_t credited = phase->first;
     const int64_t start = wb_now_ns();
     int64_t listen_at = link->network != NULL ? start + WB_PROGRESS_NS : INT64_MAX;
-    for (int64_t now = start; !wb_phase_is_over(phase, tally->sent, now - start);
+    for (int64_t now = start;
+         !wb_phase_is_over(phase, tally->sent, now - start) && !wb_phase_must_stop(phase, now);
          now = wb_now_ns()) {
         wb_phase_note_half(phase, tally, now - start);
         const uint64_t next = phase->first + tally->sent;

@@ -36,6 +36,7 @@ typedef enum wb_control_type {
     WB_CONTROL_ERROR,
     WB_CONTROL_BEAT,
     WB_CONTROL_CLOCK,
+    WB_CONTROL_INTERRUPT, /* end the timed part early, and report as usual */
     /* Only in a graph; measure/node.h says what they mean. */
     WB_CONTROL_DISCONNECT,
     WB_CONTROL_RESTART,
@@ -49,7 +50,7 @@ typedef enum wb_control_type {
 #define WB_CONTROL_NAMES                                                                           \
     "unknown|hello|place|placed|start|open|opened|connect|ready|go|finish|report|stop|ended|"      \
     "error|"                                                                                       \
-    "beat|clock|disconnect|restart|published|expect|drained|collect"
+    "beat|clock|interrupt|disconnect|restart|published|expect|drained|collect"
 
 /* Where an agent would put each role. */
 typedef struct wb_host_placement {
@@ -94,8 +95,10 @@ typedef struct wb_control {
     wb_peer *peers; /* connect, in a graph */
     size_t peer_count;
     uint32_t subject; /* disconnect: the node; restart: the event */
-    int64_t time_ns;  /* on the agent's host. go: when the round starts; clock: now */
-    uint64_t *sent;   /* published, expect: for each topic */
+    /* On the agent's host. go: when the round starts; clock: now. But interrupt: how far into a
+     * graph's timed part it ends. */
+    int64_t time_ns;
+    uint64_t *sent; /* published, expect: for each topic */
     size_t sent_count;
 
     wb_node_report report;

@@ -12,7 +12,8 @@ wb_cadence wb_cadence_of(const wb_graph *graph, const wb_schedule *schedule, uin
 {
     const double rate_hz = graph->topics[topic].topic.rate_hz;
     if (rate_hz <= 0) {
-        return (wb_cadence){.count = schedule->count > 0 ? schedule->count : WB_ANY_NUMBER};
+        const bool counted = schedule->count > 0 && schedule->cut_ns == 0;
+        return (wb_cadence){.count = counted ? schedule->count : WB_ANY_NUMBER};
     }
     wb_cadence cadence = {.period_ns = 1e9 / rate_hz, .count = schedule->count};
     double room_ns = cadence.period_ns;
@@ -26,6 +27,10 @@ wb_cadence wb_cadence_of(const wb_graph *graph, const wb_schedule *schedule, uin
         ordinal += graph->topics[earlier].topic.publisher_count;
     }
     cadence.phase_ns = (int64_t)(fmod(ordinal * GOLDEN_RATIO, 1) * room_ns);
+    if (schedule->cut_ns > 0) {
+        const int64_t before_cut = wb_cadence_first_from(&cadence, schedule->cut_ns);
+        cadence.count = WB_MIN(cadence.count, (uint64_t)WB_MAX(before_cut, 0));
+    }
     return cadence;
 }
 
@@ -40,10 +45,12 @@ int64_t wb_cadence_first_from(const wb_cadence *cadence, int64_t time_ns)
 
 int64_t wb_schedule_span_ns(const wb_schedule *schedule, const wb_topic *topic)
 {
-    if (schedule->count == 0) {
-        return schedule->duration_ns;
-    }
     /* The limit leaves room for sums of such times. */
-    return topic->rate_hz > 0 ? (int64_t)fmin((double)schedule->count * 1e9 / topic->rate_hz, 1e18)
-                              : 0;
+    const int64_t most_ns = schedule->cut_ns > 0 ? schedule->cut_ns : (int64_t)1e18;
+    if (schedule->count == 0) {
+        return WB_MIN(schedule->duration_ns, most_ns);
+    }
+    return topic->rate_hz > 0
+               ? (int64_t)fmin((double)schedule->count * 1e9 / topic->rate_hz, (double)most_ns)
+               : 0;
 }

@@ -13,6 +13,7 @@ typedef struct wb_schedule {
     int64_t warmup_ns; /* of untimed traffic */
     int64_t duration_ns;
     uint64_t count; /* messages from each publisher; when above 0, it replaces the duration */
+    int64_t cut_ns; /* when above 0, an interrupt ended the timed part no later than this */
 } wb_schedule;
 
 /* The times of one publisher. */

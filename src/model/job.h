@@ -7,7 +7,9 @@
 #include "model/clock_map.h"
 #include "model/graph.h"
 #include "model/graph_report.h"
+#include "model/graph_schedule.h"
 #include "model/network.h"
+#include "model/recording.h"
 #include "model/spec.h"
 
 /* When a timed part ends: after `count` messages or, when that is 0, after `duration_ns`. */
@@ -17,6 +19,12 @@ typedef struct wb_budget {
     int64_t warmup_ns; /* of untimed traffic before it, beyond the usual moment */
     bool floorless;    /* a bench that alternates with its floor gives that no turn */
 } wb_budget;
+
+static inline wb_schedule wb_budget_schedule(const wb_budget *budget)
+{
+    return (wb_schedule){
+        .warmup_ns = budget->warmup_ns, .duration_ns = budget->duration_ns, .count = budget->count};
+}
 
 /* The further job of a graph's node, or of the service on that node's host. */
 typedef struct wb_graph_job {
@@ -38,6 +46,7 @@ typedef struct wb_job {
     wb_texts hash;        /* paths: only report the hashes of these files */
     wb_spec spec;
     wb_budget budget;
+    wb_timeline_plan timeline;
     size_t round; /* of its point, from 0; only the controller has it */
     bool responder;
     bool single_process; /* this worker holds both ends, and measures the floor too */
@@ -128,6 +137,8 @@ typedef struct wb_node_report {
     const char *latency; /* encoded histograms; "" when empty */
     const char *lateness;
     const char *trouble;
+    bool interrupted;
+    wb_node_timeline *timeline; /* NULL unless its job asks for one */
     int64_t *trips; /* under timestamps=kernel: the members of each wb_trip_share in turn */
     size_t trip_value_count;
 

@@ -1,7 +1,6 @@
 /* Latency over time, and the worst samples with their causes. docs/spikes.md defines each field.
  *
- * Times count from the start of a point's timed part. Its rounds follow one another with no gap,
- * each as long as its `elapsed_ns`. */
+ * Times count from the start of a point's timed part. Its rounds follow one another with no gap. */
 #ifndef WB_MODEL_TIMELINE_H
 #define WB_MODEL_TIMELINE_H
 

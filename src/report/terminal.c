@@ -4,6 +4,7 @@
 #include "benches/bench.h"
 #include "report/naming.h"
 #include "report/table.h"
+#include "report/terminal_spikes.h"
 #include "report/terminal_summary.h"
 #include "report/titles.h"
 #include "report/topics.h"
@@ -398,6 +399,7 @@ void wb_report_terminal(FILE *out, const wb_document *document)
     for (size_t at = 0; at < totals->count; at++) {
         write_block(out, totals->blocks[at], true);
     }
+    wb_report_terminal_spikes(out, document);
     wb_terminal_summary(out, &index);
     wb_pool_free(self.pool);
 }

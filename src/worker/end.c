@@ -19,6 +19,7 @@ static wb_status join(wb_orders *orders, wb_endpoint *end, wb_tally *tally)
     WB_TRY(
         table.connect(end->link.endpoint, wb_hosts_translate(context->pool, hosts, order.address)));
     WB_TRY(wb_endpoint_await_ready(end, 1));
+    wb_tally_keep_timeline(tally, context->pool, &context->job, table.describe, end->link.endpoint);
     wb_orders_answer(orders, (wb_control){.type = WB_CONTROL_READY});
     const wb_idle_work discovery = {table.ready, end->link.endpoint, 1};
     return wb_orders_await(orders, WB_CONTROL_GO, table.ready != NULL ? &discovery : NULL, NULL);

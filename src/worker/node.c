@@ -54,6 +54,8 @@ static wb_status obey(member *self, const wb_control *order)
         self->start_ns = order->time_ns;
     } else if (order->type == WB_CONTROL_EXPECT && order->sent_count == graph->topic_count) {
         wb_node_expect(self->node, order->sent);
+    } else if (order->type == WB_CONTROL_INTERRUPT) {
+        wb_node_cut_short(self->node, order->time_ns);
     } else if (order->type == WB_CONTROL_COLLECT) {
         wb_node_finish(self->node);
     }
@@ -129,16 +131,16 @@ static wb_status open_node(member *self)
     WB_TRY(wb_orders_await(self->orders, WB_CONTROL_OPEN, NULL, &order));
     context->service_address = order.address;
     WB_TRY(wb_worker_configure(context, &self->table, WB_INITIATOR, &self->options, &self->common));
-    const wb_node_plan plan = {
-        .graph = self->graph,
-        .node = job->in_graph->node,
-        .schedule = {job->budget.warmup_ns, job->budget.duration_ns, job->budget.count},
-        .transport = &self->table,
-        .common = &self->common,
-        .hosts = job->in_graph->addresses.items,
-        .link_delay_ns = job->in_graph->link_delay_ns,
-        .clock_drift = job->clock.drift,
-        .earlier = job->in_graph->earlier};
+    const wb_node_plan plan = {.graph = self->graph,
+                               .node = job->in_graph->node,
+                               .schedule = wb_budget_schedule(&job->budget),
+                               .timeline = job->timeline,
+                               .transport = &self->table,
+                               .common = &self->common,
+                               .hosts = job->in_graph->addresses.items,
+                               .link_delay_ns = job->in_graph->link_delay_ns,
+                               .clock_drift = job->clock.drift,
+                               .earlier = job->in_graph->earlier};
     WB_TRY(wb_node_open(&plan, &self->node));
     tell_address(self);
     return WB_OK;
@@ -153,6 +155,7 @@ static wb_status measure(member *self)
     wb_error_set(&context->error, "the transport failed without giving a cause");
     const wb_cpu_wait before = wb_cpu_wait_start();
     WB_TRY(wb_node_run(self->node, self->start_ns, context->watch, attend, self));
+    report->timeline = wb_node_finish_timeline(self->node);
     report->cpu_wait = wb_cpu_wait_since(before);
     report->peak_rss_bytes = wb_own_peak_rss_bytes();
     const wb_describer describer = wb_worker_describer(context);
@@ -161,7 +164,7 @@ static wb_status measure(member *self)
     WB_TRY(wb_node_make_report(self->node, context->pool, report->graph));
     if (wb_node_stage_of(self->node) == WB_NODE_RESTARTING) {
         /* As in a crash, the transport gets no chance to say goodbye. */
-        wb_orders_answer(self->orders, (wb_control){.type = WB_CONTROL_REPORT, .report = *report});
+        wb_orders_report(self->orders);
         _exit(0);
     }
     return WB_OK;

@@ -59,6 +59,15 @@ static void list_libraries(wb_worker_context *context)
     }
 }
 
+void wb_orders_report(const wb_orders *self)
+{
+    wb_node_report report = self->context.report;
+    if (report.timeline != NULL) {
+        report.peak_rss_bytes -= WB_MIN(report.timeline->bytes, report.peak_rss_bytes);
+    }
+    wb_orders_answer(self, (wb_control){.type = WB_CONTROL_REPORT, .report = report});
+}
+
 void wb_orders_conclude(wb_orders *self, wb_status status)
 {
     wb_worker_context *context = &self->context;
@@ -72,7 +81,7 @@ void wb_orders_conclude(wb_orders *self, wb_status status)
         if (context->job.lists_libraries && !context->job.service) {
             list_libraries(context);
         }
-        wb_orders_answer(self, (wb_control){.type = WB_CONTROL_REPORT, .report = context->report});
+        wb_orders_report(self);
     }
     wb_orders_await(self, WB_CONTROL_TYPES, NULL, NULL);
 }

@@ -32,6 +32,9 @@ uint64_t wb_own_peak_rss_bytes(void);
 
 void wb_orders_answer(const wb_orders *self, wb_control message);
 
+/* Sends the context's report. Its peak memory leaves out what a timeline took. */
+void wb_orders_report(const wb_orders *self);
+
 /* Sends the context's report, or its error when `status` is a failure. Then it waits until the
  * agent closes the channel, which is this worker's turn to close what it has opened. */
 void wb_orders_conclude(wb_orders *self, wb_status status);

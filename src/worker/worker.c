@@ -78,6 +78,13 @@ static void do_job(wb_orders *orders)
     }
     wb_error_set(&context->error, "the transport failed without giving a cause");
     context->pattern = bench->pattern;
+    if (job->timeline.interval_ns > 0) {
+        /* It still continues the process, and stays pending as evidence of the stop. */
+        sigset_t continued;
+        sigemptyset(&continued);
+        sigaddset(&continued, SIGCONT);
+        sigprocmask(SIG_BLOCK, &continued, NULL);
+    }
     /* Sleeps end when they should, and no timed loop faults in a page of our own code. */
     prctl(PR_SET_TIMERSLACK, 1UL);
     madvise(__executable_start, (size_t)(etext - __executable_start), MADV_POPULATE_READ);

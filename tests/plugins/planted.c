@@ -14,6 +14,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -45,6 +46,8 @@ enum {
     CPU_US,
     SLOWER_PERCENT,
     AFTER_SEND_NS,
+    FAULT_EVERY,
+    FAULT_PAGES,
     MEMORY,
     UDP_FLOOR,
     DIGIT,
@@ -79,6 +82,8 @@ static const wb_option options[OPTIONS] = {
     NUMBER("cpu_us", "each send() uses this much CPU time"),
     NUMBER("slower_percent", "each send() adds this share of the median time between two"),
     NUMBER("after_send_ns", "each end stays busy for this long once its message has left"),
+    NUMBER("fault_every", "one send() in this many.."),
+    NUMBER("fault_pages", "..touches this many pages that are new to it"),
     {"memory", WB_OPTION_SIZE, "0", NULL, "each end keeps this much resident"},
     NUMBER("udp_floor", "1 takes the floor of UDP, which a test can slow or break on its own"),
     NUMBER("digit", "each initiator appends this.."),
@@ -144,6 +149,20 @@ static void take_time(int64_t us)
         usleep((useconds_t)us);
     } else {
         spin(CLOCK_MONOTONIC, us);
+    }
+}
+
+static void touch_new_pages(int64_t pages)
+{
+    const size_t page = (size_t)getpagesize();
+    const size_t bytes = (size_t)pages * page;
+    char *block = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (block != MAP_FAILED) {
+        madvise(block, bytes, MADV_NOHUGEPAGE);
+        for (size_t at = 0; at < bytes; at += page) {
+            ((volatile char *)block)[at] = 1;
+        }
+        munmap(block, bytes);
     }
 }
 
@@ -301,6 +320,9 @@ static void take_planted_time(endpoint *self)
               (is_every(self, TAIL_EVERY) ? planted[TAIL_US] : 0) +
               (age_us < planted[COLD_US] ? planted[COLD_DELAY_US] : 0));
     spin(CLOCK_THREAD_CPUTIME_ID, planted[CPU_US]);
+    if (is_every(self, FAULT_EVERY)) {
+        touch_new_pages(planted[FAULT_PAGES]);
+    }
 }
 
 static void count_sent(endpoint *self)
