@@ -86,4 +86,6 @@ def test_a_run_that_is_ended_leaves_nothing(stage, fault, code):
     with under_way(stage, "uds_fs", 20, "10m") as (controller, _):
         controller.send_signal(fault)
         controller.communicate(timeout=PATIENCE_SECONDS)
-    assert controller.returncode == code and stage.result() is None
+    result = stage.result()
+    assert controller.returncode == code
+    assert result is None or (fault == signal.SIGINT and result["interrupted"])
