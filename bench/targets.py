@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 from operator import itemgetter
 
-from . import link_targets, lossy_targets, plugin_targets, socket_targets, xdp_targets
+from . import (link_targets, lossy_targets, plugin_targets, socket_targets, timeline_targets,
+               xdp_targets)
 from .model import Case, Figure, Group, Row, Target
 from .ours import (Json, Report, Roundtrip, Run, Smoke, Sweep, elapsed_ns_per_message, find_point,
                    lowest_floor_ratio, paired_floor_ns, worst_rate_error_percent)
@@ -279,4 +280,5 @@ def groups() -> list[Group]:
     return [*shared_memory(), *sockets(), *bursts(), *rtps_round_trips(), *rtps_streams(),
             *vendor_stream(), *fragmentation(), *floors(), *harness(), *flatness(),
             *zenoh(), *load_and_reports(), *link_targets.groups(), *lossy_targets.groups(),
-            *plugin_targets.groups(), *socket_targets.groups(), *xdp_targets.groups()]
+            *plugin_targets.groups(), *socket_targets.groups(), *xdp_targets.groups(),
+            *timeline_targets.groups()]

@@ -4,13 +4,13 @@
 
 /* The most that one such event is believed to cost. A virtual machine makes both slow. */
 #define MINOR_FAULT_NS (100 * WB_US)
-#define INTERRUPT_NS (25 * WB_US)
+#define INTERRUPT_NS (15 * WB_US)
 /* The step of the CPUs' times in /proc/stat. */
 #define TICK_NS (10 * WB_MS)
 /* A shorter hold-up of a running thread may be the hardware's or the hypervisor's, unseen. */
 #define SEEN_WHILE_RUNNING_NS (400 * WB_US)
 
-enum { LEAST_INTERRUPTS = 3 };
+enum { LEAST_INTERRUPTS = 8 };
 
 /* What one node's windows around a spike add up to. */
 typedef struct evidence {
@@ -62,6 +62,17 @@ static finding counted(int rank, wb_cause cause, const char *words, int64_t coun
     return (finding){rank, count, cause, words, wb_format_count((uint64_t)count)};
 }
 
+/* The interrupts beyond the usual, if they are a burst that could cause that delay; else 0. Each
+ * sleep takes about one to end it. */
+static int64_t burst_of(const wb_window *sum, int64_t delay_ns)
+{
+    const int64_t extra = sum->gained.interrupts - sum->usual_interrupts;
+    return extra >= LEAST_INTERRUPTS + sum->usual_interrupts + sum->gained.sleeps &&
+                   extra * INTERRUPT_NS >= delay_ns
+               ? extra
+               : 0;
+}
+
 /* Evidence that is itself a time counts when it covers half of the delay. */
 static finding find_time(const wb_observed_node *node, const evidence *seen, int64_t delay_ns)
 {
@@ -85,7 +96,7 @@ static finding find_time(const wb_observed_node *node, const evidence *seen, int
     /* A kernel may take both steal and interrupts out of a thread's running time. */
     if (seen->missing_ns >= half_ns) {
         const bool by_interrupts =
-            !node->timeline->is_guest ||
+            !node->timeline->is_guest || burst_of(&seen->sum, delay_ns) > 0 ||
             (gained->interrupt_ns > gained->steal_ns && seen->missing_ns >= TICK_NS);
         return by_interrupts ? timed(BY_TIME, WB_CAUSE_INTERRUPTS, "lost its CPU to interrupts for",
                                      seen->missing_ns)
@@ -106,7 +117,7 @@ static finding find(const wb_observed_node *node, const evidence *seen, int64_t 
     const wb_counters *gained = &sum->gained;
     const finding by_time = find_time(node, seen, delay_ns);
     const int64_t faults = gained->minor_faults - sum->usual_faults;
-    const int64_t interrupts = gained->interrupts - sum->usual_interrupts;
+    const int64_t interrupts = burst_of(sum, delay_ns);
     if (by_time.rank > 0) {
         return by_time;
     }
@@ -125,8 +136,7 @@ static finding find(const wb_observed_node *node, const evidence *seen, int64_t 
         return timed(BY_INTERRUPTS, WB_CAUSE_INTERRUPTS,
                      "had a CPU that served interrupts for about", gained->interrupt_ns);
     }
-    if (interrupts >= WB_MAX(LEAST_INTERRUPTS, sum->usual_interrupts + gained->sleeps) &&
-        interrupts * INTERRUPT_NS >= delay_ns) {
+    if (interrupts > 0) {
         return counted(BY_INTERRUPTS, WB_CAUSE_INTERRUPTS,
                        "had a burst on its CPU; extra interrupts:", interrupts);
     }

@@ -187,7 +187,13 @@ wb_status wb_node_open(const wb_node_plan *plan, wb_node **opened)
         return status;
     }
     if (plan->timeline.interval_ns > 0) {
-        self->recorder = wb_node_recorder_new(pool, plan, self->ops.describe, self->handle);
+        const wb_observer_plan observing = {.describe = self->ops.describe,
+                                            .endpoint = self->handle,
+                                            .may_sleep =
+                                                wb_wait_sleeps(plan->common->wait) ||
+                                                plan->graph->nodes[plan->node].work_ns > 0};
+        self->recorder =
+            wb_node_recorder_new(pool, plan->graph, plan->node, plan->timeline, observing);
     }
     *opened = self;
     return WB_OK;

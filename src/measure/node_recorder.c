@@ -2,10 +2,9 @@
 
 #define LONGEST_LULL_NS (2 * WB_MS)
 
-wb_node_recorder *wb_node_recorder_new(wb_pool *pool, const wb_node_plan *plan,
-                                       void (*describe)(void *, const wb_describer *), void *handle)
+wb_node_recorder *wb_node_recorder_new(wb_pool *pool, const wb_graph *graph, uint32_t node,
+                                       wb_timeline_plan plan, wb_observer_plan observing)
 {
-    const wb_graph *graph = plan->graph;
     wb_node_recorder *self = wb_pool_alloc(pool, 1, sizeof *self);
     *self = (wb_node_recorder){
         .reading_ns = WB_NEVER,
@@ -15,22 +14,18 @@ wb_node_recorder *wb_node_recorder_new(wb_pool *pool, const wb_node_plan *plan,
         .period_ns = WB_SECOND};
     for (uint32_t at = 0; at < graph->topic_count; at++) {
         const wb_topic *topic = &graph->topics[at].topic;
-        const bool subscribes = wb_topic_has_subscriber(topic, plan->node);
-        if (!subscribes && !wb_topic_has_publisher(topic, plan->node)) {
+        const bool subscribes = wb_topic_has_subscriber(topic, node);
+        if (!subscribes && !wb_topic_has_publisher(topic, node)) {
             continue;
         }
         const double rate_hz = topic->rate_hz * topic->publisher_count;
         self->period_ns = WB_MIN(self->period_ns, rate_hz > 0 ? (int64_t)(1e9 / rate_hz) : 0);
         if (subscribes || rate_hz <= 0) {
-            self->recorders[at] = wb_recorder_new(pool, plan->timeline, at, subscribes);
+            self->recorders[at] = wb_recorder_new(pool, plan, at, subscribes);
         }
     }
-    const wb_observer_plan observing = {.describe = describe,
-                                        .endpoint = handle,
-                                        .period_ns = self->period_ns,
-                                        .readers = graph->node_count,
-                                        .may_sleep = wb_wait_sleeps(plan->common->wait) ||
-                                                     graph->nodes[plan->node].work_ns > 0};
+    observing.period_ns = self->period_ns;
+    observing.readers = graph->node_count;
     self->observer = wb_observer_new(pool, &observing);
     return self;
 }

@@ -3,8 +3,8 @@
 #ifndef WB_MEASURE_NODE_RECORDER_H
 #define WB_MEASURE_NODE_RECORDER_H
 
-#include "measure/node.h"
 #include "measure/observer.h"
+#include "model/graph_schedule.h"
 
 typedef struct wb_node_recorder {
     int64_t reading_ns; /* when the loop is to call wb_node_recorder_attend(); or WB_NEVER */
@@ -18,10 +18,9 @@ typedef struct wb_node_recorder {
     int64_t message_ns; /* when the latest left or came */
 } wb_node_recorder;
 
-/* It lives in `pool`. `describe` and `handle` are the transport's. */
-wb_node_recorder *wb_node_recorder_new(wb_pool *pool, const wb_node_plan *plan,
-                                       void (*describe)(void *, const wb_describer *),
-                                       void *handle);
+/* It lives in `pool`. It works out the period and the readers of `observing` itself. */
+wb_node_recorder *wb_node_recorder_new(wb_pool *pool, const wb_graph *graph, uint32_t node,
+                                       wb_timeline_plan plan, wb_observer_plan observing);
 void wb_node_recorder_start(const wb_node_recorder *self, int64_t now_ns);
 
 /* A timed message that was due at `t_ns` has come, or has left in a call that began at `call_ns`.

@@ -46,12 +46,24 @@ static WB_ALWAYS_INLINE wb_status await_echo(const wb_link *link, const wb_phase
     }
 }
 
-/* Both ends read their counters while no message is on its way, so that no sample includes that. */
-static wb_status observe(wb_link *link, int64_t t_ns)
+/* Both ends read their counters while no message is on its way, so that no sample includes that.
+ * If something holds this up they do it again, or the next spike would be blamed on it. */
+static wb_status observe(wb_link *link, int64_t start, int64_t *now)
 {
-    wb_observer_read(link->tally->observer, t_ns);
-    uint64_t unused;
-    return wb_mark_ask(link, WB_MARK_OBSERVE, (uint64_t)t_ns, &unused);
+    enum { MOST_TRIES = 3, COSTS_UNDISTURBED = 4 };
+    wb_observer *observer = link->tally->observer;
+    for (int tries = 1;; tries++) {
+        const int64_t began = *now;
+        uint64_t unused;
+        wb_observer_read(observer, began - start);
+        const wb_status status =
+            wb_mark_ask(link, WB_MARK_OBSERVE, (uint64_t)(began - start), &unused);
+        *now = wb_now_ns();
+        if (status != WB_OK || tries == MOST_TRIES ||
+            *now - began < COSTS_UNDISTURBED * observer->cost_ns) {
+            return status;
+        }
+    }
 }
 
 static WB_ALWAYS_INLINE void record(wb_tally *tally, int64_t sent_at, int64_t ns, bool recording)
@@ -103,8 +115,7 @@ static WB_ALWAYS_INLINE wb_status ping(wb_link *link, const wb_phase *phase, boo
             tally->received == tally->sent) {
             record(tally, sent_at, sample_ns, recording);
             sample_ns = -1;
-            status = observe(link, now - start);
-            now = wb_now_ns();
+            status = observe(link, start, &now);
         }
     }
     record(tally, now - sample_ns, sample_ns, recording);
