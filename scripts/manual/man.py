@@ -7,8 +7,7 @@ from pathlib import Path
 from .helptext import Entry, Help
 
 # The page of docs/ for a manual page. Any other takes the page of its command's name, if any.
-TOPICS = {"wirebench-interop": "vendors",
-          "wirebench": "commands", "wirebench-run": "method", "wirebench-report": "reports",
+TOPICS = {"wirebench": "commands", "wirebench-run": "method", "wirebench-report": "reports",
           "wirebench-tune": "tuning", "wirebench-check": "plugins", "wirebench-ddsperf": "rtps",
           "wirebench-ab": "gating", "wirebench-compare": "gating", "roundtrip-1us": "roundtrip"}
 
