@@ -11,12 +11,16 @@ def cost_ns(point: Json) -> float:
     return float(1e9 / point["messages_per_sec"] if point["bench"] == "stream" else point["p50_ns"])
 
 
+def floor_ns(point: Json) -> float:
+    """The floor that makes the ratio the median of the rounds' own."""
+    return cost_ns(point) / float(point["floor_ratio"])
+
+
 def tcp_against_floor(bench: str) -> Row:
     run = Run(f"--bench {bench} --transport tcp", budget="--rounds 7 --duration 84ms")
     ids = {size: f"tcp_{bench}/{size}" for size in AXIS}
     return Row(f"tcp_{bench} 32 B to 4 MiB", "its floor", Target(high=1.15), "ns",
-               [Case(run.figure(cost_ns, id),
-                     run.figure(lambda point: cost_ns(point) / point["floor_ratio"], id), size)
+               [Case(run.figure(cost_ns, id), run.figure(floor_ns, id), size)
                 for size, id in ids.items()])
 
 

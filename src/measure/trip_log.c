@@ -184,10 +184,15 @@ static void log_release(void *log)
     }
 }
 
+/* Each write of a long message is stamped, and stamps that wait take up the receive buffer. */
 static wb_status log_flush(void *log)
 {
-    const wb_trip_log *self = log;
-    return self->ops.flush(self->endpoint);
+    wb_trip_log *self = log;
+    const wb_status status = self->ops.flush(self->endpoint);
+    if (status == WB_AGAIN) {
+        take_departures(self);
+    }
+    return status;
 }
 
 static wb_status log_progress(void *log)

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 static wb_error error;
+static wb_io_options io; /* of the pairs that are opened */
 
 TEST(an_address_reads_back_in_its_standard_form)
 {
@@ -49,6 +50,7 @@ static pair open_pair(int family, wb_offload offload, size_t max_bytes, size_t b
                                      .buffer_bytes = buffer_bytes,
                                      .batch = 100,
                                      .offload = offload,
+                                     .io = io,
                                      .error = &error};
         char name[64];
         snprintf(name, sizeof name, "@wirebench-test-%d-%d", getpid(), end);
@@ -213,6 +215,25 @@ TEST(a_whole_window_fits_the_receive_buffer_at_any_size)
     }
 }
 
+TEST(a_closed_end_gives_up_its_port_at_once)
+{
+    const pair both = open_pair(AF_INET, WB_OFFLOAD_OFF, 64, 0);
+    join(&both);
+    assert_int_equal(wb_datagram_receive(both.ends[1], &(wb_message){0}, 0), WB_AGAIN);
+    close_pair(&both);
+    wb_address freed;
+    assert_ok(wb_address_parse(both.addresses[1], AF_INET, &freed, &error));
+    int fd;
+    assert_ok(wb_socket_open_bound(&freed, SOCK_DGRAM, &fd, &error));
+    close(fd);
+}
+
+static int use_uring(__attribute__((unused)) void **state)
+{
+    io.uring = true;
+    return 0;
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -224,5 +245,12 @@ int main(void)
         cmocka_unit_test(a_batch_of_mixed_lengths_keeps_its_bounds_and_its_order),
         cmocka_unit_test(a_whole_window_fits_the_receive_buffer_at_any_size),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    const struct CMUnitTest with_uring[] = {
+        cmocka_unit_test(a_datagram_that_is_too_long_or_short_is_counted_and_never_cut),
+        cmocka_unit_test(a_batch_of_mixed_lengths_keeps_its_bounds_and_its_order),
+        cmocka_unit_test(a_whole_window_fits_the_receive_buffer_at_any_size),
+        cmocka_unit_test(a_closed_end_gives_up_its_port_at_once),
+    };
+    const int failed = cmocka_run_group_tests(tests, NULL, NULL);
+    return failed + cmocka_run_group_tests(with_uring, use_uring, NULL);
 }
