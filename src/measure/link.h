@@ -35,6 +35,7 @@ typedef struct wb_link {
     wb_error *error;
     uint64_t marks;            /* sent so far; see marks.h */
     bool never_resend;         /* a second mark would overwrite the first */
+    bool carries_due_time;     /* a paced ping has that in it, and not when it was sent */
     const wb_network *network; /* NULL on loopback */
     wb_traffic *traffic;       /* NULL unless a wait is to last while the host receives data */
 } wb_link;

@@ -112,7 +112,8 @@ static wb_status send_due(pacer *self, int64_t due)
     if (next_sequence(self) - self->credited >= self->phase->window) {
         return WB_AGAIN;
     }
-    WB_TRY(wb_link_offer(self->link, next_sequence(self), self->echoed ? self->now : due));
+    const int64_t time_ns = self->echoed && !self->link->carries_due_time ? self->now : due;
+    WB_TRY(wb_link_offer(self->link, next_sequence(self), time_ns));
     wb_histogram_record(tally->lateness, self->now - due);
     if (WB_UNLIKELY(self->recording)) {
         record_send(self, due);

@@ -228,6 +228,7 @@ wb_status wb_trip_log_start(wb_link *link, const wb_job *job, wb_trip_log **log)
     self->initiates = !job->responder;
     self->echoed = link->pattern == WB_PATTERN_RTT;
     self->clock = job->clock;
+    link->carries_due_time = true;
     link->endpoint = self;
     link->ops = (wb_transport){.send = log_send,
                                .flush = log_flush,
