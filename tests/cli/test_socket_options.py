@@ -141,10 +141,10 @@ def test_a_slow_end_lands_in_its_own_part(what, part):
 
 
 def test_a_paced_trip_is_split_from_when_it_was_due():
-    # The fifth message is due after 5 ms and leaves after 50. Its echo waits 10 more.
+    # The ninth message is due after 9 ms and leaves after 91. Its echo waits 10 more.
     point, = measure(1, "--transport", "udp", *PING, *STAMPED, "--rate", 1000,
                      env=mock("slow_send"))
-    assert median_parts(point)["sender_ns"] >= 55 * MS
+    assert median_parts(point)["n"] == 9 and point["trip_parts"][1]["trip_ns"] >= 92 * MS
 
 
 def test_the_parts_hold_between_hosts_whose_clocks_differ():
