@@ -12,34 +12,21 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from . import bisect_trials, trend_trials
-from .gate_trials import PLANTED_HZ, ROUND_COUNTS, SEND, Outcome, Trial, Trials, attempt
+from . import bisect_trials, metric_trials, trend_trials
+from .gate_trials import (PLANTED_HZ, ROUND_COUNTS, SECONDS_ALLOWED, SEND, Outcome, Trial, Trials,
+                          attempt, count, in_time, timing)
 from .rig import Failure
 from .table import END, markdown_rows, splice
 
 SLOWED = "uds_fs_"
-SECONDS_ALLOWED = 60
 BEGIN = "<!-- table: written by bench/gate_targets.py -->"
 HEADINGS = ("Case", "Target", "Exit 0", "Exit 1", "Exit 4", "Also measured", "Verdict", "When")
-
-
-def count(trials: Sequence[Trial], exit_code: int) -> int:
-    return sum(trial.exit_code == exit_code for trial in trials)
 
 
 def slowed_ratio(trials: Sequence[Trial]) -> str:
     ratios = [result["ratio"] for trial in trials for result in trial.output["results"]
               if result["id"].startswith(SLOWED) and result["ratio"]]
     return f"median ratio of its points {statistics.median(ratios):.2f}"
-
-
-def timing(trials: Sequence[Trial]) -> str:
-    seconds = [trial.seconds for trial in trials]
-    return f"{statistics.median(seconds):.0f} s, at most {max(seconds):.0f} s"
-
-
-def in_time(trials: Sequence[Trial]) -> bool:
-    return all(trial.seconds <= SECONDS_ALLOWED for trial in trials)
 
 
 def ab_identical(source: Trials) -> Outcome:
@@ -128,6 +115,7 @@ CASES: dict[str, Callable[[Trials], Outcome]] = {
     "`ab`, identical builds": ab_identical,
     "`ab`, `uds_fs` 15% slower": ab_slower,
     "`ab`, identical builds, 1 UDP packet in 5,000 dropped": ab_with_loss,
+    **metric_trials.CASES,
     **{f"`compare`, all pairs of runs of one build, {rounds} rounds":
        partial(compare_all_pairs, rounds) for rounds in ROUND_COUNTS},
     "stored, identical build": stored_identical,

@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import statistics
 import subprocess
 import sys
 import time
@@ -17,6 +18,7 @@ from .rig import Failure
 
 SEND = ("--bench", "send")
 PLANTED_HZ = 10_000
+SECONDS_ALLOWED = 60
 ROUND_COUNTS = (2, 3, 7)
 DROP_ONE_IN_5000 = """PATH=$PATH:/usr/sbin:/sbin && ip link set lo up && nft 'add table ip loss;
 add chain ip loss in { type filter hook input priority 0; };
@@ -36,6 +38,19 @@ class Outcome:
     trials: Sequence[Trial]
     also: str
     met: bool
+
+
+def count(trials: Sequence[Trial], exit_code: int) -> int:
+    return sum(trial.exit_code == exit_code for trial in trials)
+
+
+def timing(trials: Sequence[Trial]) -> str:
+    seconds = [trial.seconds for trial in trials]
+    return f"{statistics.median(seconds):.0f} s, at most {max(seconds):.0f} s"
+
+
+def in_time(trials: Sequence[Trial]) -> bool:
+    return all(trial.seconds <= SECONDS_ALLOWED for trial in trials)
 
 
 def attempt(*words: object, keep: Path | None = None) -> Trial:

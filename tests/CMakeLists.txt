@@ -49,6 +49,7 @@ set(light habits slurm
 # These spin or compile on every CPU, so they run one at a time, beside the light ones.
 set(busy socket_options
          many_hosts fanout graph_faults scenario
+         metrics
          ab baselines bisect brokers calibration calibration_verdicts lists
          check compatibility ddsperf gate gate_script install interop large limits load
          plugins roundtrip run smoke plugin_build vendor_settings zenoh languages)

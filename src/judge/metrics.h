@@ -12,6 +12,7 @@ typedef struct wb_metric_figures {
     double of[WB_RATIO_METRICS];     /* 0 for one that it lacks */
     bool expected[WB_RATIO_METRICS]; /* its bench has that figure */
     bool p99_unsupported;
+    bool counts_daemon;
     bool cpu_in_percent; /* as a scenario's is, whose nodes work for all its topics at once */
     bool spins;          /* its ends use CPU time while they wait */
     bool paced;

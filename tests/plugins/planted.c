@@ -44,8 +44,8 @@ enum {
     SLOW_US,
     SLOW_OF_4,
     CPU_US,
+    CPU_EVERY,
     SLOWER_PERCENT,
-    AFTER_SEND_NS,
     FAULT_EVERY,
     FAULT_PAGES,
     MEMORY,
@@ -79,9 +79,9 @@ static const wb_option options[OPTIONS] = {
     NUMBER("cold_delay_us", "..takes this much longer"),
     NUMBER("slow_us", "each send() takes this much longer.."),
     NUMBER("slow_of_4", "..in this many processes of four; see `counter`"),
-    NUMBER("cpu_us", "each send() uses this much CPU time"),
+    NUMBER("cpu_us", "each send() uses this much CPU time, or.."),
+    NUMBER("cpu_every", "..only one in this many does"),
     NUMBER("slower_percent", "each send() adds this share of the median time between two"),
-    NUMBER("after_send_ns", "each end stays busy for this long once its message has left"),
     NUMBER("fault_every", "one send() in this many.."),
     NUMBER("fault_pages", "..touches this many pages that are new to it"),
     {"memory", WB_OPTION_SIZE, "0", NULL, "each end keeps this much resident"},
@@ -287,22 +287,17 @@ static bool is_at(const endpoint *self, int option)
     return is_timed(self) && self->in_phase + 1 == self->planted[option];
 }
 
-static int64_t spin_until(int64_t end_ns, int64_t now)
-{
-    while (now < end_ns) {
-        now = clock_ns(CLOCK_MONOTONIC);
-    }
-    return now;
-}
-
 /* Small steps towards each gap follow the median, whatever speed the host has just now. */
 static void slow_in_proportion(endpoint *self, int64_t now)
 {
     const int64_t gap_ns = now - self->resumed_ns;
     const int64_t step_ns = self->usual_gap_ns / 32 + 1;
     self->usual_gap_ns += gap_ns > self->usual_gap_ns ? step_ns : -step_ns;
-    self->resumed_ns =
-        spin_until(now + self->usual_gap_ns * self->planted[SLOWER_PERCENT] / 100, now);
+    const int64_t end_ns = now + self->usual_gap_ns * self->planted[SLOWER_PERCENT] / 100;
+    while (now < end_ns) {
+        now = clock_ns(CLOCK_MONOTONIC);
+    }
+    self->resumed_ns = now;
 }
 
 static void take_planted_time(endpoint *self)
@@ -319,7 +314,9 @@ static void take_planted_time(endpoint *self)
     take_time(planted[SLOW_US] + (stalls ? planted[STALL_US] : 0) +
               (is_every(self, TAIL_EVERY) ? planted[TAIL_US] : 0) +
               (age_us < planted[COLD_US] ? planted[COLD_DELAY_US] : 0));
-    spin(CLOCK_THREAD_CPUTIME_ID, planted[CPU_US]);
+    if (planted[CPU_EVERY] == 0 || is_every(self, CPU_EVERY)) {
+        spin(CLOCK_THREAD_CPUTIME_ID, planted[CPU_US]);
+    }
     if (is_every(self, FAULT_EVERY)) {
         touch_new_pages(planted[FAULT_PAGES]);
     }
@@ -343,14 +340,7 @@ static wb_status post(const endpoint *self, const void *bytes, size_t length, in
     parcel *out = parcel_at(self, 0);
     *out = (parcel){due_ns, (uint32_t)length, overtaken};
     memcpy(out->bytes, bytes, length);
-    if (send(self->fd, out, sizeof *out + length, 0) < 0) {
-        return fail(self->config);
-    }
-    if (self->planted[AFTER_SEND_NS] > 0) {
-        const int64_t now = clock_ns(CLOCK_MONOTONIC);
-        spin_until(now + self->planted[AFTER_SEND_NS], now);
-    }
-    return WB_OK;
+    return send(self->fd, out, sizeof *out + length, 0) >= 0 ? WB_OK : fail(self->config);
 }
 
 static wb_status send_mark(endpoint *self, const void *bytes, size_t length)
