@@ -55,8 +55,10 @@ const struct argp wb_recipe_flags = {
     .options =
         (const struct argp_option[]){
             {"build", BUILD, "COMMAND", 0, "a shell runs this at the top of each checkout", 0},
-            {"plugin", PLUGIN, "FILE", 0, "the plugin that it makes, relative to that folder", 0},
-            {"program", PROGRAM, "FILE", 0, "in place of a plugin, the wirebench that it makes", 0},
+            {"plugin", PLUGIN, "FILE", 0,
+             "the plugin that --build makes, as a path from the top of the repository", 0},
+            {"program", PROGRAM, "FILE", 0, "in place of a plugin, a wirebench that --build makes",
+             0},
             {0}},
     .parser = parse_flag};
 

@@ -143,7 +143,8 @@ static void add_verdicts(wb_section *section, wb_section *summary, const char *n
                      tally, explain_method(comparison->method));
     const char *old_commit = wb_fields_text(&comparison->old_build, "commit");
     const char *new_commit = wb_fields_text(&comparison->new_build, "commit");
-    if (old_commit[0] != '\0' && new_commit[0] != '\0') {
+    /* These are wirebench's own commits, which say nothing of two builds of a plugin. */
+    if (old_commit[0] != '\0' && new_commit[0] != '\0' && strcmp(old_commit, new_commit) != 0) {
         wb_texts_addf(pool, &heading->notes, "Old is commit %s, and new is %s.", old_commit,
                       new_commit);
     }

@@ -55,11 +55,11 @@ wb_status wb_git(const wb_repository *repository, const char *const *words, char
     wb_status status = git.out < 0 || git.errors < 0
                            ? wb_fail_errno(error, WB_FAILED, "cannot start git")
                            : wb_process_run(&git, &exit_code, error);
-    *items = read_items(repository->pool, exit_code == 0 ? git.out : git.errors,
-                        exit_code == 0 ? separator : (char)'\n');
+    *items = read_items(repository->pool, git.out, separator);
     if (exit_code != 0) {
+        const wb_texts said = read_items(repository->pool, git.errors, '\n');
         status =
-            wb_fail(error, WB_BAD_INPUT, "git: %s", wb_texts_join(repository->pool, items, " "));
+            wb_fail(error, WB_BAD_INPUT, "git: %s", wb_texts_join(repository->pool, &said, " "));
     }
     close(git.out);
     close(git.errors);

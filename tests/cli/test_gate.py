@@ -32,6 +32,7 @@ def test_an_uncommitted_slowdown_fails_and_is_added_to_the_summary(repository, t
     gate(repository, "--summary", summary, expect=0)
     passed = summary.read_text()
     assert "planted_send/32B" in passed and "regressed" not in passed
+    assert "Old is commit" not in passed, "that would be the commit of wirebench"
     repository.plant(SLOW)
     verdicts = json.loads(
         gate(repository, "--summary", summary, "--json", expect=1, below="lib").stdout)
