@@ -164,8 +164,9 @@ def test_ctrl_c_ends_the_build_and_leaves_nothing(repository, tmp_path, command,
     with started(WIREBENCH, *command.split(), "--build", build, *MAKE[2:], "--bench", "rtt",
                  "--size", 32, "--wait", "block", "--duration", "10s", cwd=repository.folder,
                  env=repository.environment(NOTE=str(note)), start_new_session=True) as process:
+        # A round's folders come after the two of the builds.
         wait_until(lambda: note.exists() and note.read_text() if during == "build"
-                   else len(list(repository.temporary.iterdir())) > 2, f"a {during}")
+                   else sum(map(Path.is_dir, repository.temporary.iterdir())) > 2, f"a {during}")
         os.killpg(process.pid, signal.SIGINT)
         assert process.wait(30) == 3 and process.stdout.read() == ""
     assert during == "round" or has_ended(int(note.read_text()))
