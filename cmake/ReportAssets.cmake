@@ -23,23 +23,29 @@ if(NOT CMAKE_SCRIPT_MODE_FILE)
   endif()
 
   set(page ${PROJECT_SOURCE_DIR}/src/report/page)
+  # They become one script, in this order.
+  set(scripts page.js address.js axes.js marks.js chart.js export.js controls.js graph.js)
+  list(TRANSFORM scripts PREPEND ${page}/)
   set(assets ${WB_GENERATED_DIR}/report_assets.c)
   add_custom_command(OUTPUT ${assets}
     COMMAND ${CMAKE_COMMAND} -DOUT=${assets}
             -Dchart_library=${WB_CHART_JS} -Dchart_licence=${WB_CHART_JS_LICENCE}
-            -Dpage_script=${page}/page.js -Dgraph_script=${page}/graph.js
-            -Dpage_style=${page}/page.css
+            "-Dpage_script=${scripts}" -Dpage_style=${page}/page.css
             -P ${CMAKE_CURRENT_LIST_FILE}
-    DEPENDS ${WB_CHART_JS} ${WB_CHART_JS_LICENCE} ${page}/page.js ${page}/page.css
-            ${page}/graph.js ${CMAKE_CURRENT_LIST_FILE}
+    DEPENDS ${WB_CHART_JS} ${WB_CHART_JS_LICENCE} ${scripts} ${page}/page.css
+            ${CMAKE_CURRENT_LIST_FILE}
     VERBATIM)
   target_sources(wirebench_core PRIVATE ${assets})
   return()
 endif()
 
 set(source "#include \"report/assets.h\"\n")
-foreach(name chart_library chart_licence page_script graph_script page_style)
-  file(READ "${${name}}" bytes HEX)
+foreach(name chart_library chart_licence page_script page_style)
+  set(bytes "")
+  foreach(path IN LISTS ${name})
+    file(READ "${path}" part HEX)
+    string(APPEND bytes "${part}")
+  endforeach()
   string(REGEX REPLACE "(................................)" "\\1\n" bytes "${bytes}")
   string(REGEX REPLACE "([0-9a-f][0-9a-f])" "0x\\1," bytes "${bytes}")
   string(APPEND source "const unsigned char wb_asset_${name}[] = {\n${bytes}0};\n")

@@ -44,7 +44,8 @@ endforeach()
 set(light habits slurm
           plugin_identity trend
           link
-          bad_datagrams compare histlog includes isolation manual real_networks released report report_html rtps
+          bad_datagrams compare histlog includes isolation manual real_networks released report rtps
+          report_answers report_html report_page
           report_topics schema signals tune two_hosts udp_pubsub xdp)
 # These spin or compile on every CPU, so they run one at a time, beside the light ones.
 set(busy socket_options

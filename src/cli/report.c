@@ -5,8 +5,8 @@
 #include "cli/cli.h"
 #include "cli/commands.h"
 #include "cli/last_result.h"
-#include "cli/verdicts.h"
 #include "report/exports.h"
+#include "report/inputs.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -19,10 +19,12 @@ typedef struct arguments {
     bool format_given;
     const char *out;
     double log_unit_ns;
+    bool threshold_given;
     char **paths;
+    size_t path_count;
 } arguments;
 
-enum { FLAG_FORMAT = 256, FLAG_OUT, FLAG_LOG_UNIT };
+enum { FLAG_FORMAT = 256, FLAG_OUT, FLAG_TITLE, FLAG_COMPARE, FLAG_THRESHOLD, FLAG_LOG_UNIT };
 
 static const struct argp_option flags[] = {
     {"format", FLAG_FORMAT, "FORMAT", 0,
@@ -33,6 +35,13 @@ static const struct argp_option flags[] = {
      "Where to write; - is standard output. That is the default, but md of a result goes to "
      "baseline-HOST-DATE.md, and html meant for a terminal to report.html",
      0},
+    {"title", FLAG_TITLE, "TEXT", 0, "The title of an html or md report", 0},
+    {"compare", FLAG_COMPARE, NULL, 0,
+     "Judge each result against the one before it, even if their hosts or settings differ. "
+     "--threshold does so too",
+     0},
+    {"threshold", FLAG_THRESHOLD, "PERCENT", 0,
+     "How much worse a point may be (default 10), and the least step in a history (default 5)", 0},
     {"log-unit", FLAG_LOG_UNIT, "UNIT", 0,
      "The unit of the values in interval logs: ns (the default), us, ms or s", 0},
     {0}};
@@ -79,7 +88,52 @@ static void take_last_result(const struct argp_state *state, arguments *given)
     }
     wb_cli_say("reading the last result, %s", *last);
     given->paths = (char **)last;
-    given->request.count = 1;
+    given->path_count = 1;
+}
+
+static void parse_title(const struct argp_state *state, const char *text, arguments *given)
+{
+    enum { MOST_BYTES = 200 };
+    if (text[strspn(text, " \t\r\n")] == '\0' || strlen(text) > MOST_BYTES) {
+        argp_error(state, "--title: give a text of 1 to %d bytes", MOST_BYTES);
+    }
+    given->request.title = wb_as_utf8(wb_cli_pool(), text);
+}
+
+static void parse_threshold(const struct argp_state *state, const char *text, arguments *given)
+{
+    wb_report_request *request = &given->request;
+    wb_error error;
+    wb_cli_check_flag(state, "--threshold",
+                      wb_parse_percent(text, &request->threshold_percent, &error), &error);
+    request->trend_threshold_percent =
+        WB_MAX(request->threshold_percent, WB_TREND_LEAST_THRESHOLD_PERCENT);
+    given->threshold_given = true;
+}
+
+static bool is_page(const arguments *given)
+{
+    return given->request.format == WB_REPORT_HTML || given->request.format == WB_REPORT_MD;
+}
+
+static void finish_flags(const struct argp_state *state, arguments *given)
+{
+    wb_report_request *request = &given->request;
+    if (!given->format_given && given->out != NULL && strcmp(given->out, "-") != 0) {
+        infer_format(state, given);
+    }
+    const size_t most = is_page(given) ? WB_MAX_RUNS_OF_A_PAGE : WB_MAX_SOURCES;
+    if (given->path_count > most) {
+        argp_error(state, "%zu files are over the limit of %zu", given->path_count, most);
+    }
+    if (!is_page(given) && (request->title != NULL || request->compare)) {
+        argp_error(state, "%s applies only to the formats html and md",
+                   request->compare ? "--compare" : "--title");
+    }
+    if (!is_page(given) && given->threshold_given) {
+        wb_cli_warn("ignored", "--threshold applies only to the formats html and md");
+    }
+    request->compare |= given->threshold_given;
 }
 
 static error_t parse_flag(int key, char *text, struct argp_state *state)
@@ -92,26 +146,27 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
     case FLAG_OUT:
         given->out = text;
         return 0;
-    case ARGP_KEY_INIT:
-        state->child_inputs[0] = &given->request.threshold_percent;
+    case FLAG_TITLE:
+        parse_title(state, text, given);
+        return 0;
+    case FLAG_COMPARE:
+        given->request.compare = true;
+        return 0;
+    case FLAG_THRESHOLD:
+        parse_threshold(state, text, given);
         return 0;
     case FLAG_LOG_UNIT:
         parse_log_unit(state, text, given);
         return 0;
     case ARGP_KEY_ARGS:
         given->paths = state->argv + state->next;
-        given->request.count = (size_t)(state->argc - state->next);
+        given->path_count = (size_t)(state->argc - state->next);
+        return 0;
+    case ARGP_KEY_NO_ARGS:
+        take_last_result(state, given);
         return 0;
     case ARGP_KEY_END:
-        if (given->request.count == 0) {
-            take_last_result(state, given);
-        }
-        if (given->request.count > WB_MAX_SOURCES) {
-            argp_error(state, "%zu files are over the limit of %d", given->request.count,
-                       WB_MAX_SOURCES);
-        } else if (!given->format_given && given->out != NULL && strcmp(given->out, "-") != 0) {
-            infer_format(state, given);
-        }
+        finish_flags(state, given);
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -121,10 +176,10 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
 static const struct argp parser = {
     .options = flags,
     .parser = parse_flag,
-    .children = (const struct argp_child[]){{.argp = &wb_threshold_flag}, {0}},
     .args_doc = "[FILE..]",
     .doc = "Render results, baselines, HdrHistogram interval logs, or the JSON of compare and ab. "
-           "Name the oldest file first."};
+           "Name the oldest file first. With no file, it reads the last result. Three or more runs "
+           "of a point give its history."};
 
 enum { NAME_BYTES = 128 };
 
@@ -157,7 +212,7 @@ static wb_status check_not_an_input(const char *out, const arguments *given, wb_
     struct stat target;
     struct stat input;
     const bool exists = stat(out, &target) == 0 && S_ISREG(target.st_mode);
-    for (size_t at = 0; exists && at < given->request.count; at++) {
+    for (size_t at = 0; exists && at < given->path_count; at++) {
         if (stat(given->paths[at], &input) == 0 && input.st_dev == target.st_dev &&
             input.st_ino == target.st_ino) {
             return wb_fail(error, WB_BAD_INPUT, "%s is one of the inputs; give --out another name",
@@ -206,21 +261,27 @@ static wb_status render(wb_pool *pool, const arguments *given, wb_error *error)
 
 int wb_command_report(int argc, char **argv)
 {
-    wb_source sources[WB_MAX_SOURCES];
-    arguments given = {.request = {.format = WB_REPORT_HTML, .sources = sources}, .log_unit_ns = 1};
+    arguments given = {.request = {.format = WB_REPORT_HTML,
+                                   .threshold_percent = WB_DEFAULT_THRESHOLD_PERCENT,
+                                   .trend_threshold_percent = WB_TREND_THRESHOLD_PERCENT},
+                       .log_unit_ns = 1};
     wb_cli_parse(&parser, argc, argv, &given);
 
     wb_pool *pool = wb_pool_new();
     wb_error error;
-    const size_t count = given.request.count;
-    wb_status status =
-        wb_sources_read(pool, given.paths, count, given.log_unit_ns, sources, &error);
+    const wb_input_rule rule = {given.log_unit_ns, is_page(&given),
+                                given.request.trend_threshold_percent};
+    wb_inputs inputs;
+    wb_status status = wb_inputs_read(pool, given.paths, given.path_count, rule, &inputs, &error);
     if (status == WB_OK) {
+        given.request.sources = inputs.sources;
+        given.request.count = inputs.count;
+        given.request.history = inputs.history;
         status = render(pool, &given, &error);
     }
     if (status == WB_OK &&
         (given.request.format == WB_REPORT_GITHUB || given.request.format == WB_REPORT_BENCHER)) {
-        const wb_texts remarks = wb_export_remarks(pool, sources, count);
+        const wb_texts remarks = wb_export_remarks(pool, inputs.sources, inputs.count);
         for (size_t at = 0; at < remarks.count; at++) {
             wb_cli_say("%s", remarks.items[at]);
         }

@@ -10,8 +10,6 @@
 #include <string.h>
 #include <strings.h>
 
-#define LEAST_THRESHOLD_PERCENT 0.1
-
 enum { JSON = 0x100, THRESHOLD };
 
 typedef struct request {
@@ -31,8 +29,8 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
     case THRESHOLD:
         wb_cli_check_flag(state, "--threshold",
                           wb_parse_percent(text, &asked->threshold_percent, &error), &error);
-        if (asked->threshold_percent < LEAST_THRESHOLD_PERCENT) {
-            argp_error(state, "--threshold: give %g or more", LEAST_THRESHOLD_PERCENT);
+        if (asked->threshold_percent < WB_TREND_LEAST_THRESHOLD_PERCENT) {
+            argp_error(state, "--threshold: give %g or more", WB_TREND_LEAST_THRESHOLD_PERCENT);
         }
         return 0;
     case ARGP_KEY_ARG:

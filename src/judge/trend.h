@@ -6,6 +6,7 @@
 #include "base/pool.h"
 
 #define WB_TREND_THRESHOLD_PERCENT 5.0
+#define WB_TREND_LEAST_THRESHOLD_PERCENT 0.1
 
 /* A level counts once it has held for this many runs, so a step needs twice as many. */
 enum { WB_TREND_LEAST_RUNS = 3 };

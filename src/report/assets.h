@@ -6,7 +6,6 @@
 extern const unsigned char wb_asset_chart_library[];
 extern const unsigned char wb_asset_chart_licence[];
 extern const unsigned char wb_asset_page_script[];
-extern const unsigned char wb_asset_graph_script[];
 extern const unsigned char wb_asset_page_style[];
 
 #endif

@@ -1,18 +1,13 @@
 /* Old against new: the verdicts in the sources, or else those of each result against an earlier. */
-#include "judge/compare.h"
+#include "report/counterparts.h"
 #include "report/sections.h"
+#include "report/verdict_answer.h"
 #include "report/verdict_table.h"
 
 #include <math.h>
 #include <string.h>
 
 enum { MOST_ROWS = 24 }; /* in a chart, and in a table before those that pass are folded away */
-
-static wb_label name_change(double ratio)
-{
-    return ratio >= 10 ? wb_name_ratio(ratio)
-                       : wb_name_if(ratio, "%+.1f%%", round((ratio - 1) * 1000) / 10 + 0.0);
-}
 
 static const char *name_verdict(wb_pool *pool, wb_verdict verdict)
 {
@@ -21,10 +16,10 @@ static const char *name_verdict(wb_pool *pool, wb_verdict verdict)
 
 static void add_change_cells(wb_block *table, wb_ratio ratio, const char *reason)
 {
-    wb_add_cell(table, name_change(isfinite(ratio.value) ? ratio.value : 0).text);
+    wb_add_cell(table, wb_name_change(isfinite(ratio.value) ? ratio.value : 0).text);
     wb_add_cell(table, ratio.low > 0 && ratio.high > ratio.low && isfinite(ratio.high)
-                           ? wb_pool_text(table->pool, "%s to %s", name_change(ratio.low).text,
-                                          name_change(ratio.high).text)
+                           ? wb_pool_text(table->pool, "%s to %s", wb_name_change(ratio.low).text,
+                                          wb_name_change(ratio.high).text)
                            : WB_NO_FIGURE);
     wb_add_cell(table, reason);
 }
@@ -36,8 +31,8 @@ static void add_metric_row(wb_block *table, const wb_point_verdict *result, wb_m
     wb_add_row(table, result->id);
     wb_add_cell(table, wb_metric_name(metric).text);
     wb_add_cell(table, verdict)->mark = verdict;
-    wb_add_cell(table, wb_name_metric_figure(own, own->old_value).text);
-    wb_add_cell(table, wb_name_metric_figure(own, own->new_value).text);
+    wb_add_cell(table, wb_name_metric_value(own, own->old_value).text);
+    wb_add_cell(table, wb_name_metric_value(own, own->new_value).text);
     add_change_cells(table, own->ratio, own->reason);
 }
 
@@ -48,6 +43,8 @@ static void add_metric_tables(wb_section *section, const wb_comparison *comparis
     wb_block *gated = wb_add_table(section, WB_WIDE, "Gated metrics", columns);
     wb_block *folded = wb_add_table(section, WB_FOLDED, "Gated metrics that pass", columns);
     wb_block *ungated = wb_add_table(section, WB_WIDE, "Changed, but not gated", columns);
+    wb_block *steady =
+        wb_add_table(section, WB_FOLDED, "Other metrics, with no clear change", columns);
     const bool many = comparison->result_count * comparison->gate.count > MOST_ROWS;
     for (size_t at = 0; at < comparison->result_count; at++) {
         const wb_point_verdict *result = &comparison->results[at];
@@ -57,6 +54,8 @@ static void add_metric_tables(wb_section *section, const wb_comparison *comparis
                 add_metric_row(many && own->verdict == WB_PASS ? folded : gated, result, metric);
             } else if (wb_changed_ungated(result, metric)) {
                 add_metric_row(ungated, result, metric);
+            } else if (own != NULL && metric != WB_METRIC_P50) {
+                add_metric_row(steady, result, metric);
             }
         }
     }
@@ -64,7 +63,7 @@ static void add_metric_tables(wb_section *section, const wb_comparison *comparis
 
 static void add_tables(wb_section *section, const wb_comparison *comparison)
 {
-    static const char columns[] = "Point|Verdict|>Old|>New|>Change|>Interval|Reason";
+    static const char columns[] = "Point|Verdict|>Old time|>New time|>Change|>Interval|Reason";
     wb_block *shown = wb_add_table(section, WB_WIDE, "", columns);
     wb_block *folded = wb_add_table(section, WB_FOLDED, "Points that pass", columns);
     for (size_t at = 0; at < comparison->result_count; at++) {
@@ -96,13 +95,13 @@ static void add_chart(wb_section *section, const wb_comparison *comparison)
         for (size_t at = 0; at < comparison->result_count; at++) {
             const wb_point_verdict *result = &comparison->results[at];
             const wb_ratio ratio = result->ratio;
-            if (ratio.value > 0 && isfinite(ratio.value) && result->verdict == order[slot] &&
-                count++ < MOST_ROWS) {
+            if (ratio.value > 0 && isfinite(ratio.value) &&
+                wb_verdict_of_time(result) == order[slot] && count++ < MOST_ROWS) {
                 wb_add_point(chart, (wb_chart_point){.x = ratio.value,
-                                                     .y = (double)chart->rows.count,
+                                                     .y = (double)chart->labels.count,
                                                      .low = ratio.low,
                                                      .high = ratio.high});
-                wb_texts_add(block->pool, &chart->rows, result->id);
+                wb_texts_add(block->pool, &chart->labels, result->id);
             }
         }
     }
@@ -125,22 +124,29 @@ static const char *explain_method(const char *method)
     return strcmp(method, "absolute") == 0 ? " The bare ratio decided, whatever the noise." : "";
 }
 
-/* `summary` is NULL in a report of verdicts alone. */
-static void add_verdicts(wb_section *section, wb_section *summary, const char *name,
-                         const wb_comparison *comparison)
+static void add_left_out(wb_block *table, const wb_texts *ids, const char *why)
+{
+    for (size_t at = 0; at < ids->count; at++) {
+        wb_add_row(table, ids->items[at]);
+        wb_add_cell(table, why)->mark = "skipped";
+    }
+}
+
+static void add_verdicts(wb_outline *outline, wb_section *section, const char *name,
+                         const wb_judged_pair *pair)
 {
     wb_pool *pool = section->pool;
-    const char *title =
-        wb_pool_text(pool, "%s: %s", name, wb_verdict_name(comparison->verdict).text);
-    const char *tally = wb_pool_text(pool, "Points: %s, at %s.", wb_name_tally(pool, comparison),
-                                     wb_name_thresholds(pool, comparison));
-    if (summary != NULL) {
-        wb_add_block(summary, WB_BLOCK_TEXT, WB_WIDE, title)->text = tally;
-    }
-    wb_block *heading = wb_add_block(section, WB_BLOCK_HEADING, WB_WIDE, title);
-    heading->text =
-        wb_pool_text(pool, "%s Times are per message, so a rise is worse, for throughput too.%s",
-                     tally, explain_method(comparison->method));
+    const wb_comparison *comparison = pair->comparison;
+    wb_block *answer = wb_add_answer(outline, section->title);
+    answer->lead = name;
+    wb_answer_verdicts(answer, pair);
+    wb_block *heading =
+        wb_add_block(section, WB_BLOCK_HEADING, WB_WIDE,
+                     wb_pool_text(pool, "%s: %s", name, wb_verdict_name(comparison->verdict).text));
+    heading->text = wb_pool_text(
+        pool, "Points: %s, at %s. Times are per message, so a rise is worse, for throughput too.%s",
+        wb_name_tally(pool, comparison), wb_name_thresholds(pool, comparison),
+        explain_method(comparison->method));
     const char *old_commit = wb_fields_text(&comparison->old_build, "commit");
     const char *new_commit = wb_fields_text(&comparison->new_build, "commit");
     /* These are wirebench's own commits, which say nothing of two builds of a plugin. */
@@ -151,44 +157,73 @@ static void add_verdicts(wb_section *section, wb_section *summary, const char *n
     add_chart(section, comparison);
     add_tables(section, comparison);
     add_metric_tables(section, comparison);
-    wb_block *aside =
-        comparison->notes.count > 0 ? wb_add_block(section, WB_BLOCK_ASIDE, WB_WIDE, "") : NULL;
-    for (size_t at = 0; aside != NULL && at < comparison->notes.count; at++) {
+    wb_block *table = wb_add_table(section, WB_FOLDED, "Points that were not judged", "Point|Why");
+    add_left_out(table, &pair->not_measured, "not measured");
+    add_left_out(table, &pair->new_only, "new");
+    add_left_out(table, &pair->different, "different work");
+    wb_block *aside = wb_add_block(section, WB_BLOCK_ASIDE, WB_WIDE, "");
+    for (size_t at = 0; at < comparison->notes.count; at++) {
         wb_texts_addf(pool, &aside->notes, "Note: %s", comparison->notes.items[at]);
     }
 }
 
-/* Each sweep picks its own rates, so its points have no counterpart in another. */
-static bool is_comparable(const wb_source *source)
+static bool is_shown(const wb_series_index *index, const wb_source *source)
 {
-    return source->kind == WB_SOURCE_RESULT && source->document.sweep_count == 0;
+    for (size_t at = 0; at < index->count; at++) {
+        if (index->entries[at]->source == source) {
+            return true;
+        }
+    }
+    return false;
 }
 
-void wb_section_changes(wb_outline *outline, const wb_series_index *index, double threshold_percent)
+/* Against the nearest earlier result that has a counterpart of one of its points. */
+static void judge_source(wb_outline *outline, wb_section *section, const wb_series_index *index,
+                         const wb_source *newer, wb_pairing_rule rule)
+{
+    wb_pool *pool = index->pool;
+    const char *remark = NULL;
+    for (const wb_source *older = newer; older > index->sources;) {
+        older--;
+        const wb_judged_pair pair = wb_judge_pair(pool, older, newer, rule);
+        if (pair.comparison != NULL) {
+            add_verdicts(outline, section,
+                         wb_pool_text(pool, "%s against %s", newer->name, older->name), &pair);
+            return;
+        }
+        if (remark == NULL && pair.difference[0] != '\0') {
+            remark = wb_pool_text(pool,
+                                  "%s is not judged against %s, because they are not the same "
+                                  "work: %s. --compare judges them anyway.",
+                                  newer->name, older->name, pair.difference);
+        }
+    }
+    if (remark != NULL) {
+        wb_add_block(section, WB_BLOCK_TEXT, WB_WIDE, "")->text = remark;
+    }
+}
+
+void wb_section_changes(wb_outline *outline, const wb_series_index *index, double threshold_percent,
+                        bool asked)
 {
     const wb_source *sources = index->sources;
-    const wb_compare_rule rule = {.threshold_percent = threshold_percent};
-    wb_section *summary = index->count > 0 ? outline->sections[0] : NULL;
     wb_section *section = wb_add_section(outline, "changes", "Old against new");
     for (size_t at = 0; at < index->source_count; at++) {
         if (sources[at].document.comparison != NULL) {
-            add_verdicts(section, summary, sources[at].name, sources[at].document.comparison);
+            add_verdicts(outline, section, sources[at].name,
+                         &(wb_judged_pair){.comparison = sources[at].document.comparison});
         }
     }
     const bool stored = section->count > 0;
-    for (size_t newer = 1; !stored && newer < index->source_count; newer++) {
-        for (size_t older = newer; is_comparable(&sources[newer]) && older-- > 0;) {
-            wb_comparison *comparison;
-            wb_error nothing_shared;
-            if (is_comparable(&sources[older]) &&
-                wb_compare(index->pool, &sources[older].document, &sources[newer].document, rule,
-                           &comparison, &nothing_shared) == WB_OK) {
-                add_verdicts(section, summary,
-                             wb_pool_text(index->pool, "%s against %s", sources[newer].name,
-                                          sources[older].name),
-                             comparison);
-                break;
-            }
+    /* The latest first, since that is the one that the reader came for. */
+    for (size_t at = index->source_count; (asked || !stored) && at-- > 1;) {
+        if (asked || is_shown(index, &sources[at])) {
+            judge_source(outline, section, index, &sources[at],
+                         (wb_pairing_rule){threshold_percent, asked});
         }
+    }
+    if (asked && section->count == 0) {
+        wb_add_answer(outline, section->title)->text =
+            "Nothing was judged, because no two results share a measured point.";
     }
 }

@@ -28,6 +28,12 @@ void wb_add_point(wb_chart *chart, wb_chart_point point)
     }
 }
 
+void wb_add_rule(wb_chart *chart, wb_chart_rule rule)
+{
+    wb_chart_view *view = &chart->views[chart->count - 1];
+    *WB_APPEND(chart->pool, view->rules, view->rule_count) = rule;
+}
+
 static json_t *measured(double figure)
 {
     return figure > 0 ? json_real(figure) : NULL;
@@ -45,18 +51,50 @@ static json_t *encode_line(const wb_chart_line *line)
                               measured(point->floor), "weak", point->weak ? json_true() : NULL,
                               "note", point->note, "status", point->status));
     }
-    return json_pack("{ss so so}", "name", line->name, "style",
+    return json_pack("{ss so so so*}", "name", line->name, "style",
                      line->look != NULL ? json_string(line->look)
                                         : json_integer((json_int_t)line->style),
-                     "points", points);
+                     "points", points, "dots", line->dots ? json_true() : NULL);
 }
 
 /* NULL for an axis that was not given. */
-static json_t *encode_axis(wb_chart_axis axis, json_t *labels)
+static json_t *encode_axis(wb_chart_axis axis)
 {
-    return axis.unit == NULL
-               ? NULL
-               : json_pack("{ss ss so*}", "unit", axis.unit, "title", axis.title, "labels", labels);
+    return axis.unit == NULL ? NULL : json_pack("{ss ss}", "unit", axis.unit, "title", axis.title);
+}
+
+static json_t *encode_rules(const wb_chart_rule *rules, size_t count)
+{
+    json_t *list = json_array();
+    for (size_t at = 0; at < count && rules[at].axis != NULL; at++) {
+        json_array_append_new(
+            list, json_pack("{sf ss}", rules[at].axis, rules[at].at, "label", rules[at].label));
+    }
+    return list;
+}
+
+/* NULL for a view without a heat map. */
+static json_t *encode_heat(const wb_chart_view *view)
+{
+    if (view->edge_count == 0) {
+        return NULL;
+    }
+    json_t *edges = json_array();
+    json_t *columns = json_array();
+    for (size_t at = 0; at < view->edge_count; at++) {
+        json_array_append_new(edges, json_real(view->edges[at]));
+    }
+    for (size_t slot = 0; slot < view->column_count; slot++) {
+        const wb_heat_column *column = &view->columns[slot];
+        json_t *counts = json_array();
+        for (size_t at = 0; at + 1 < view->edge_count; at++) {
+            json_array_append_new(counts,
+                                  json_integer((json_int_t)(column->counts[at] & INT64_MAX)));
+        }
+        json_array_append_new(columns, json_pack("{sf sf so}", "from", column->from, "to",
+                                                 column->to, "counts", counts));
+    }
+    return json_pack("{so so}", "edges", edges, "columns", columns);
 }
 
 static json_t *encode_view(const wb_chart_view *view)
@@ -65,8 +103,9 @@ static json_t *encode_view(const wb_chart_view *view)
     for (size_t at = 0; at < view->count; at++) {
         json_array_append_new(lines, encode_line(&view->lines[at]));
     }
-    return json_pack("{ss so so*}", "label", view->label, "lines", lines, "y",
-                     encode_axis(view->y, NULL));
+    return json_pack("{ss so so so* so*}", "label", view->label, "lines", lines, "rules",
+                     encode_rules(view->rules, view->rule_count), "y", encode_axis(view->y), "heat",
+                     encode_heat(view));
 }
 
 static int put_json(const char *text, size_t length, void *out)
@@ -86,26 +125,30 @@ void wb_write_script_data(FILE *out, const char *json)
     put_json(json, strlen(json), out);
 }
 
+/* Takes the reference. */
+static void put_part(FILE *out, const char *before, json_t *part)
+{
+    fputs(before, out);
+    json_dump_callback(part, put_json, out, JSON_COMPACT | JSON_REAL_PRECISION(7));
+    json_decref(part);
+}
+
+/* One view at a time, because a long history as one tree would take much memory. */
 void wb_chart_write(FILE *out, const wb_chart *chart)
 {
-    json_t *views = json_array();
-    json_t *rules = json_array();
-    json_t *rows = chart->rows.count > 0 ? json_array() : NULL;
-    for (size_t at = 0; at < chart->count; at++) {
+    json_t *labels = json_array();
+    for (size_t at = 0; at < chart->labels.count; at++) {
+        json_array_append_new(labels, json_string(chart->labels.items[at]));
+    }
+    put_part(out, "{\"x\":", encode_axis(chart->x));
+    put_part(out, ",\"y\":", encode_axis(chart->y));
+    put_part(out, ",\"labels\":", labels);
+    put_part(out, ",\"rules\":", encode_rules(chart->rules, WB_COUNT(chart->rules)));
+    fputs(",\"views\":[", out);
+    for (size_t at = 0, written = 0; at < chart->count; at++) {
         if (chart->views[at].has_figure) {
-            json_array_append_new(views, encode_view(&chart->views[at]));
+            put_part(out, written++ > 0 ? "," : "", encode_view(&chart->views[at]));
         }
     }
-    for (size_t at = 0; at < WB_COUNT(chart->rules) && chart->rules[at].axis != NULL; at++) {
-        const wb_chart_rule *rule = &chart->rules[at];
-        json_array_append_new(rules,
-                              json_pack("{sf ss}", rule->axis, rule->at, "label", rule->label));
-    }
-    for (size_t at = 0; at < chart->rows.count; at++) {
-        json_array_append_new(rows, json_string(chart->rows.items[at]));
-    }
-    json_t *data = json_pack("{so so so so}", "views", views, "rules", rules, "x",
-                             encode_axis(chart->x, NULL), "y", encode_axis(chart->y, rows));
-    json_dump_callback(data, put_json, out, JSON_COMPACT | JSON_REAL_PRECISION(7));
-    json_decref(data);
+    fputs("]}", out);
 }

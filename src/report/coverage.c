@@ -134,15 +134,11 @@ static void add_bounds(wb_section *section, const wb_series_index *index)
 
 void wb_section_coverage(wb_outline *outline, const wb_series_index *index)
 {
-    wb_section *section = wb_add_section(outline, "coverage", "What was and was not measured");
+    wb_section *section = wb_add_section(outline, "coverage", "What was measured");
     add_timed(section, index);
     wb_block *table = wb_add_table(section, WB_WIDE, "Not measured", "Status|Points|Reason");
     add_gaps(table, index, WB_POINT_FAILED);
     add_gaps(table, index, WB_POINT_INVALID);
     add_gaps(table, index, WB_POINT_SKIPPED);
     add_bounds(section, index);
-    if (outline->more_warnings.count > 0) {
-        wb_add_block(section, WB_BLOCK_TEXT, WB_FOLDED, "More warnings")->notes =
-            outline->more_warnings;
-    }
 }

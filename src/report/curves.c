@@ -18,6 +18,10 @@ static wb_chart_point point_of(wb_pool *pool, const wb_entry *entry, size_t figu
     if (figure == WB_PLOT_FLOOR_RATIO) {
         return (wb_chart_point){.y = wb_entry_floor_ratio(entry)};
     }
+    if (figure == WB_PLOT_CPU_TIME || figure == WB_PLOT_MEMORY) {
+        return (wb_chart_point){.y = figure == WB_PLOT_MEMORY ? (double)point->peak_rss_bytes
+                                                              : point->cpu_ns_per_message};
+    }
     if (figure >= WB_PLOT_LOST) {
         const uint64_t count = figure == WB_PLOT_LOST     ? point->lost
                                : figure == WB_PLOT_MISSED ? point->missed_deadline
@@ -71,6 +75,13 @@ void wb_plot_entry(wb_chart *chart, const wb_entry *entry, size_t figure, double
             wb_pool_text(chart->pool, "clocks %s %s", wb_name_clock_error(chart->pool, measured),
                          point.note != NULL ? point.note : "");
     }
+    if (measured->interrupted) {
+        point.weak = true;
+        point.note = wb_name_both(chart->pool, "interrupted", point.note != NULL ? point.note : "");
+    }
+    if (entry->run[0] != '\0') {
+        point.note = wb_name_both(chart->pool, point.note != NULL ? point.note : "", entry->run);
+    }
     if (point.y > 0 || counted || point.status != NULL) {
         wb_add_point(chart, point);
     }
@@ -106,24 +117,60 @@ static wb_chart *add_chart(wb_section *section, const wb_group *group, const cha
     return &wb_add_chart(section, WB_HALF, title, x, (wb_chart_axis){unit, axis_title})->chart;
 }
 
-static void add_sizes(wb_section *section, const wb_group *group)
+/* Lines need two sizes. With one, each series gets a row. */
+static void add_rows(wb_section *section, const wb_group *group)
 {
-    wb_block *heading = wb_add_block(section, WB_BLOCK_HEADING, WB_WIDE, group->title);
+    const bool throughput = group->first->cost.from_throughput;
+    wb_chart *chart =
+        &wb_add_chart(section, WB_WIDE,
+                      wb_pool_text(section->pool, "At %s", wb_name_x(group->first).text),
+                      throughput ? (wb_chart_axis){"rate", "Messages per second"}
+                                 : (wb_chart_axis){"time", "Median time"},
+                      (wb_chart_axis){"row", ""})
+             ->chart;
+    wb_add_view(chart, "");
+    for (size_t at = 0; at < group->count; at++) {
+        const wb_entry *entry = group->entries[at];
+        if (entry->ok) {
+            wb_chart_point point =
+                point_of(chart->pool, entry, throughput ? WB_PLOT_MESSAGES : WB_PLOT_TIME);
+            point.x = point.y;
+            point.y = (double)chart->labels.count;
+            point.weak = entry->point->interrupted || entry->point->rate_shortfall;
+            point.note = entry->run;
+            wb_add_line(chart, entry->series->line);
+            wb_add_point(chart, point);
+            wb_texts_add(chart->pool, &chart->labels, entry->series->line.name);
+        }
+    }
+}
+
+static void add_lines(wb_section *section, const wb_group *group)
+{
     if (group->first->cost.from_throughput) {
-        heading->text =
-            "Messages delivered, where more is better, and their time over the floor’s.";
         wb_chart *chart = add_chart(section, group, "Delivered", "byte_rate", "Payload per second");
         plot_group(chart, "bytes", group, WB_PLOT_BYTES);
         plot_group(chart, "messages", group, WB_PLOT_MESSAGES)->y =
             (wb_chart_axis){"rate", "Messages per second"};
     } else {
-        heading->text = "The median time, and that time over its floor’s. Less is better.";
         plot_group(add_chart(section, group, "Median", "time", "Time"), "", group, WB_PLOT_TIME);
     }
     wb_chart *chart =
         add_chart(section, group, "Distance from the floor", "ratio", "Time over the floor’s");
     plot_group(chart, "", group, WB_PLOT_FLOOR_RATIO);
     chart->rules[0] = (wb_chart_rule){"y", 1, ""};
+}
+
+static void add_sizes(wb_section *section, const wb_group *group)
+{
+    wb_add_heading(section, group,
+                   group->first->cost.from_throughput ? "Messages delivered. More is better."
+                                                      : "The median time. Less is better.");
+    if (wb_group_run(group, 0) < group->count) {
+        add_lines(section, group);
+    } else if (group->count > 1) {
+        add_rows(section, group);
+    }
     wb_table_by_size(section, group);
 }
 
@@ -135,6 +182,16 @@ void wb_section_sizes(wb_outline *outline, const wb_series_index *index)
             add_sizes(section, index->groups[at]);
         }
     }
+}
+
+void wb_chart_resources(wb_section *section, const wb_group *group)
+{
+    wb_chart *chart = add_chart(section, group, "CPU", "time", "CPU time for a message");
+    plot_group(chart, "time", group, WB_PLOT_CPU_TIME);
+    plot_group(chart, "share", group, WB_PLOT_CPU)->y =
+        (wb_chart_axis){"percent", "100% is one CPU"};
+    plot_group(add_chart(section, group, "Memory", "memory", "Peak resident size"), "", group,
+               WB_PLOT_MEMORY);
 }
 
 void wb_chart_fanout(wb_section *section, const wb_group *group)
@@ -193,11 +250,12 @@ static void add_latency_charts(wb_section *section, const wb_group *group)
 void wb_section_load(wb_outline *outline, const wb_series_index *index)
 {
     wb_section *section = wb_add_section(outline, "load", "Under load");
+    wb_report_sweeps(outline, section, index);
     for (size_t at = 0; at < index->group_count; at++) {
         const wb_group *group = index->groups[at];
         if (group->kind == WB_GROUP_BY_LOAD) {
-            wb_add_block(section, WB_BLOCK_HEADING, WB_WIDE, group->title)->text =
-                "Latency counts from when a message was due, so queueing is in it.";
+            wb_add_heading(section, group,
+                           "Latency counts from when a message was due, so queueing is in it.");
             add_latency_charts(section, group);
             plot_group(add_chart(section, group, "CPU at both ends", "percent", "100% is one CPU"),
                        "", group, WB_PLOT_CPU);

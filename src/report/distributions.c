@@ -83,6 +83,7 @@ static wb_status add_percentile_chart(wb_section *section, const wb_group *group
     wb_block *block =
         wb_add_chart(section, logs ? WB_WIDE : WB_HALF, group->title,
                      (wb_chart_axis){"nines", "Percentile"}, (wb_chart_axis){"time", "Time"});
+    block->lead = group->setup;
     note_round_lengths(block, group);
     for (size_t at = 0; at < group->count; at++) {
         const wb_entry *entry = group->entries[at];
@@ -94,12 +95,36 @@ static wb_status add_percentile_chart(wb_section *section, const wb_group *group
     return WB_OK;
 }
 
+/* Logs have no rounds, so they are described and not ranked. */
+static void answer_for_logs(wb_outline *outline, const wb_group *group)
+{
+    enum { MOST_SENTENCES = 4 };
+    wb_block *answer = wb_add_answer(outline, "Logs");
+    for (size_t at = 0; at < group->count && answer->notes.count < MOST_SENTENCES; at++) {
+        const wb_latency *latency = &group->entries[at]->point->latency;
+        if (latency->percentile_ns[WB_P50] > 0) {
+            wb_texts_addf(answer->pool, &answer->notes,
+                          "%s has a median of %s, a p99 of %s and a maximum of %s, in %s samples.",
+                          group->entries[at]->point->id,
+                          wb_name_time(latency->percentile_ns[WB_P50]).text,
+                          wb_name_time(latency->percentile_ns[WB_P99]).text,
+                          wb_name_time(latency->max_ns).text, wb_format_count(latency->n).text);
+        }
+    }
+}
+
 wb_status wb_section_percentiles(wb_outline *outline, const wb_series_index *index, wb_error *error)
 {
     wb_section *section = wb_add_section(outline, "percentiles", "By percentile");
-    section->lead =
-        "Each step to the right is ten times rarer. A line is dashed where fewer than ten "
-        "samples lie beyond it.";
+    section->lead = "In the charts, each step to the right is ten times rarer. A line is dashed "
+                    "where fewer than ten "
+                    "samples lie beyond it.";
+    for (size_t at = 0; at < index->group_count; at++) {
+        if (index->groups[at]->kind == WB_GROUP_OF_LOGS) {
+            answer_for_logs(outline, index->groups[at]);
+            wb_table_of_points(section, index->groups[at], WB_WIDE);
+        }
+    }
     wb_histogram *histogram = wb_histogram_new();
     wb_status status = histogram != NULL ? WB_OK : wb_fail_memory(error);
     for (size_t at = 0; status == WB_OK && at < index->group_count; at++) {
@@ -119,7 +144,7 @@ static void plot_rounds(wb_chart *chart, const wb_series *series)
     for (size_t slot = 0; slot < series->count; slot++) {
         const wb_entry *entry = series->entries[slot];
         const wb_point *point = entry->point;
-        const double y = (double)chart->rows.count +
+        const double y = (double)chart->labels.count +
                          row_height * (((double)slot + 0.5) / (double)series->count - 0.5);
         for (size_t at = 0; entry->ok && point->round_count > 1 && at < point->round_count; at++) {
             const wb_cost round = wb_round_cost(&point->rounds[at]);
@@ -131,7 +156,7 @@ static void plot_rounds(wb_chart *chart, const wb_series *series)
             }
         }
     }
-    wb_texts_add(chart->pool, &chart->rows, series->line.name);
+    wb_texts_add(chart->pool, &chart->labels, series->line.name);
 }
 
 void wb_section_rounds(wb_outline *outline, const wb_series_index *index)

@@ -2,6 +2,7 @@
 #include "report/sections.h"
 
 #include <math.h>
+#include <string.h>
 
 static void add_status(wb_block *table, const wb_entry *entry)
 {
@@ -9,13 +10,37 @@ static void add_status(wb_block *table, const wb_entry *entry)
     cell->mark = cell->text;
 }
 
-/* A row's or a cell's aside, which may be NULL, with the interpreter's cost after it. */
-static const char *with_interpreter(wb_pool *pool, const char *aside, const wb_point *point)
+void wb_add_heading(wb_section *section, const wb_group *group, const char *text)
 {
-    const char *cost = wb_name_interpreter(pool, point);
-    return *cost == '\0'                     ? aside
-           : aside == NULL || *aside == '\0' ? cost
-                                             : wb_pool_text(pool, "%s; %s", aside, cost);
+    wb_block *heading = wb_add_block(section, WB_BLOCK_HEADING, WB_WIDE, group->title);
+    heading->lead = group->setup;
+    heading->text = text;
+}
+
+/* The entry's run, unless the details of its series name it. */
+static const char *own_run_of(const wb_entry *entry)
+{
+    return entry->series->mixes_runs ? entry->run : "";
+}
+
+wb_cell *wb_fill_name(wb_pool *pool, wb_cell *cell, const wb_entry *entry)
+{
+    cell->text = entry->series->transport;
+    cell->mark = "name";
+    cell->aside = wb_name_both(pool, entry->series->details, own_run_of(entry));
+    return cell;
+}
+
+wb_cell *wb_add_named_row(wb_block *table, const wb_entry *entry)
+{
+    return wb_fill_name(table->pool, wb_add_row(table, ""), entry);
+}
+
+/* An aside, with what else qualifies the point's figure. */
+static const char *with_remarks(wb_pool *pool, const char *aside, const wb_point *point)
+{
+    return wb_name_both(pool, wb_name_both(pool, aside, point->interrupted ? "interrupted" : ""),
+                        wb_name_interpreter(pool, point));
 }
 
 static void add_headline_figure(wb_block *table, const wb_entry *entry)
@@ -40,7 +65,8 @@ static void add_headline_figure(wb_block *table, const wb_entry *entry)
             cell->aside =
                 wb_pool_text(table->pool, "%s", wb_name_ratio(wb_entry_floor_ratio(entry)).text);
         }
-        cell->aside = with_interpreter(table->pool, cell->aside, point);
+        cell->aside = wb_name_both(table->pool, with_remarks(table->pool, cell->aside, point),
+                                   own_run_of(entry));
     }
 }
 
@@ -61,7 +87,7 @@ static void add_size_columns(wb_section *section, const wb_group *group, const w
         if (own == series->count || series->entries[own]->x > sizes[count - 1]->x) {
             continue;
         }
-        wb_add_row(table, series->line.name);
+        wb_add_named_row(table, series->first)->aside = series->details;
         for (size_t at = 0; at < count; at++) {
             const wb_entry *found = NULL;
             for (; own < series->count && series->entries[own]->x == sizes[at]->x; own++) {
@@ -82,6 +108,14 @@ void wb_table_by_size(wb_section *section, const wb_group *group)
         }
         add_size_columns(section, group, sizes, count);
     }
+    for (size_t at = 0; at < group->count; at++) {
+        if (wb_entry_floor_ratio(group->entries[at]) > 0) {
+            wb_texts_add(section->pool, &section->blocks[section->count - 1]->notes,
+                         "With each figure is its “× floor”: the median over rounds of its time "
+                         "over the floor’s time in the same round.");
+            return;
+        }
+    }
 }
 
 /* A table of points, and which columns and marks it has. */
@@ -92,6 +126,7 @@ typedef struct sheet {
     bool throughput;
     bool batched;
     bool unsupported;
+    bool ratios_differ;
 } sheet;
 
 /* Only in a log may a time be 0. */
@@ -143,6 +178,21 @@ static void add_interval(wb_block *table, const wb_entry *entry)
     }
 }
 
+/* A reader who divides the two figures beside it should find the answer here too. */
+static void add_floor_ratio(sheet *self, const wb_entry *entry)
+{
+    const double ratio = wb_entry_floor_ratio(entry);
+    wb_cell *cell = wb_add_cell(self->table, wb_name_ratio(ratio).text);
+    if (ratio > 0 && entry->cost.floor_ns > 0) {
+        const wb_label quotient = wb_name_ratio(entry->cost.ns / entry->cost.floor_ns);
+        if (strcmp(quotient.text, cell->text) != 0) {
+            cell->aside = wb_pool_text(self->table->pool, "%s by division", quotient.text);
+            cell->mark = "stacked";
+            self->ratios_differ = true;
+        }
+    }
+}
+
 static void add_figures(sheet *self, const wb_entry *entry)
 {
     wb_block *table = self->table;
@@ -160,6 +210,7 @@ static void add_figures(sheet *self, const wb_entry *entry)
     if (!self->log && !self->load) {
         add_interval(table, entry);
         wb_add_cell(table, wb_name_cost(entry, entry->cost.floor_ns).text);
+        add_floor_ratio(self, entry);
     }
     if (self->throughput) {
         wb_add_cell(table, wb_name_if(point->bytes_per_sec, "%s/s",
@@ -172,6 +223,7 @@ static void add_figures(sheet *self, const wb_entry *entry)
     }
     if (!self->log) {
         wb_add_cell(table, wb_name_if(point->cpu_percent, "%.0f%%", point->cpu_percent).text);
+        wb_add_cell(table, wb_name_memory((double)point->peak_rss_bytes).text);
     }
 }
 
@@ -182,11 +234,11 @@ static const char *columns_of(wb_pool *pool, sheet has)
                         : has.load ? "Transport|>Requested|>Achieved"
                                    : "Transport|>Size",
                         has.throughput ? "Messages" : "p50",
-                        has.log || has.load ? "" : "|>Interval|>Floor",
+                        has.log || has.load ? "" : "|>Interval|>Floor|>× floor",
                         has.throughput ? ">Payload|>Delivered|>CPU per message"
                         : has.log      ? ">p90|>p99|>p99.9|>p99.99|>p99.999|>Max|>Samples"
                                        : ">p90|>p99|>p99.9|>p99.99|>p99.999|>Max|>Round|>Samples",
-                        has.log ? "" : "|>CPU");
+                        has.log ? "" : "|>CPU|>Memory");
 }
 
 wb_block *wb_table_of_points(wb_section *section, const wb_group *group, wb_block_size size)
@@ -208,8 +260,8 @@ wb_block *wb_table_of_points(wb_section *section, const wb_group *group, wb_bloc
         const char *aside = wb_pool_text(pool, "%s%s%s%s", remark != NULL ? remark : "",
                                          remark != NULL && warned ? "; " : "", warned ? "⚠ " : "",
                                          wb_name_warning_kinds(pool, &entry->point->warnings));
-        wb_add_row(table, entry->series->line.name)->aside =
-            with_interpreter(pool, aside, entry->point);
+        wb_cell *name = wb_add_named_row(table, entry);
+        name->aside = wb_name_both(pool, name->aside, with_remarks(pool, aside, entry->point));
         if (!self.log) {
             wb_add_cell(table, wb_name_x(entry).text);
         }
@@ -224,6 +276,9 @@ wb_block *wb_table_of_points(wb_section *section, const wb_group *group, wb_bloc
             pool, &table->notes,
             "A log does not state its unit. A value of 1 was read as %s; --log-unit changes that.",
             wb_name_time(group->first->source->unit_ns).text);
+    }
+    if (self.ratios_differ) {
+        wb_texts_add(pool, &table->notes, WB_FLOOR_NOTE);
     }
     if (self.unsupported) {
         wb_texts_add(pool, &table->notes, "† Fewer than ten samples lie beyond this percentile.");

@@ -68,11 +68,11 @@ void wb_section_graphs(wb_outline *outline, const wb_series_index *index)
     for (size_t at = 0; at < index->group_count; at++) {
         const wb_group *group = index->groups[at];
         if (group->kind == WB_GROUP_OF_SCENARIO) {
-            wb_add_block(scenarios, WB_BLOCK_HEADING, WB_WIDE, group->title);
+            wb_add_heading(scenarios, group, "");
             add_drawing(scenarios, group);
             add_tables(scenarios, group);
         } else if (group->kind == WB_GROUP_OF_FANOUT) {
-            wb_add_block(fanout, WB_BLOCK_HEADING, WB_WIDE, group->title);
+            wb_add_heading(fanout, group, "");
             wb_chart_fanout(fanout, group);
             add_tables(fanout, group);
         }

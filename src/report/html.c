@@ -1,4 +1,5 @@
-/* An outline as one HTML page. Text and tables need no script; page/page.js draws the charts. */
+/* An outline as one HTML page. Text and tables need no script; the scripts of page/ draw the
+ * charts. */
 #include "base/units.h"
 #include "report/assets.h"
 #include "report/outline.h"
@@ -52,6 +53,9 @@ static void put_table(FILE *out, const wb_block *table)
         fputs(at > 0 && cell->column == 0 ? "</tr>\n<tr>" : "", out);
         fputs(is_figure_column(table, cell->column) ? "<td class=\"n\"" : "<td", out);
         put_between(out, " data-mark=\"", cell->mark, "\"");
+        if (cell->bar > 0 && cell->bar <= 1) {
+            fprintf(out, " style=\"--bar:%.3f\"", cell->bar);
+        }
         fputc('>', out);
         put_text(out, cell->text);
         put_between(out, " <small>", cell->aside, "</small>");
@@ -87,6 +91,7 @@ static void put_block(FILE *out, const wb_block *block)
         put_between(out, "<p>", block->text, "</p>\n");
     }
     put_each(out, "<p class=\"note\">", &block->notes, "</p>\n");
+    put_each(out, "<p class=\"warning\">", &block->warnings, "</p>\n");
     fputs(folded ? "</details>\n" : "</div>\n", out);
 }
 
@@ -134,7 +139,6 @@ void wb_outline_html(FILE *out, const wb_outline *outline)
                 "</main>\n<footer><details><summary>The charts are drawn by Chart.js, under this "
                 "licence</summary><pre>",
                 (const char *)wb_asset_chart_licence, "</pre></details></footer>\n");
-    fprintf(out, "<script>\n%s\n</script>\n<script>\n%s%s</script>\n</body>\n</html>\n",
-            (const char *)wb_asset_chart_library, (const char *)wb_asset_page_script,
-            (const char *)wb_asset_graph_script);
+    fprintf(out, "<script>\n%s\n</script>\n<script>\n%s</script>\n</body>\n</html>\n",
+            (const char *)wb_asset_chart_library, (const char *)wb_asset_page_script);
 }

@@ -163,8 +163,9 @@ static void add_group(wb_section *section, const wb_group *group)
     }
     find_lines(&self, &(wb_map){0});
     qsort(self.items, self.count, sizeof *self.items, by_view_line_and_x);
-    wb_add_block(section, WB_BLOCK_HEADING, WB_WIDE, group->title)->text =
-        wb_pool_text(self.pool, "Links: %s.", wb_map_join(self.pool, &self.texts, "; "));
+    wb_add_heading(
+        section, group,
+        wb_pool_text(self.pool, "Links: %s.", wb_map_join(self.pool, &self.texts, "; ")));
     add_chart(section, &self, "p50", (wb_chart_axis){"time", "Latency"}, WB_P50);
     add_chart(section, &self, "p99", (wb_chart_axis){"time", "Latency"}, WB_P99);
     if (group->first->cost.from_throughput) {

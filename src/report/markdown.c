@@ -134,10 +134,13 @@ static void put_block(FILE *out, const wb_block *block)
         put_table(out, block);
     } else if (block->type == WB_BLOCK_CODE) {
         put_code(out, block->text);
+    } else if (block->type == WB_BLOCK_ANSWER) {
+        put_line(out, "**", block->text, "**\n\n");
     } else {
         put_line(out, "", block->text, "\n\n");
     }
     put_lines(out, "", &block->notes, "\n\n");
+    put_lines(out, "> **Warning:** ", &block->warnings, "\n\n");
 }
 
 static void put_section(FILE *out, const wb_section *section)
@@ -145,8 +148,7 @@ static void put_section(FILE *out, const wb_section *section)
     bool opened = false;
     for (size_t at = 0; at < section->count; at++) {
         const wb_block *block = section->blocks[at];
-        if (block->type == WB_BLOCK_CHART || block->type == WB_BLOCK_GRAPH ||
-            block->type == WB_BLOCK_HEADLINE) {
+        if (block->type == WB_BLOCK_CHART || block->type == WB_BLOCK_GRAPH) {
             continue;
         }
         if (!opened) {

@@ -59,6 +59,49 @@ wb_label wb_name_memory(double bytes)
     return wb_name_if(bytes, "%s", wb_format_bytes(bytes).text);
 }
 
+wb_label wb_name_change(double ratio)
+{
+    return ratio >= 10 ? wb_name_ratio(ratio)
+                       : wb_name_if(ratio, "%+.1f%%", round((ratio - 1) * 1000) / 10 + 0.0);
+}
+
+wb_label wb_name_slowdown(double ratio)
+{
+    const char *way = ratio < 1 ? "faster" : "slower";
+    const double factor = fmax(ratio, 1 / ratio);
+    const double percent = 100 * fabs(ratio - 1);
+    return factor < 2 ? wb_name_if(ratio, "%.*f%% %s", percent < 9.95, percent, way)
+                      : wb_name_if(ratio, "%.28s %s", wb_name_ratio(factor).text, way);
+}
+
+const char *wb_name_day(wb_pool *pool, const char *date)
+{
+    return wb_pool_text(pool, "%.*s", (int)strcspn(date, "T"), date);
+}
+
+const char *wb_name_run(wb_pool *pool, const char *file, const char *date)
+{
+    return date[0] != '\0' ? wb_pool_text(pool, "%s of %s", file, wb_name_day(pool, date)) : file;
+}
+
+const char *wb_name_list(wb_pool *pool, const wb_texts *texts, size_t most)
+{
+    if (texts->count < 2) {
+        return wb_texts_join(pool, texts, "");
+    }
+    const bool all = texts->count <= most + 1;
+    const wb_texts first = {texts->items, all ? texts->count - 1 : most};
+    return wb_pool_text(pool, "%s and %s", wb_texts_join(pool, &first, ", "),
+                        all ? texts->items[first.count]
+                            : wb_pool_text(pool, "%zu more", texts->count - most));
+}
+
+const char *wb_name_both(wb_pool *pool, const char *first, const char *second)
+{
+    return wb_pool_text(pool, "%s%s%s", first, first[0] != '\0' && second[0] != '\0' ? "; " : "",
+                        second);
+}
+
 wb_label wb_name_share(double part, double whole)
 {
     return wb_format_share(part / fmax(whole, 1));
@@ -86,6 +129,24 @@ const char *wb_name_interpreter(wb_pool *pool, const wb_point *point)
     return point->interpreter_ns > 0 ? wb_pool_text(pool, "interpreter %s a message",
                                                     wb_name_time(point->interpreter_ns).text)
                                      : "";
+}
+
+const char *wb_path_of(const wb_point *point)
+{
+    static const char *const built_in[][2] = {
+        {"shm", "shm"},   {"uds_fs", "ipc"}, {"uds_abstract", "ipc"}, {"udp", "udp"},
+        {"pulse", "udp"}, {"rtps", "udp"},   {"xdp", "udp"},          {"tcp", "tcp"}};
+    for (size_t at = 0; at < WB_COUNT(built_in); at++) {
+        if (strcmp(point->spec.transport, built_in[at][0]) == 0) {
+            return built_in[at][1];
+        }
+    }
+    return wb_fields_text(&point->found, "path");
+}
+
+bool wb_is_yardstick(const wb_point *point)
+{
+    return strcmp(point->spec.transport, "rtps") == 0;
 }
 
 bool wb_is_of_graph(const wb_point *point)

@@ -18,6 +18,22 @@ wb_label wb_name_ratio(double ratio);  /* 1.02× */
 wb_label wb_name_memory(double bytes); /* 3.52 MiB */
 wb_label wb_name_if(double figure, const char *format, ...) WB_PRINTF(2, 3);
 
+/* "+12.5%", or from ten times up "12.0×". */
+wb_label wb_name_change(double ratio);
+
+/* "12% slower", "3.10× slower" or "40% faster", for a new time over an old one. */
+wb_label wb_name_slowdown(double ratio);
+
+/* The day of a stored date; and a run, as "old.json of 2031-02-03". */
+const char *wb_name_day(wb_pool *pool, const char *date);
+const char *wb_name_run(wb_pool *pool, const char *file, const char *date);
+
+/* "a", "a and b", "a, b and c", or after `most` of them "a, b and 3 more". */
+const char *wb_name_list(wb_pool *pool, const wb_texts *texts, size_t most);
+
+/* "first; second", or whichever is not "". */
+const char *wb_name_both(wb_pool *pool, const char *first, const char *second);
+
 /* "2.5%" */
 wb_label wb_name_share(double part, double whole);
 
@@ -46,6 +62,12 @@ const char *wb_name_warning_kinds(wb_pool *pool, const wb_warnings *warnings);
 const char *wb_transport_of(const wb_point *point);
 double wb_rate_of(const wb_point *point);
 double wb_round_ns_of(const wb_point *point);
+
+/* What carries its messages: "shm", "ipc", "udp", "tcp" or "broker"; "" when it does not say. */
+const char *wb_path_of(const wb_point *point);
+
+/* Whether it is wirebench's own RTPS, which shows what the protocol needs and is no DDS library. */
+bool wb_is_yardstick(const wb_point *point);
 
 /* Whether it is of `fanout` or a scenario, with or without figures. */
 bool wb_is_of_graph(const wb_point *point);

@@ -61,8 +61,10 @@ void wb_outline_prune(wb_outline *outline)
         size_t kept = 0;
         for (size_t at = 0; at < section->count; at++) {
             const wb_block *block = section->blocks[kept] = section->blocks[at];
-            kept +=
-                block->type < WB_BLOCK_TABLE || block->cell_count > 0 || block->chart.has_figure;
+            kept += block->type < WB_BLOCK_TABLE
+                        ? block->type == WB_BLOCK_HEADING || block->text[0] != '\0' ||
+                              block->notes.count + block->warnings.count > 0
+                        : block->cell_count > 0 || block->chart.has_figure;
         }
         section->count = kept;
         sections += kept > 0;

@@ -9,14 +9,14 @@ typedef enum wb_block_type {
     WB_BLOCK_TEXT,
     WB_BLOCK_ASIDE,
     WB_BLOCK_HEADING,
-    WB_BLOCK_HEADLINE, /* one large figure */
+    WB_BLOCK_ANSWER, /* its text is the answer, and its notes support it */
     WB_BLOCK_CODE,
     WB_BLOCK_GRAPH, /* its text is the JSON that page/graph.js draws */
     WB_BLOCK_TABLE,
     WB_BLOCK_CHART
 } wb_block_type;
 
-#define WB_BLOCK_NAMES "text|aside|heading|headline|code|graph|table|chart"
+#define WB_BLOCK_NAMES "text|aside|heading|answer|code|graph|table|chart"
 
 typedef enum wb_block_size {
     WB_WIDE,
@@ -29,6 +29,7 @@ typedef struct wb_cell {
     const char *text;
     const char *aside; /* a second, smaller text */
     const char *mark;  /* a word that picks its look */
+    double bar;        /* from 0 to 1: the length of a bar under it */
 } wb_cell;
 
 typedef struct wb_block {
@@ -39,6 +40,7 @@ typedef struct wb_block {
     const char *lead;
     const char *text;
     wb_texts notes;
+    wb_texts warnings;
     wb_texts columns; /* a '>' before a heading aligns its column to the right */
     wb_cell *cells;
     size_t cell_count;
@@ -59,9 +61,8 @@ typedef struct wb_outline {
     wb_pool *pool;
     const char *title;
     wb_texts facts;
-    wb_texts warnings;
-    wb_texts more_warnings;
-    wb_section **sections; /* the first is the summary */
+    wb_texts warnings; /* those that undo every answer, and so stand above them */
+    wb_section **sections;
     size_t count;
 } wb_outline;
 
@@ -79,11 +80,11 @@ wb_block *wb_add_chart(wb_section *section, wb_block_size size, const char *titl
 wb_cell *wb_add_row(wb_block *table, const char *text);
 wb_cell *wb_add_cell(wb_block *table, const char *text);
 
-/* Takes away the tables without rows, the charts without figures, and the sections left empty. */
+/* Takes away the blocks that have nothing to show, and the sections left empty. */
 void wb_outline_prune(wb_outline *outline);
 
 void wb_outline_html(FILE *out, const wb_outline *outline);
-/* Leaves charts, graphs and headlines out. */
+/* Leaves charts and graphs out. */
 void wb_outline_markdown(FILE *out, const wb_outline *outline);
 
 #endif

@@ -11,78 +11,68 @@ static void add_fact(wb_outline *outline, const char *before, const char *text)
     }
 }
 
-static void add_facts(wb_outline *outline, const wb_document *document)
+static wb_texts facts_of(wb_pool *pool, const wb_document *document)
 {
     const wb_fields *host = &document->host;
     const char *hypervisor = wb_fields_text(host, "virtualisation");
-    add_fact(outline, "", document->date);
-    add_fact(outline, "", wb_fields_text(host, "cpu"));
-    add_fact(outline, "CPUs: ", wb_fields_text(host, "cpus"));
-    add_fact(outline, "Virtual: ", strcmp(hypervisor, "none") != 0 ? hypervisor : "");
-    add_fact(outline, "Linux ", wb_fields_text(host, "kernel"));
-    add_fact(outline, "Tuning: ", wb_fields_text(wb_fields_group(host, "tuning"), "state"));
-    add_fact(outline, "Emulated link: ", wb_common_link(document));
-    add_fact(outline, "Commit: ", wb_fields_text(&document->build, "commit"));
-    add_fact(outline, "", wb_fields_text(&document->build, "compiler"));
+    const char *const all[][2] = {
+        {"", document->date},
+        {"", wb_fields_text(host, "cpu")},
+        {"CPUs: ", wb_fields_text(host, "cpus")},
+        {"Virtual: ", strcmp(hypervisor, "none") != 0 ? hypervisor : ""},
+        {"Linux ", wb_fields_text(host, "kernel")},
+        {"Tuning: ", wb_fields_text(wb_fields_group(host, "tuning"), "state")},
+        {"Emulated link: ", wb_common_link(document)},
+        {"Commit: ", wb_fields_text(&document->build, "commit")},
+        {"", wb_fields_text(&document->build, "compiler")}};
+    wb_texts known = {0};
+    for (size_t at = 0; at < WB_COUNT(all); at++) {
+        if (all[at][1][0] != '\0') {
+            wb_texts_addf(pool, &known, "%s%s", all[at][0], all[at][1]);
+        }
+    }
+    return known;
 }
 
-static void warn_of_build(wb_outline *outline, const wb_source *source, const wb_fields *build)
+/* The top of the page states only what holds for every result. */
+static void add_shared_facts(wb_outline *outline, const wb_series_index *index)
 {
-    const bool sanitised = wb_fields_number(build, "sanitised") > 0;
-    if (sanitised || strcmp(wb_fields_text(build, "optimised"), "false") == 0) {
-        wb_texts_addf(outline->pool, &outline->warnings,
-                      "%s comes from %s build, so its figures are not results.", source->name,
-                      sanitised ? "a sanitised" : "an unoptimised");
+    wb_map seen = {0};
+    size_t results = 0;
+    for (size_t slot = 0; slot < index->source_count; slot++) {
+        if (index->sources[slot].kind == WB_SOURCE_RESULT) {
+            const wb_texts its = facts_of(outline->pool, &index->sources[slot].document);
+            for (size_t at = 0; at < its.count; at++) {
+                wb_map_use(outline->pool, &seen, its.items[at]);
+            }
+            results++;
+        }
+    }
+    for (size_t at = 0; at < seen.count; at++) {
+        add_fact(outline, "", seen.items[at]->uses >= results ? seen.items[at]->key : "");
     }
 }
 
-static void add_warnings(wb_outline *outline, const wb_series_index *index)
+static void add_runs(wb_outline *outline, const wb_series_index *index)
 {
+    enum { MOST_NAMED = 4 };
     wb_pool *pool = outline->pool;
-    wb_texts *warnings = &outline->warnings;
+    if (index->source_count > MOST_NAMED) {
+        add_fact(outline, "", "“Host and build” has each file’s date and labels");
+        return;
+    }
     for (size_t at = 0; at < index->source_count; at++) {
         const wb_source *source = &index->sources[at];
-        if (strstr(wb_name_warning_kinds(pool, &source->document.warnings), "build") == NULL) {
-            warn_of_build(outline, source, &source->document.build);
+        const char *labels = wb_name_fields(pool, wb_source_labels(source));
+        if (index->source_count == 1) {
+            add_fact(outline, "Labels: ", labels);
+        } else {
+            add_fact(outline, wb_pool_text(pool, "%s: ", source->name),
+                     wb_name_both(pool,
+                                  source->kind == WB_SOURCE_RESULT ? source->document.date : "",
+                                  labels));
         }
-        warn_of_build(outline, source, &source->document.peer_build);
-        if (source->document.interrupted) {
-            wb_texts_addf(
-                pool, warnings,
-                "The run in %s was interrupted. Its points have only the rounds that they got.",
-                source->name);
-        }
     }
-    size_t bad = 0;
-    size_t weak = 0;
-    size_t edited = 0;
-    for (size_t at = 0; at < index->count; at++) {
-        bad += wb_point_went_wrong(index->entries[at]->point);
-        weak += index->entries[at]->ok && wb_has_weak_interval(index->entries[at]->point);
-        edited += wb_cost_was_edited(index->entries[at]->cost);
-    }
-    if (edited > 0) {
-        wb_texts_addf(
-            pool, warnings,
-            "At %zu of %zu points the figure lies outside its own interval, so a file was "
-            "edited after its run.",
-            edited, index->count);
-    }
-    if (weak > 0) {
-        wb_texts_addf(
-            pool, warnings,
-            "%zu of %zu points had too few rounds for a 95%% interval. For figures to cite, run "
-            "six rounds or more.",
-            weak, index->count);
-    }
-    if (bad > 0) {
-        wb_texts_addf(
-            pool, warnings,
-            "%zu of %zu points %s invalid or failed, and without a figure. “Not measured” gives "
-            "the reasons.",
-            bad, index->count, bad == 1 ? "is" : "are");
-    }
-    wb_list_warnings(pool, index->sources, index->source_count, warnings, &outline->more_warnings);
 }
 
 /* Its hosts and builds as one text, to tell whether another source has the same. */
@@ -94,40 +84,38 @@ static const char *setup_of(wb_pool *pool, const wb_document *document)
                         wb_name_fields(pool, &document->peer_build));
 }
 
-void wb_section_heading(wb_outline *outline, const wb_series_index *index)
+void wb_section_heading(wb_outline *outline, const wb_series_index *index,
+                        const wb_history *history, const char *title)
 {
     wb_pool *pool = outline->pool;
     wb_map hosts = {0};
-    wb_map setups = {0};
     size_t points = 0;
     for (size_t at = 0; at < index->source_count; at++) {
-        const wb_source *source = &index->sources[at];
-        const char *host = wb_fields_text(&source->document.host, "name");
-        points += source->document.point_count;
-        if (source->kind == WB_SOURCE_RESULT) {
-            wb_map_use(pool, &setups, setup_of(pool, &source->document));
-        }
+        const wb_document *document = &index->sources[at].document;
+        const char *host = wb_fields_text(&document->host, "name");
+        points += document->point_count;
         if (host[0] != '\0') {
             wb_map_use(pool, &hosts, host);
         }
-        add_fact(outline,
-                 index->source_count > 1 ? wb_pool_text(pool, "Labels of %s: ", source->name)
-                                         : "Labels: ",
-                 wb_name_fields(pool, wb_source_labels(source)));
     }
     outline->title = wb_pool_text(pool, "wirebench%s%s", hosts.count > 0 ? " on " : "",
-                                  wb_map_join(pool, &hosts, ", "));
-    const wb_source *latest = wb_latest_result(index->sources, index->source_count);
-    if (latest != NULL) {
-        if (setups.count > 1) {
-            wb_texts_addf(pool, &outline->facts, "From %s, the last file:", latest->name);
-        }
-        add_facts(outline, &latest->document);
+                                  wb_map_abridge(pool, &hosts, 3));
+    if (title != NULL) {
+        add_fact(outline, "", outline->title);
+        outline->title = title;
     }
+    if (history->run_count > index->source_count) {
+        wb_texts_addf(pool, &outline->facts,
+                      "%zu runs from %s to %s, of which the latest are shown whole",
+                      history->run_count, wb_name_day(pool, history->runs[0].date),
+                      wb_name_day(pool, history->runs[history->run_count - 1].date));
+    } else {
+        add_runs(outline, index);
+    }
+    add_shared_facts(outline, index);
     if (points > index->count) {
         add_fact(outline, "", "Where files share a point, the later one is shown");
     }
-    add_warnings(outline, index);
 }
 
 static const struct fact {
@@ -275,6 +263,10 @@ void wb_section_provenance(wb_outline *outline, const wb_series_index *index)
         } else {
             add_host_table(section, source);
             described = source;
+        }
+        if (document->labels.count > 0) {
+            wb_texts_addf(pool, &section->blocks[section->count - 1]->notes, "Labels: %s",
+                          wb_name_fields(pool, &document->labels));
         }
         add_command(section, &document->command);
     }

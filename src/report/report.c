@@ -10,15 +10,22 @@ static wb_status write_page(wb_pool *pool, FILE *out, const wb_report_request *r
     wb_series_index index = wb_series_index_build(pool, request->sources, request->count);
     wb_name_groups_and_series(&index);
     wb_outline outline = {.pool = pool};
-    wb_section_heading(&outline, &index);
-    wb_section_summary(&outline, &index);
+    wb_section_heading(&outline, &index, &request->history, request->title);
+    /* The summary has the sections' answers in this order. */
+    wb_section_summary(&outline);
+    wb_section_history(&outline, &request->history, request->trend_threshold_percent);
+    wb_section_changes(&outline, &index, request->threshold_percent, request->compare);
+    wb_section_load(&outline, &index);
+    wb_section_side_by_side(&outline, &index);
+    wb_section_timelines(&outline, &index);
+    wb_section_trip_parts(&outline, &index);
     wb_section_links(&outline, &index);
     wb_section_graphs(&outline, &index);
     wb_section_sizes(&outline, &index);
     WB_TRY(wb_section_percentiles(&outline, &index, error));
-    wb_section_load(&outline, &index);
+    wb_section_resources(&outline, &index);
     wb_section_rounds(&outline, &index);
-    wb_section_changes(&outline, &index, request->threshold_percent);
+    wb_section_warnings(&outline, &index);
     wb_section_coverage(&outline, &index);
     wb_section_points(&outline, &index);
     wb_section_provenance(&outline, &index);

@@ -2,6 +2,7 @@
 #ifndef WB_REPORT_REPORT_H
 #define WB_REPORT_REPORT_H
 
+#include "judge/trend_history.h"
 #include "report/source.h"
 
 #include <stdio.h>
@@ -20,7 +21,13 @@ typedef struct wb_report_request {
     wb_report_format format;
     const wb_source *sources; /* oldest first */
     size_t count;
+
+    /* The rest is for html and md. */
     double threshold_percent; /* for judging one result against another */
+    bool compare;             /* judge results even when they did not do the same work */
+    const char *title;        /* or NULL */
+    wb_history history;       /* may be empty, and may have more runs than there are sources */
+    double trend_threshold_percent;
 } wb_report_request;
 
 /* Writes the report. WB_BAD_INPUT names a source that is

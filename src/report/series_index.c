@@ -267,8 +267,7 @@ static void share_out(wb_series_index *index)
             series->entries = &index->entries[at];
         }
         *WB_APPEND(pool, group->entries, group->count) = entry;
-        group->has_several_links |=
-            strcmp(entry->point->spec.link, group->first->point->spec.link) != 0;
+        series->mixes_runs |= entry->source != series->entries[0]->source;
         series->first = entry->ok && !series->first->ok ? entry : series->first;
         group->first = entry->ok && !group->first->ok ? entry : group->first;
     }

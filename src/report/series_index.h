@@ -25,6 +25,7 @@ typedef struct wb_entry {
     struct wb_series *series;
     const wb_graph_usage *graph; /* only in a group that has topics */
     double x; /* payload bytes; or by its group the rate, the subscribers or the topic's number */
+    const char *run; /* its file and date, unless all that are shown have the same; or "" */
     bool ok;
     wb_cost cost;
 } wb_entry;
@@ -41,7 +42,7 @@ typedef struct wb_group {
     wb_group_kind kind;
     size_t rank; /* in the order of showing */
     const char *title;
-    bool has_several_links;
+    const char *setup;     /* what its series share: hosts, wait and link */
     const wb_entry *first; /* an ok one, if there is any */
     struct wb_series **series;
     size_t series_count;
@@ -57,12 +58,15 @@ static inline bool wb_group_has_topics(const wb_group *group)
 typedef struct wb_series {
     wb_group *group;
     size_t rank;
-    const char *transport; /* with its peer and its readers */
-    wb_map conditions;     /* as "window off" and "buffer=64k" */
-    wb_chart_line line;    /* its name and its style, without points */
-    bool is_harness;       /* the null transport, which is never ranked */
-    const wb_entry *first; /* an ok one, if there is any */
-    wb_entry **entries;    /* by x */
+    const char *transport;        /* with its peer and its readers */
+    wb_map conditions;            /* as "window off" and "buffer=64k" */
+    wb_chart_line line;           /* its name and its style, without points */
+    const char *name_on_its_link; /* among the series that crossed the same link */
+    const char *details;          /* beside `transport` in a table: wait, path, hosts and run */
+    bool mixes_runs;              /* so that `details` names none */
+    bool is_harness;              /* the null transport, which is never ranked */
+    const wb_entry *first;        /* an ok one, if there is any */
+    wb_entry **entries;           /* by x */
     size_t count;
 } wb_series;
 

@@ -1,6 +1,5 @@
 #include "report/source.h"
 
-#include "base/file.h"
 #include "base/json.h"
 #include "base/map.h"
 #include "codec/document.h"
@@ -11,8 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A file's name and a log's tag may hold any bytes. */
-static const char *as_utf8(wb_pool *pool, const char *bytes)
+const char *wb_as_utf8(wb_pool *pool, const char *bytes)
 {
     json_t *string = wb_json_string(bytes);
     const char *text = wb_pool_text(pool, "%s", string != NULL ? json_string_value(string) : "");
@@ -60,7 +58,7 @@ static wb_status parse_log(wb_pool *pool, const char *text, size_t length, wb_so
         wb_point *point = WB_APPEND(pool, document->points, document->point_count);
         *point = wb_point_of(pool, &blank);
         point->id = wb_pool_text(pool, "%s%s%s", source->name, series->tag[0] != '\0' ? "/" : "",
-                                 as_utf8(pool, series->tag));
+                                 wb_as_utf8(pool, series->tag));
         point->status = series->sum.total > 0 ? WB_POINT_OK : WB_POINT_SKIPPED;
         if (series->sum.total > 0) {
             point->latency = latency_of(pool, series, source->unit_ns);
@@ -70,13 +68,13 @@ static wb_status parse_log(wb_pool *pool, const char *text, size_t length, wb_so
     }
     for (size_t at = 0; at < log->warnings.count; at++) {
         wb_warn(&document->warnings, log->warnings.items[at].kind, "%s",
-                as_utf8(pool, log->warnings.items[at].text));
+                wb_as_utf8(pool, log->warnings.items[at].text));
     }
     wb_histlog_free(log);
     return WB_OK;
 }
 
-static bool is_log(const char *text, size_t length)
+bool wb_source_is_log(const char *text, size_t length)
 {
     size_t at = 0;
     while (at < length && isspace((unsigned char)text[at])) {
@@ -89,74 +87,13 @@ wb_status wb_source_parse(wb_pool *pool, const char *text, size_t length, const 
                           double log_unit_ns, wb_source *source, wb_error *error)
 {
     *source =
-        (wb_source){.kind = WB_SOURCE_LOG, .name = as_utf8(pool, name), .unit_ns = log_unit_ns};
-    if (is_log(text, length)) {
+        (wb_source){.kind = WB_SOURCE_LOG, .name = wb_as_utf8(pool, name), .unit_ns = log_unit_ns};
+    if (wb_source_is_log(text, length)) {
         return parse_log(pool, text, length, source, error);
     }
     WB_TRY(wb_document_parse_any(pool, text, length, &source->document, error));
     source->kind = source->document.schema > 0 ? WB_SOURCE_RESULT : WB_SOURCE_VERDICTS;
     source->unit_ns = 1;
-    return WB_OK;
-}
-
-/* Reports get passed on, so they name a file's folder only to tell it from another. */
-static const char *name_of(char *const *paths, size_t count, size_t index)
-{
-    for (size_t at = 0; at < count; at++) {
-        if (at != index && strcmp(basename(paths[at]), basename(paths[index])) == 0) {
-            return paths[index];
-        }
-    }
-    return basename(paths[index]);
-}
-
-typedef struct totals {
-    size_t bytes;
-    size_t points;
-    wb_json_size json;
-} totals;
-
-static wb_status count_text(totals *so_far, const char *text, size_t length, wb_error *error)
-{
-    so_far->bytes += length;
-    if (so_far->bytes > WB_MAX_DOCUMENT_BYTES) {
-        return wb_fail(error, WB_BAD_INPUT,
-                       "it takes the report over the limit of %zu MiB of input",
-                       WB_MAX_DOCUMENT_BYTES / WB_MIB);
-    }
-    return is_log(text, length) ? WB_OK : wb_json_check_size(text, length, &so_far->json, error);
-}
-
-static wb_status count_points(totals *so_far, const wb_source *source, wb_error *error)
-{
-    so_far->points += source->kind == WB_SOURCE_VERDICTS ? source->document.comparison->result_count
-                                                         : source->document.point_count;
-    return so_far->points <= WB_MAX_POINTS
-               ? WB_OK
-               : wb_fail(error, WB_BAD_INPUT, "it takes the report over the limit of %d points",
-                         WB_MAX_POINTS);
-}
-
-wb_status wb_sources_read(wb_pool *pool, char *const *paths, size_t count, double log_unit_ns,
-                          wb_source *sources, wb_error *error)
-{
-    totals so_far = {0};
-    for (size_t at = 0; at < count; at++) {
-        char *text;
-        size_t length;
-        WB_TRY(wb_file_read(paths[at], WB_MAX_DOCUMENT_BYTES, &text, &length, error));
-        wb_status status = count_text(&so_far, text, length, error);
-        if (status == WB_OK) {
-            status = wb_source_parse(pool, text, length, name_of(paths, count, at), log_unit_ns,
-                                     &sources[at], error);
-        }
-        free(text);
-        status = status == WB_OK ? count_points(&so_far, &sources[at], error) : status;
-        if (status != WB_OK) {
-            wb_error_prefix(error, "cannot use %s", paths[at]);
-            return status;
-        }
-    }
     return WB_OK;
 }
 

@@ -1,10 +1,8 @@
-/* The input files of a report. */
+/* One input file of a report. */
 #ifndef WB_REPORT_SOURCE_H
 #define WB_REPORT_SOURCE_H
 
 #include "model/document.h"
-
-enum { WB_MAX_SOURCES = 100 };
 
 typedef enum wb_source_kind {
     WB_SOURCE_RESULT,  /* a result, a baseline, or the point of roundtrip-1us */
@@ -23,9 +21,10 @@ typedef struct wb_source {
 wb_status wb_source_parse(wb_pool *pool, const char *text, size_t length, const char *name,
                           double log_unit_ns, wb_source *source, wb_error *error);
 
-/* Together the files are held to the limits of one document. */
-wb_status wb_sources_read(wb_pool *pool, char *const *paths, size_t count, double log_unit_ns,
-                          wb_source *sources, wb_error *error);
+bool wb_source_is_log(const char *text, size_t length);
+
+/* A file's name, a log's tag and a title may hold any bytes. */
+const char *wb_as_utf8(wb_pool *pool, const char *bytes);
 
 /* The last of the sources that is a result; NULL when none is. */
 const wb_source *wb_latest_result(const wb_source *sources, size_t count);

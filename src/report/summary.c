@@ -1,232 +1,135 @@
-/* What a reader wants first: which transport is fastest, and how near the floor it comes. */
+/* The first screen: the answers that other sections give it, and what bears on all of them. */
 #include "report/sections.h"
-#include "report/topics.h"
 
 #include <string.h>
 
-/* Among several links the best link would win, whatever the transport. */
-static bool is_ranked(const wb_entry *entry)
+enum { SUMMARY, MORE_ANSWERS };
+enum { MOST_ANSWERS = 6 }; /* so that the summary prints as one page */
+enum { NAMED = 3 };
+
+void wb_section_summary(wb_outline *outline)
 {
-    return entry->ok && !entry->series->is_harness && !entry->series->group->has_several_links;
+    wb_add_section(outline, "summary", "Summary");
+    wb_add_section(outline, "answers", "More answers");
 }
 
-static bool has_several_transports(const wb_group *group)
+wb_block *wb_add_answer(wb_outline *outline, const char *title)
 {
-    const char *first = NULL;
-    for (size_t at = 0; group->kind == WB_GROUP_BY_SIZE && at < group->count; at++) {
-        if (is_ranked(group->entries[at])) {
-            const char *transport = wb_transport_of(group->entries[at]->point);
-            first = first != NULL ? first : transport;
-            if (strcmp(first, transport) != 0) {
-                return true;
-            }
+    const bool full = outline->sections[SUMMARY]->count == MOST_ANSWERS;
+    return wb_add_block(outline->sections[full ? MORE_ANSWERS : SUMMARY], WB_BLOCK_ANSWER, WB_WIDE,
+                        title);
+}
+
+static void warn_of_builds(wb_outline *outline, const wb_series_index *index)
+{
+    wb_pool *pool = outline->pool;
+    wb_texts flawed[2] = {0}; /* unoptimised and sanitised */
+    for (size_t at = 0; at < index->source_count; at++) {
+        const wb_document *document = &index->sources[at].document;
+        const bool sanitised = wb_fields_number(&document->build, "sanitised") > 0 ||
+                               wb_fields_number(&document->peer_build, "sanitised") > 0;
+        if (sanitised || strcmp(wb_fields_text(&document->build, "optimised"), "false") == 0 ||
+            strcmp(wb_fields_text(&document->peer_build, "optimised"), "false") == 0) {
+            wb_texts_add(pool, &flawed[sanitised], index->sources[at].name);
         }
     }
-    return false;
-}
-
-typedef struct top_two {
-    const wb_entry *best;
-    const wb_entry *next;
-} top_two;
-
-static top_two rank(wb_entry *const *entries, size_t count)
-{
-    top_two top = {0};
-    for (size_t at = 0; at < count; at++) {
-        const wb_entry *entry = entries[at];
-        if (!is_ranked(entry)) {
-            continue;
-        }
-        if (top.best == NULL || entry->cost.ns < top.best->cost.ns) {
-            top.next = top.best;
-            top.best = entry;
-        } else if (top.next == NULL || entry->cost.ns < top.next->cost.ns) {
-            top.next = entry;
+    for (size_t at = 0; at < WB_COUNT(flawed); at++) {
+        if (flawed[at].count > 0) {
+            wb_texts_addf(pool, &outline->warnings,
+                          "The figures of %s come from %s build, so they are not results.",
+                          wb_name_list(pool, &flawed[at], NAMED),
+                          at ? "a sanitised" : "an unoptimised");
         }
     }
-    return top;
 }
 
-static bool is_within_noise(top_two top)
+static void warn_of_points(wb_outline *outline, const wb_series_index *index, wb_texts *caveats)
 {
-    return top.next != NULL &&
-           WB_MAX(top.best->cost.high_ns, top.best->cost.ns) >=
-               (top.next->cost.low_ns > 0 ? top.next->cost.low_ns : top.next->cost.ns);
-}
-
-static void add_ranking_row(wb_block *table, top_two top)
-{
-    const wb_entry *best = top.best;
-    const char *remark = wb_floor_remark(best->point);
-    wb_add_row(table, wb_name_x(best).text);
-    wb_add_cell(table, best->series->line.name)->mark = "best";
-    wb_add_cell(table, wb_name_cost(best, best->cost.ns).text)->aside =
-        wb_pool_text(table->pool, "%s%s", wb_name_clock_error(table->pool, best->point),
-                     best->point->warnings.count > 0 ? "⚠" : "");
-    wb_add_cell(table, remark != NULL ? remark : wb_name_ratio(wb_entry_floor_ratio(best)).text);
-    wb_cell *next =
-        wb_add_cell(table, top.next != NULL ? top.next->series->line.name : WB_NO_FIGURE);
-    if (top.next != NULL) {
-        next->aside =
-            wb_pool_text(table->pool, "%s%s", wb_name_ratio(top.next->cost.ns / best->cost.ns).text,
-                         is_within_noise(top) ? ", within noise" : "");
+    wb_pool *pool = outline->pool;
+    size_t bad = 0;
+    size_t weak = 0;
+    size_t edited = 0;
+    for (size_t at = 0; at < index->count; at++) {
+        bad += wb_point_went_wrong(index->entries[at]->point);
+        weak += index->entries[at]->ok && wb_has_weak_interval(index->entries[at]->point);
+        edited += wb_cost_was_edited(index->entries[at]->cost);
     }
-}
-
-static void add_headline(wb_section *section, top_two top)
-{
-    wb_pool *pool = section->pool;
-    const wb_entry *best = top.best;
-    wb_block *card = wb_add_block(section, WB_BLOCK_HEADLINE, WB_WIDE, "");
-    card->lead = wb_pool_text(pool, "%s, %s", best->series->group->title, wb_name_x(best).text);
-    card->text =
-        best->cost.from_throughput && best->x >= 4 * WB_KIB
-            ? wb_pool_text(pool, "%s/s", wb_format_bytes(best->x * 1e9 / best->cost.ns).text)
-            : wb_pool_text(pool, "%s", wb_name_cost(best, best->cost.ns).text);
-    wb_texts words = {0};
-    wb_texts_add(pool, &words, best->series->line.name);
-    if (wb_entry_floor_ratio(best) > 0) {
-        wb_texts_addf(pool, &words, "%s its floor", wb_name_ratio(wb_entry_floor_ratio(best)).text);
-    } else if (wb_floor_remark(best->point) != NULL) {
-        wb_texts_add(pool, &words, wb_floor_remark(best->point));
+    if (edited > 0) {
+        wb_texts_addf(pool, &outline->warnings,
+                      "At %zu of %zu points the figure lies outside its own interval, so a file "
+                      "was edited after its run.",
+                      edited, index->count);
     }
-    if (best->point->clock_error_ns > 0) {
-        wb_texts_addf(pool, &words, "clocks %s", wb_name_clock_error(pool, best->point));
+    if (weak > 0) {
+        wb_texts_addf(pool, caveats,
+                      "%zu of %zu points had too few rounds for a 95%% interval. For figures to "
+                      "cite, run six rounds or more.",
+                      weak, index->count);
     }
-    if (is_within_noise(top)) {
-        wb_texts_addf(pool, &words, "within noise of %s", top.next->series->line.name);
-    }
-    wb_texts_add(pool, &card->notes, wb_texts_join(pool, &words, ", "));
-}
-
-/* The smallest size shows the cost of a message, and the largest that of its bytes. */
-static void add_headlines(wb_section *section, const wb_group *group)
-{
-    top_two first = {0};
-    top_two last = {0};
-    for (size_t at = 0, run; at < group->count; at += run) {
-        run = wb_group_run(group, at);
-        const top_two top = rank(group->entries + at, run);
-        first = first.best != NULL ? first : top;
-        last = top.best != NULL ? top : last;
-    }
-    if (first.best != NULL) {
-        add_headline(section, first);
-    }
-    if (last.best != first.best) {
-        add_headline(section, last);
+    if (bad > 0) {
+        wb_texts_addf(pool, caveats,
+                      "%zu of %zu points %s invalid or failed, and without a figure. “Not "
+                      "measured” gives the reasons.",
+                      bad, index->count, bad == 1 ? "is" : "are");
     }
 }
 
-/* False when no point of the group is ranked. */
-static bool add_ranking(wb_section *section, const wb_group *group)
+static void note_kinds(wb_pool *pool, wb_map *kinds, const wb_warnings *warnings)
 {
-    enum { NAMED = 4 };
-    wb_pool *pool = section->pool;
-    wb_block *table =
-        wb_add_table(section, WB_HALF, group->title,
-                     group->first->cost.from_throughput ? "Size|Fastest|>Messages|>× floor|Next"
-                                                        : "Size|Fastest|>Median|>× floor|Next");
-    for (size_t at = 0, run; at < group->count; at += run) {
-        run = wb_group_run(group, at);
-        const top_two top = rank(group->entries + at, run);
-        if (top.best != NULL) {
-            add_ranking_row(table, top);
+    for (size_t at = 0; at < warnings->count; at++) {
+        const wb_warnings one = {.items = &warnings->items[at], .count = 1};
+        wb_map_use(pool, kinds, wb_name_warning_kinds(pool, &one));
+    }
+}
+
+static void warn_of_runs(wb_pool *pool, const wb_series_index *index, wb_texts *caveats)
+{
+    wb_texts interrupted = {0};
+    wb_map kinds = {0};
+    for (size_t at = 0; at < index->source_count; at++) {
+        const wb_document *document = &index->sources[at].document;
+        if (document->interrupted) {
+            wb_texts_add(pool, &interrupted, index->sources[at].name);
+        }
+        note_kinds(pool, &kinds, &document->warnings);
+        if (document->comparison != NULL) {
+            note_kinds(pool, &kinds, &document->comparison->warnings);
         }
     }
-    wb_map unranked = {0}; /* one of these might have won */
-    for (size_t at = 0; at < group->count; at++) {
-        const wb_entry *entry = group->entries[at];
-        if (wb_point_went_wrong(entry->point)) {
-            wb_map_use(pool, &unranked,
-                       wb_pool_text(pool, "%s at %s (%s)", entry->series->line.name,
-                                    wb_name_x(entry).text,
-                                    wb_point_status_name(entry->point).text));
-        }
+    size_t warned = 0;
+    for (size_t at = 0; at < index->count; at++) {
+        note_kinds(pool, &kinds, &index->entries[at]->point->warnings);
+        warned += index->entries[at]->point->warnings.count > 0;
     }
-    if (unranked.count > 0) {
-        wb_texts_addf(pool, &table->notes, "Not ranked: %s.",
-                      wb_map_abridge(pool, &unranked, NAMED));
+    if (interrupted.count > 0) {
+        wb_texts_addf(pool, caveats,
+                      "The run in %s was interrupted. Its points have only the samples that they "
+                      "got.",
+                      wb_name_list(pool, &interrupted, NAMED));
     }
-    return table->cell_count > 0;
-}
-
-/* Where transports compete, a group with only one of them would only be in the way. */
-static void add_rankings(wb_section *section, const wb_series_index *index)
-{
-    enum { HEADLINED_GROUPS = 2 };
-    bool several = false;
-    bool ranked = false;
-    for (size_t at = 0; at < index->group_count; at++) {
-        several |= has_several_transports(index->groups[at]);
-    }
-    for (int tables = 0; tables <= 1; tables++) {
-        for (size_t at = 0, shown = 0; at < index->group_count; at++) {
-            const wb_group *group = index->groups[at];
-            if (group->kind != WB_GROUP_BY_SIZE || (several && !has_several_transports(group))) {
-                continue;
-            }
-            if (tables) {
-                ranked |= add_ranking(section, group);
-            } else if (shown++ < HEADLINED_GROUPS) {
-                add_headlines(section, group);
-            }
-        }
-    }
-    if (ranked) {
-        wb_add_block(section, WB_BLOCK_ASIDE, WB_HALF, "")->text =
-            "A floor is the bare system call, copy or cache-line exchange that does the same work. "
-            "At 1.00× a transport adds nothing to it; less is noise. “Next” gives the runner-up’s "
-            "time over the winner’s, “within noise” where their intervals overlap. Round trips are "
-            "whole, never halved.";
+    if (kinds.count > 0) {
+        wb_texts_addf(pool, caveats, "%s: %s. “Warnings” explains them.",
+                      warned > 0 ? wb_pool_text(pool, "There are warnings, at %zu of %zu points",
+                                                warned, index->count)
+                                 : "There are warnings",
+                      wb_map_abridge(pool, &kinds, 2 * (size_t)NAMED));
     }
 }
 
-static void add_sweep(wb_block *table, const wb_curve *sweep, const wb_source *source)
+void wb_section_warnings(wb_outline *outline, const wb_series_index *index)
 {
-    wb_pool *pool = table->pool;
-    const wb_latency_limit *limit = sweep->limit;
-    wb_add_row(table, sweep->id);
-    wb_add_cell(table, wb_name_rate(sweep->saturation_hz).text);
-    if (limit == NULL) {
-        wb_add_cell(table, "none given");
-        wb_add_cell(table, WB_NO_FIGURE);
-        wb_add_cell(table, WB_NO_FIGURE);
-    } else {
-        wb_add_cell(table, wb_pool_text(pool, "%s under %s",
-                                        wb_name_percentile(limit->percentile, limit->percentile),
-                                        wb_name_time((double)limit->under_ns).text));
-        wb_add_cell(table, wb_sweep_verdict(sweep))->mark = wb_sweep_verdict(sweep);
-        wb_add_cell(table, wb_name_highest_rate(pool, sweep))->mark = "best";
+    wb_pool *pool = outline->pool;
+    wb_block *caveats = wb_add_block(outline->sections[SUMMARY], WB_BLOCK_TEXT, WB_WIDE, "");
+    if (outline->sections[MORE_ANSWERS]->count > 0) {
+        wb_texts_addf(pool, &caveats->notes, "“More answers” has %zu more.",
+                      outline->sections[MORE_ANSWERS]->count);
     }
-    wb_add_cell(table, sweep->limited_by[0] != '\0' ? sweep->limited_by : WB_NO_FIGURE);
-    wb_add_cell(table, source->name);
-    if (sweep->reason[0] != '\0') {
-        wb_texts_addf(pool, &table->notes, "%s: %s", sweep->id, sweep->reason);
-    }
-}
+    warn_of_builds(outline, index);
+    warn_of_points(outline, index, &caveats->warnings);
+    warn_of_runs(pool, index, &caveats->warnings);
 
-void wb_section_summary(wb_outline *outline, const wb_series_index *index)
-{
-    wb_section *section = wb_add_section(outline, "summary", "Summary");
-    size_t next = 0;
-    for (wb_topics topics; (topics = wb_next_topics(index, &next)).count > 0;) {
-        wb_table_of_totals(section, topics);
-    }
-    add_rankings(section, index);
-    wb_block *table = wb_add_table(
-        section, WB_WIDE, "Under load",
-        "Curve|>Saturation|>Limit|Verdict|>Highest rate that holds it|Limited by|File");
-    for (size_t slot = 0; slot < index->source_count; slot++) {
-        const wb_source *source = &index->sources[slot];
-        for (size_t at = 0; at < source->document.sweep_count; at++) {
-            add_sweep(table, &source->document.sweeps[at], source);
-        }
-    }
-    for (size_t at = 0; at < index->group_count; at++) {
-        if (index->groups[at]->kind == WB_GROUP_OF_LOGS) {
-            wb_table_of_points(section, index->groups[at], WB_WIDE);
-        }
-    }
+    wb_section *section = wb_add_section(outline, "warnings", "Warnings");
+    wb_block *first = wb_add_block(section, WB_BLOCK_TEXT, WB_WIDE, "");
+    wb_block *rest = wb_add_block(section, WB_BLOCK_TEXT, WB_FOLDED, "More warnings");
+    wb_list_warnings(pool, index->sources, index->source_count, &first->warnings, &rest->notes);
 }

@@ -4,7 +4,8 @@
 
 #include "report/series_index.h"
 
-/* Sets the titles of the groups, and the names and styles of the series. */
+/* Sets the titles of the groups, the names and styles of the series, and the runs of the entries.
+ */
 void wb_name_groups_and_series(wb_series_index *index);
 
 #endif

@@ -106,6 +106,9 @@ static const char *notes_of(wb_pool *pool, const wb_point *point, bool mixes_wai
     if (!wb_point_is_ok(point)) {
         wb_texts_addf(pool, &notes, "%s: %s", wb_point_status_name(point).text, point->reason);
     }
+    if (point->interrupted) {
+        wb_texts_add(pool, &notes, "interrupted");
+    }
     if (point->interpreter_ns > 0) {
         wb_texts_add(pool, &notes, wb_name_interpreter(pool, point));
     }

@@ -134,7 +134,6 @@ wb_block *wb_table_of_totals(wb_section *section, wb_topics topics)
 {
     wb_pool *pool = section->pool;
     wb_map rows = {0};
-    bool several_files = false;
     const bool mixes_waits = wb_topics_mix_waits(topics);
     for (size_t at = 0; at < topics.count; at++) {
         const wb_entry *entry = topics.entries[at];
@@ -144,7 +143,6 @@ wb_block *wb_table_of_totals(wb_section *section, wb_topics topics)
         if (wb_starts_graph(topics, at)) {
             count_graph(sum, entry->graph);
         }
-        several_files |= entry->source != topics.entries[0]->source;
     }
     const wb_group *group = topics.entries[0]->series->group;
     const bool fanout = group->kind == WB_GROUP_OF_FANOUT;
@@ -156,8 +154,7 @@ wb_block *wb_table_of_totals(wb_section *section, wb_topics topics)
                      fanout ? " of the costliest point" : "");
     for (size_t at = 0; at < rows.count; at++) {
         totals *sum = rows.items[at]->value;
-        wb_add_row(table, name_of(pool, sum->first))->aside =
-            several_files ? sum->first->source->name : "";
+        wb_add_row(table, name_of(pool, sum->first))->aside = sum->first->run;
         add_figures(table, sum);
     }
     return table;

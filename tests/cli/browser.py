@@ -51,11 +51,13 @@ class Browser:
     def seen(self, method):
         return [event["params"] for event in self.events if event["method"] == method]
 
-    def open(self, path, width=1366, height=768, scale=1):
+    def open(self, path, width=1366, height=768, scale=1, fragment=""):
         self.call("Emulation.setDeviceMetricsOverride", width=width, height=height,
                   deviceScaleFactor=scale, mobile=False)
+        if fragment:  # or else the page that is open would only scroll
+            self.call("Page.navigate", url="about:blank")
         self.events.clear()
-        loader = self.call("Page.navigate", url=path.resolve().as_uri())["loaderId"]
+        loader = self.call("Page.navigate", url=path.resolve().as_uri() + fragment)["loaderId"]
         self.call("Page.setLifecycleEventsEnabled", enabled=True)
         while not any(step["name"] == "load" and step["loaderId"] == loader
                       for step in self.seen("Page.lifecycleEvent")):

@@ -36,21 +36,28 @@ def table_under(page, *headings):
     return [[text_of(cell) for cell in row] for row in table.find("tbody")]
 
 
+def by_size(page, *headings):
+    """The rows of a table by size, with no host and no run in their names."""
+    return [[re.sub(r"(, )?one host(, \w+\.json of [\d-]+)?", "", name).removesuffix(" ()"), *rest]
+            for name, *rest in table_under(page, "By size", *headings)]
+
+
 def csv_rows(*words):
     return list(csv.DictReader(io.StringIO(report("csv", *words), newline=""), strict=True))
 
 
-def test_the_summary_names_the_fastest_valid_transport_at_each_size(tmp_path):
+def test_the_ranking_names_the_fastest_valid_transport_at_each_size(tmp_path):
     page = markdown(*save(tmp_path, result=document(
         latency("null", 32, 10), latency("udp", 32, 6000), latency("shm", 32, 300),
         latency("udp", 128, 6000), latency("tcp", 128, 6050),
         latency("shm", 128, 5, status="invalid", reason="lost"),
         stream("udp", 32, 5e5), stream("shm", 32, 2e7))))
-    assert table_under(page, "Summary", "Round trip") == [
-        ["32 B", "shm", "300 ns", "1.25×", "udp (20.0×)"],
-        ["128 B", "udp", "6.00 µs", "1.25×", "tcp (1.01×, within noise)"]]
-    assert table_under(page, "Summary", "Throughput") == [
-        ["32 B", "shm", "20.0 M/s", "2.00×", "udp (40.0×)"]]
+    shm, udp, tcp = (f"{name} (spin, one host)" for name in ("shm", "udp", "tcp"))
+    assert table_under(page, "Side by side", "Round trip") == [
+        ["32 B", shm, "300 ns", "1.25×", udp, "20.0× (beyond noise)"],
+        ["128 B", udp, "6.00 µs", "1.25×", tcp, "1.01× (tie)"]]
+    assert table_under(page, "Side by side", "Throughput") == [
+        ["32 B", shm, "20.0 M/s", "2.00×", udp, "40.0× (beyond noise)"]]
     assert "Not ranked: shm at 128 B (invalid)." in text_of(page)
 
 
@@ -58,7 +65,7 @@ def test_an_edited_figure_is_flagged_and_leaves_its_stale_ratio_and_interval_beh
     [path] = save(tmp_path, result=document(latency("udp", 32, 5000, p50_ns=10000)))
     page = markdown(path)
     assert "At 1 of 1 points the figure lies outside its own interval" in text_of(page)
-    assert table_under(page, "Summary")[0][2:4] == ["10.0 µs", "2.50×"]
+    assert by_size(page)[0][1] == "10.0 µs (2.50×)"
     assert "range" not in json.loads(report("github", path))[0]
     assert json.loads(report("bencher", path)) == {"udp_rtt/32B": {"latency": {"value": 10000}}}
 
@@ -66,7 +73,7 @@ def test_an_edited_figure_is_flagged_and_leaves_its_stale_ratio_and_interval_beh
 def test_different_waits_are_shown_beside_the_names(tmp_path):
     page = markdown(*save(tmp_path, result=document(
         latency("udp", 32, 5000), latency("zeromq", 32, 90000, settings={"wait": "block"}))))
-    assert [row[0] for row in table_under(page, "By size")] == ["udp (spin)", "zeromq (block)"]
+    assert [row[0] for row in by_size(page)] == ["udp (spin)", "zeromq (block)"]
 
 
 def test_hosts_and_unlike_work_are_not_ranked_together(tmp_path):
@@ -77,7 +84,7 @@ def test_hosts_and_unlike_work_are_not_ranked_together(tmp_path):
     for title, alone in {"Round trip on lab-7": "udp", "Round trip on other": "tcp",
                          "Send cost on lab-7 (udp)": "udp",
                          "Send cost on lab-7 (shm)": "shm"}.items():
-        assert [row[0] for row in table_under(page, "By size", title)] == [alone]
+        assert [row[0].split()[0] for row in by_size(page, title)] == [alone]
 
 
 def test_the_baseline_says_where_it_came_from_and_what_it_lacks(tmp_path):
@@ -92,9 +99,9 @@ def test_the_baseline_says_where_it_came_from_and_what_it_lacks(tmp_path):
     assert failed == ["failed", "zeromq_stream at 4 MiB", "12 were lost"]
     assert invalid == ["invalid", "udp_stream at 1 KiB", "12 were lost"]
     assert skipped[1].endswith("pulse_send at 64 KiB, 256 KiB, 1 MiB, 4 MiB")
-    assert table_under(page, "Every point")[0][:10] == [
-        "shm", "32 B", "303 ns", "300 ns – 306 ns", "297 ns", "454 ns", "606 ns", "1.21 µs",
-        "2.42 µs†", "2.42 µs†"]
+    assert table_under(page, "Every point")[0][:11] == [
+        "shm (spin, one host)", "32 B", "303 ns", "300 ns – 306 ns", "297 ns", "1.02×", "454 ns",
+        "606 ns", "1.21 µs", "2.42 µs†", "2.42 µs†"]
 
 
 def test_a_host_name_cannot_choose_the_folder(tmp_path):
@@ -124,7 +131,7 @@ def test_an_interval_from_few_rounds_states_its_confidence(tmp_path):
 def test_a_later_point_replaces_an_earlier_only_under_the_same_settings(tmp_path, cpus, rows):
     page = markdown(*save(tmp_path, a=document(latency("shm", 32, 300, settings={"cpus": "0,1"})),
                           b=document(latency("shm", 32, 900, settings={"cpus": cpus}))))
-    assert table_under(page, "By size") == rows
+    assert by_size(page) == rows
 
 
 def test_a_sweep_gives_its_highest_rate_and_every_step(tmp_path):
@@ -276,7 +283,8 @@ def test_a_bad_file_is_named_with_its_cause_and_leaves_an_earlier_report(tmp_pat
     (["result.json", "--format", "pdf"], "html"), (["result.json", "--out", "x.json"], "--format"),
     (["result.json", "--format", "github", "--out", "./result.json"], "one of the inputs"),
     (["result.json", "--out", "nowhere/x.md"], "nowhere/x.md"),
-    (["result.json"] * 101, "limit of 100")])
+    (["result.json"] * 101 + ["--format", "csv"], "limit of 100"),
+    (["result.json"] * 5001, "limit of 5000")])
 def test_bad_usage_names_its_cause(tmp_path, words, cause):
     save(tmp_path, result=document(latency("udp", 32, 1000)))
     assert cause in wirebench("report", *words, cwd=tmp_path, expect=2).stderr

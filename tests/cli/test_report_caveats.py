@@ -6,7 +6,7 @@ import pytest
 
 from documents import bare_point, document, latency, paced, report, save, stream, sweep
 from support import wirebench
-from test_report import FORMATS, csv_rows, markdown, table_under, text_of
+from test_report import FORMATS, by_size, csv_rows, markdown, table_under, text_of
 
 
 def said(form, *paths):
@@ -33,8 +33,9 @@ def test_a_warning_marks_its_own_point_and_no_other(tmp_path):
         latency("udp", 32, 1000, **warned("cold_start", "slow")), latency("tcp", 32, 2000),
         **warned("ignored", "--readers")))
     page = markdown(path)
-    assert [row[0] for row in table_under(page, "Every point")] == ["udp (⚠ cold_start)", "tcp"]
-    assert ["⚠" in row[1] for row in table_under(page, "By size")] == [True, False]
+    assert [row[0] for row in table_under(page, "Every point")] == [
+        "udp (spin, one host; ⚠ cold_start)", "tcp (spin, one host)"]
+    assert ["⚠" in row[1] for row in by_size(page)] == [True, False]
     assert "⚠" in table_under(page, "Summary")[0][2]
     assert [(row["warnings"], row["run_warnings"]) for row in csv_rows(path)] == [
         ("cold_start: slow", "ignored: --readers"), ("", "ignored: --readers")]
@@ -60,8 +61,9 @@ def test_many_points_with_a_warning_do_not_flood_the_page(tmp_path):
         *(latency(f"t{at}", 32, 1000, **warned("cpu_contended", "crowded")) for at in range(50)),
         *(stream(f"t{at}", 32, 1e6, **warned("cold_start", f"by {at}%.")) for at in range(50))))
     page = markdown(path)
-    top = [text_of(quote).strip() for quote in page.iter("blockquote")]
-    assert len(top) == 5
+    quotes = [text_of(quote).strip() for quote in page.iter("blockquote")]
+    assert len(quotes) == 8 and "at 100 of 100 points: cpu_contended, cold_start" in quotes[2]
+    top = quotes[3:]
     assert "t0_rtt/32B, t1_rtt/32B, t2_rtt/32B, and 47 more: crowded" in top[0]
     assert "47 more of the kind cold_start" in top[-1]
     assert all(text_of(page).count(f"by {at}%.") == 1 for at in range(50))
@@ -124,7 +126,7 @@ def test_a_sweeps_answer_is_an_interval_with_its_verdict(tmp_path, verdict, low,
 def test_runs_that_differ_in_a_setting_make_lines_named_by_it(tmp_path, first, second, names):
     page = markdown(*save(tmp_path, a=document(stream("udp", 32, 1e6, settings=first)),
                           b=document(stream("udp", 32, 2e6, settings=second))))
-    assert [row[0] for row in table_under(page, "By size")] == names
+    assert [row[0] for row in by_size(page)] == names
 
 
 def listed(variant, settings, **fields):
@@ -142,7 +144,7 @@ def test_the_values_of_a_list_make_lines_in_every_format(tmp_path, variants, nam
     result = document(*(listed(*each) for each in variants.items()))
     ids = [point["id"] for point in result["results"]]
     [path] = save(tmp_path, result=result)
-    assert [row[0] for row in table_under(markdown(path), "By size")] == names
+    assert [row[0] for row in by_size(markdown(path))] == names
     assert all(f'"name":"{name}"' in report("html", path) for name in names)
     assert [row["id"] for row in csv_rows(path)] == ids
     assert [entry["name"] for entry in json.loads(report("github", path))] == ids
@@ -153,7 +155,7 @@ def test_a_value_of_a_list_that_failed_has_its_own_line(tmp_path):
     page = markdown(*save(tmp_path, result=document(
         listed("buffer=4m", {"options": {"buffer": "4m"}}),
         listed("buffer=1k", {"options": {"buffer": "1k"}}, status="failed", reason="too small"))))
-    assert table_under(page, "By size") == [
+    assert by_size(page) == [
         ["udp (buffer=4m)", "1.00 M/s (2.00×)"], ["udp (buffer=1k)", "failed"]]
 
 
@@ -190,14 +192,14 @@ def test_a_point_without_a_floor_shows_none(tmp_path):
     del point["floor_ratio"], point["floor_p50_ns"], point["floor"]
     [path] = save(tmp_path, result=document(point))
     page = markdown(path)
-    assert table_under(page, "Summary") == [["32 B", "udp", "1.00 µs", "–", "–"]]
-    assert table_under(page, "By size") == [["udp", "1.00 µs"]]
-    assert "Distance from the floor" not in report("html", path)
+    assert table_under(page, "Every point")[0][4:6] == ["–", "–"]
+    assert by_size(page) == [["udp", "1.00 µs"]]
+    assert "its floor" not in text_of(page)
     assert "floor" not in json.loads(report("github", path))[0]["extra"]
 
 
 def test_a_bench_of_a_newer_release_is_shown(tmp_path):
     page = markdown(*save(tmp_path, result=document(
         latency("udp", 32, 1000, "novel"), bare_point("tcp", "novel", 32, "skipped"))))
-    assert table_under(page, "By size", "Bench “novel”") == [
-        ["udp", "1.00 µs (1.25×)"], ["tcp", "skipped"]]
+    assert by_size(page, "Bench “novel”") == [
+        ["udp (spin)", "1.00 µs (1.25×)"], ["tcp", "skipped"]]

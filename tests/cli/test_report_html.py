@@ -30,12 +30,12 @@ def browser():
 
 @pytest.fixture
 def show(browser, tmp_path):
-    def opened(*words, **documents):
+    def opened(*words, width=1366, **documents):
         page = tmp_path / "page.html"
         wirebench("report", *save(tmp_path, **documents), *words, "--out", page)
-        browser.open(page)
+        browser.open(page, width)
         assert browser.complaints() == []
-        assert browser.requests() == [page.as_uri()]
+        assert [url for url in browser.requests() if not url.startswith("data:")] == [page.as_uri()]
         return page
     return opened
 
@@ -57,7 +57,8 @@ def test_a_full_report_draws_every_chart_offline(browser, show):
     charts = browser.evaluate("""Object.fromEntries([...document.querySelectorAll("section")]
         .map(section => [section.id, section.querySelectorAll("canvas").length]))""")
     assert charts == {"summary": 0, "sizes": 6, "percentiles": 2, "load": 4, "rounds": 4,
-                      "changes": 1, "coverage": 0, "points": 0, "provenance": 0}
+                      "changes": 1, "ranking": 0, "resources": 2, "coverage": 0, "points": 0,
+                      "provenance": 0}
     assert_every_chart_is_drawn(browser)
     assert page.stat().st_size < 3 << 20
 
@@ -71,10 +72,11 @@ def test_a_real_run_draws_every_chart(browser, show):
 
 def test_the_answer_is_on_the_first_screen_of_a_laptop(browser, show):
     show(result=full_run())
-    assert browser.texts(".headline p")[:3] == [
-        "Round trip, 32 B", "303 ns", "shm, 1.02× its floor"]
+    assert browser.texts(".answer p")[1:3] == [
+        "shm is the fastest at every size.",
+        "At 32 B, shm takes 303 ns. Next is uds_fs with 515 ns: 70% slower, beyond the noise."]
     assert browser.evaluate(
-        "document.querySelector('#summary table').getBoundingClientRect().bottom") < 768
+        "document.querySelector('#summary').getBoundingClientRect().bottom") < 768
 
 
 @pytest.mark.parametrize("width", [400, 1024])
@@ -84,11 +86,12 @@ def test_the_page_fits_a_narrow_window(browser, show, width):
 
 
 def test_charts_carry_figures_intervals_and_floors(browser, show):
-    show(result=document(latency("udp", 128, 5000), stream("udp", 128, 1e6)))
-    assert lines(browser, "sizes") == {
-        "udp": [{"x": 128, "y": 5000, "low": 4950, "high": 5050, "floor": 4000}]}
-    assert lines(browser, "sizes", 2) == {
-        "udp": [{"x": 128, "y": 128e6, "low": 126.72e6, "high": 129.28e6, "floor": 256e6}]}
+    show(result=document(latency("udp", 128, 5000), latency("tcp", 128, 8000),
+                         stream("udp", 128, 1e6), stream("udp", 1024, 1e6)))
+    assert lines(browser, "sizes")["udp"] == [
+        {"x": 5000, "y": 0, "low": 4950, "high": 5050, "floor": 4000, "note": ""}]
+    assert lines(browser, "sizes", 1)["udp"][0] == {
+        "x": 128, "y": 128e6, "low": 126.72e6, "high": 129.28e6, "floor": 256e6}
     assert_every_chart_is_drawn(browser)
 
 
@@ -104,20 +107,21 @@ def test_percentiles_are_per_operation_and_marked_where_samples_are_few(browser,
 def test_every_button_draws_its_view(browser, show):
     show(result=document(*(point(name, size, 1000 + size) for point in (latency, stream)
                            for name in ("udp", "tcp") for size in (32, 1024))))
-    assert browser.texts("button") == ["bytes", "messages", "32 B", "1 KiB"]
-    browser.evaluate("document.querySelectorAll('button').forEach(button => button.click())")
+    assert browser.texts(".views button")[:4] == ["bytes", "messages", "32 B", "1 KiB"]
+    browser.evaluate("document.querySelectorAll('.views button').forEach(button => button.click())")
     assert lines(browser, "sizes", 2)["udp"][0]["y"] == 1032
     assert lines(browser, "percentiles")["udp"][2]["y"] == 2024
     assert_every_chart_is_drawn(browser)
 
 
 def test_the_legend_singles_out_a_line_and_hides_it_with_its_floor(browser, show):
-    show(result=document(latency("udp", 32, 1000), latency("tcp", 32, 2000)))
+    show(result=document(*(latency(name, size, ns) for name, ns in (("udp", 1000), ("tcp", 2000))
+                           for size in (32, 128))))
     chart = "Chart.getChart(document.querySelector('canvas'))"
     place = browser.evaluate(f"""(chart => {{
         chart.canvas.scrollIntoView({{block: "center"}});
-        const [page, box] = [chart.canvas.getBoundingClientRect(), chart.legend.legendHitBoxes[1]];
-        return {{x: page.left + box.left + 5, y: page.top + box.top + 5}};
+        const box = document.querySelectorAll(".legend label")[1].getBoundingClientRect();
+        return {{x: box.right - 12, y: box.top + 5}};
     }})({chart})""")
 
     def has(each, expected):
@@ -128,7 +132,7 @@ def test_the_legend_singles_out_a_line_and_hides_it_with_its_floor(browser, show
     wait_until(has("dataset.borderColor === dataset.colour", [False, False, True, True]), "fading")
     for step in ("mousePressed", "mouseReleased"):
         browser.call("Input.dispatchMouseEvent", type=step, button="left", clickCount=1, **place)
-    wait_until(has(f"{chart}.isDatasetVisible(at)", [True, True, False, False]), "hiding")
+    wait_until(has("dataset.label", ["udp", "udp"]), "hiding")
     browser.call("Input.dispatchMouseEvent", type="mouseMoved", x=place["x"], y=place["y"] - 200)
     tooltip = wait_until(lambda: browser.evaluate(f"{chart}.tooltip.body?.[0]?.lines"), "a tooltip")
     assert tooltip == ["udp: 1 µs", "interval 990 ns to 1.01 µs", "floor 800 ns"]
@@ -148,7 +152,7 @@ def test_an_invalid_point_breaks_its_line_and_shows_no_figure(browser, show):
                          bare_point("udp", "rtt", 65536, "skipped", reason="too large")))
     assert [point["y"] for point in lines(browser, "sizes")["udp"]] == [1000, None, 2000]
     assert browser.texts("#sizes td")[2::2] == ["invalid", "skipped"]
-    assert "1 of 4 points is invalid" in browser.texts("main > .warning")[0]
+    assert "1 of 4 points is invalid" in browser.texts("#summary .warning")[-1]
 
 
 def test_lines_and_verdicts_differ_in_more_than_colour(browser, show):
@@ -157,9 +161,10 @@ def test_lines_and_verdicts_differ_in_more_than_colour(browser, show):
                       latency("c", 32, 500, floor_ratio=0.625)))
     for section in ("sizes", "changes"):
         shapes = browser.evaluate(f"""Chart.getChart(document.querySelector("#{section} canvas"))
-            .legend.legendItems.map(item => item.pointStyle + item.rotation)""")
+            .data.datasets.filter(each => !each.isFloor)
+            .map(each => each.pointStyle + each.rotation)""")
         assert len(set(shapes)) == 3
-    assert browser.texts("#changes [data-mark]") == ["regressed", "pass", "improved"]
+    assert browser.texts("#changes [data-mark]")[:3] == ["regressed", "pass", "improved"]
 
 
 def test_print_has_every_chart_and_the_folded_tables(browser, show, tmp_path):
@@ -167,7 +172,7 @@ def test_print_has_every_chart_and_the_folded_tables(browser, show, tmp_path):
     (tmp_path / "page.pdf").write_bytes(browser.pdf())
     paper = run("pdftotext", "-layout", tmp_path / "page.pdf", "-").stdout
     axes = ("Payload", "Percentile", "Requested rate", "A round’s time over")
-    assert [paper.count(title) for title in axes] == [2, 1, 2, 2]
+    assert [paper.count(title) for title in axes] == [3, 1, 2, 2]
     assert "990 ns – 1.01 µs" in paper
     assert_every_chart_is_drawn(browser)
 
@@ -180,7 +185,7 @@ def test_hostile_text_stays_text(browser, show, text):
     show(result=hostile(text))
     assert browser.evaluate(elements) == harmless
     assert browser.texts("h1") == ["wirebench on " + text.replace("\r", " ")]
-    assert f"{text} ({text})" in lines(browser, "sizes")
+    assert f"{text} ({text})" in lines(browser, "percentiles")
     assert_every_chart_is_drawn(browser)
 
 
@@ -288,5 +293,5 @@ def test_a_grid_of_links_takes_the_figure_with_most_values_as_its_axis(browser, 
     assert places(browser, 0) == {"udp (loss 0)": [(1e6, 2e6), (4e6, 8e6), (9e6, 18e6)],
                                   "udp (loss 2%)": [(1e6, 2e6), (4e6, 8e6), (9e6, None)]}
     assert places(browser, 2)["udp (loss 2%)"][-1] == (9e6, 50)
-    assert browser.texts(".headline") == []
+    assert len(browser.texts(".answer")) == 6
     assert_every_chart_is_drawn(browser)

@@ -25,7 +25,6 @@ def test_the_summary_has_a_row_for_each_transport(tmp_path):
     assert rows(summary, "tcp") == [
         ["tcp", "1.80 ms", "2,135 (10.2%)", "1,400 (6.67%)", "42.5%", "108 MiB",
          "100 MiB", "camera", "pairs, not native; shared CPUs; lesser quality of service"]]
-    assert "Fastest" not in page
 
 
 def test_topics_subscribers_events_and_nodes_have_tables(tmp_path):

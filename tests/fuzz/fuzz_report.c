@@ -21,7 +21,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
         abort();
     }
     for (wb_report_format format = WB_REPORT_HTML; format <= WB_REPORT_BENCHER; format++) {
-        const wb_report_request request = {format, sources, 1 + length % 2, 10};
+        const wb_report_request request = {.format = format,
+                                           .sources = sources,
+                                           .count = 1 + length % 2,
+                                           .threshold_percent = 10,
+                                           .compare = length % 4 == 1};
         wb_report_write(pool, out, &request, &error);
     }
     fclose(out);

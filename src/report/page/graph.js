@@ -1,4 +1,4 @@
-// Draws a scenario's graph as SVG, from the data of src/report/graphs.c. It follows page.js.
+// Draws a scenario's graph as SVG, from the data of src/report/graphs.c.
 
 // Width and dashes tell the grades apart without their colours.
 const GRADES = [
@@ -257,12 +257,13 @@ function setUpGraph(block) {
   const views = JSON.parse(block.querySelector("script").textContent);
   const [choices, key, frame, details, note] = ["views", "key", "scroll", "details", "note"]
     .map(className => block.appendChild(element("div", {className})));
-  const filter = element("input", {type: "checkbox", onchange: () => show(current)});
-  const buttons = views.map((view, at) =>
-    element("button", {textContent: titleOf(view), onclick: () => show(at)}));
-  let current = 0;
-  function show(index) {
-    current = index;
+  const filter = element("input", {
+    type: "checkbox", onchange: () => choose(block, "only", filter.checked ? ["missed"] : [])});
+  const buttons = views.map(view =>
+    element("button", {textContent: titleOf(view), onclick: () => choose(block, "view", [view.label])}));
+  function show() {
+    const index = chosenView(block, views);
+    filter.checked = chosen(block, "only").length > 0;
     buttons.forEach((button, at) => button.setAttribute("aria-pressed", at === index));
     frame.replaceChildren(drawGraph(views[index], filter.checked, details));
     const {absent} = views[index];
@@ -275,7 +276,8 @@ function setUpGraph(block) {
   GRADES.forEach(({name}, grade) => key.appendChild(element("span")).append(
     svg("svg", {width: 30, height: 8}, svg("path", {d: "M0 4H30", ...strokeOf(grade)})), " " + name));
   key.appendChild(element("label")).append(filter, " only those that missed");
-  show(0);
+  follow(block, show);
+  show();
 }
 
 document.querySelectorAll(".graph").forEach(setUpGraph);
