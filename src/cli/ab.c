@@ -185,7 +185,9 @@ wb_status wb_cli_ab_measure(const wb_ab_request *asked, wb_comparison **verdicts
 {
     wb_ab_rule how = asked->how;
     how.progress = wb_cli_progress;
-    how.max_pairs = wb_selection_first(&asked->selection).rounds;
+    const wb_spec given = wb_selection_first(&asked->selection);
+    how.max_pairs = given.rounds;
+    how.length_given = given.count > 0 || given.duration_ns > 0;
     how.seed = wb_random_seed();
     wb_plan sides[WB_SIDES] = {0};
     wb_status status = open_sides(asked, sides, error);

@@ -1,6 +1,7 @@
 #include "controller/ab.h"
 
 #include "base/random.h"
+#include "controller/applicability.h"
 #include "judge/differences.h"
 
 #include <math.h>
@@ -10,6 +11,8 @@
 #define TWO_ENDS_SHARE_NS (5 * WB_SECOND)
 #define LEAST_BUDGET_NS (50 * WB_SECOND)
 #define LONGEST_GROWN_ROUND_NS (5 * WB_SECOND) /* unless there is a --budget */
+#define SHORTENED_ROUND_NS (10 * WB_MS)
+#define PAIRS_BEFORE_SHORTENING 20
 #define SPARE_SAMPLES 1.25
 #define MOST_GROWTH 10.0 /* in one step, since a stall makes a round seem far too short */
 
@@ -186,6 +189,37 @@ static void grow_rounds(ab_run *ab, match *first, double growth, double round_ns
     }
 }
 
+/* A library's threads and a real link need their long rounds. */
+static bool may_have_short_rounds(const ab_run *ab, const match *both, size_t side)
+{
+    const wb_point *point = &both->latest_point[side];
+    wb_ends ends;
+    wb_error error;
+    return both->latest[side]->bench->pattern == WB_PATTERN_RTT && point->spec.rate_hz == 0 &&
+           point->network == NULL &&
+           wb_ends_look_up(ab->sides[side].session, &point->spec, &ends, &error) == WB_OK &&
+           !ends.initiator->own_threads && !ends.responder->own_threads;
+}
+
+/* A median differs from one process to the next, however long each runs, so a tight threshold needs
+ * many pairs and not long ones. They keep enough samples to show a change in p99. */
+static void shorten_rounds(const ab_run *ab, match *both)
+{
+    const wb_metric_gate *gate = &ab->rule.gate;
+    if (ab->how->length_given || wb_gate_has(gate, WB_METRIC_P99) ||
+        wb_gate_threshold(gate, WB_METRIC_P50, ab->rule.threshold_percent) >=
+            WB_DEFAULT_THRESHOLD_PERCENT ||
+        !may_have_short_rounds(ab, both, WB_OLD) || !may_have_short_rounds(ab, both, WB_NEW)) {
+        return;
+    }
+    const wb_point *was = &both->latest_point[WB_OLD];
+    const wb_point *is = &both->latest_point[WB_NEW];
+    const double by_time = (double)SHORTENED_ROUND_NS / (double)is->spec.duration_ns;
+    const double by_samples = SPARE_SAMPLES * (double)wb_percentile_samples_needed(99) /
+                              (double)WB_MIN(was->latency.n, is->latency.n);
+    both->growth = fmin(fmax(by_time, by_samples), 1);
+}
+
 /* A coin picks the side that goes first, so what the first round leaves behind favours neither. */
 static wb_status measure_pair(ab_run *ab, match *first, wb_error *error)
 {
@@ -206,6 +240,10 @@ static wb_status measure_pair(ab_run *ab, match *first, wb_error *error)
         }
         if (both->pairs.count > before && wb_gate_has(gate, WB_METRIC_P99)) {
             growth = fmax(growth, growth_for_p99(ab, both, &round_ns));
+        }
+        if (both->pairs.count > before && both->pairs.count == PAIRS_BEFORE_SHORTENING &&
+            wants_more(ab, both)) {
+            shorten_rounds(ab, both);
         }
     }
     if (growth > 1) {
@@ -286,6 +324,11 @@ static void judge_match(const ab_run *ab, const match *both, wb_comparison *comp
         wb_comparison_note(ab->pool, comparison,
                            "%s: its rounds grew to %s, to give p99 enough samples", both->id,
                            wb_format_ns(is->round_ns).text);
+    }
+    if (both->growth < 1) {
+        wb_comparison_note(ab->pool, comparison,
+                           "%s: its rounds were shortened after %d pairs, to make time for more",
+                           both->id, PAIRS_BEFORE_SHORTENING);
     }
     wb_pairs_describe(ab->pool, comparison, &both->pairs, ab->rule, both->id);
 }

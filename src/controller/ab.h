@@ -11,6 +11,7 @@ typedef struct wb_ab_rule {
     wb_metric_gate gate;
     int64_t budget_ns;  /* 0 gives each point a fair share; see docs/gating.md */
     uint32_t max_pairs; /* valid ones for one point; 0 for WB_MAX_ROUNDS */
+    bool length_given;  /* the user chose the length of a round, so it is never shortened */
     uint64_t seed;      /* of the order */
     wb_progress *progress;
 } wb_ab_rule;

@@ -190,3 +190,16 @@ def test_a_baseline_gates_memory_and_each_round_records_its_own(tmp_path):
     assert only(result["comparison"])["reason"].startswith("memory: ")
     for each in points(result)["planted_rtt/128B"]["rounds"]:
         assert each["peak_rss_bytes"] >= 128 * MIB and each["cpu_ns"] >= 500_000 * each["sent"]
+
+
+def test_a_tight_threshold_shortens_only_rounds_whose_length_was_not_given():
+    """At this risk 20 pairs of one build give no verdict. A loaded host has no samples to spare."""
+    def measure(*flags):
+        verdicts = json.loads(planted.command(
+            "ab", "", "--old", WIREBENCH, "--new", WIREBENCH, "--bench", "rtt", "--json",
+            "--threshold", 0, "--risk", 0.001, "--rounds", 21, *flags, expect=4).stdout)
+        cpu_ns = only(verdicts)["metrics"]["cpu"]["new"]
+        idle = cpu_ns < 20_000 and not planted.warned(verdicts, "cpu_contended")
+        return any("shortened" in note for note in verdicts["notes"]), idle
+    assert not measure("--duration", "20ms")[0]
+    assert any(shortened or not idle for shortened, idle in (measure() for _ in range(3)))
