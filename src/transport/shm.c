@@ -1,8 +1,10 @@
-/* `shm`: a ring each way, in shared memory. Each end makes the ring that it reads. */
+/* `shm`: a ring each way, in shared memory. Each end makes the ring that it reads. Short round
+ * trips also have a mailbox, which is the responder's. */
 #include "base/clock.h"
 #include "base/doorbell.h"
+#include "base/memory.h"
 #include "base/shared.h"
-#include "protocol/ring/ring.h"
+#include "protocol/ring/mailbox.h"
 #include "transport/builtin.h"
 #include "transport/shm_node.h"
 
@@ -19,22 +21,26 @@
 #define STREAM_AHEAD_BYTES (2 * WB_KIB)
 
 /* The start of a segment. The ring follows. */
-typedef struct bells {
+typedef struct segment_head {
     wb_doorbell data;
     wb_doorbell room;
-} bells;
+    wb_mailbox mailbox;
+} segment_head;
 
 typedef struct endpoint {
     wb_ring_producer producer;
     wb_ring_consumer consumer;
     bool blocking;
+    bool has_mailbox;
     size_t stream_ahead; /* from a record to the line that is worth fetching now; 0 for none */
     size_t poll_ahead;
-    bells *in;
-    bells *out;
+    segment_head *in;
+    segment_head *out;
     const wb_config *config;
     wb_shared own;
     wb_shared peers;
+    void *record; /* claimed in the ring for the mailbox's draft, in case that is no letter */
+    wb_mailbox_end mailbox;
 } endpoint;
 
 static wb_ring_shape shape_read_by(const wb_config *config, wb_role reader)
@@ -50,12 +56,12 @@ static wb_ring_shape shape_read_by(const wb_config *config, wb_role reader)
 
 static wb_status shm_open_end(const wb_config *config, void **opened, char address[WB_ADDRESS_MAX])
 {
-    endpoint *self = calloc(1, sizeof *self);
+    endpoint *self = wb_alloc_resident(sizeof *self);
     if (self == NULL) {
         return wb_fail_memory(config->error);
     }
     const wb_ring_shape shape = shape_read_by(config, config->role);
-    if (wb_shared_create(sizeof(bells) + wb_ring_bytes(shape), &self->own, address,
+    if (wb_shared_create(sizeof(segment_head) + wb_ring_bytes(shape), &self->own, address,
                          config->error) != WB_OK) {
         free(self);
         return WB_FAILED;
@@ -65,6 +71,9 @@ static wb_status shm_open_end(const wb_config *config, void **opened, char addre
     if (config->pattern == WB_PATTERN_STREAM) {
         self->stream_ahead =
             config->max_payload_bytes < WB_RING_ALIGNED_LENGTH ? STREAM_AHEAD_BYTES : 0;
+    } else if (config->pattern == WB_PATTERN_RTT && config->rate_hz == 0 &&
+               config->max_payload_bytes <= WB_MAILBOX_MAX_LENGTH) {
+        self->has_mailbox = true;
     } else if (wb_ring_end(0, config->max_payload_bytes, 1) > WB_CACHE_LINE) {
         /* The second line then travels together with the first, instead of after it. */
         self->poll_ahead = WB_CACHE_LINE;
@@ -88,7 +97,7 @@ static wb_status shm_connect(void *opened, const char *address)
         shape_read_by(config, config->role == WB_INITIATOR ? WB_RESPONDER : WB_INITIATOR);
     void *segment;
     if (config->pattern != WB_PATTERN_SEND) {
-        WB_TRY(wb_shared_attach(address, sizeof(bells) + wb_ring_bytes(shape), &self->peers,
+        WB_TRY(wb_shared_attach(address, sizeof(segment_head) + wb_ring_bytes(shape), &self->peers,
                                 config->error));
         segment = self->peers.bytes;
     } else if (sscanf(address, "%p", &segment) != 1) {
@@ -96,6 +105,11 @@ static wb_status shm_connect(void *opened, const char *address)
     }
     self->out = segment;
     self->producer = wb_ring_produce((wb_ring *)(self->out + 1), shape);
+    if (self->has_mailbox) {
+        const bool starts = config->role == WB_INITIATOR;
+        self->mailbox = wb_mailbox_open(starts ? &self->out->mailbox : &self->in->mailbox,
+                                        config->max_payload_bytes, starts);
+    }
     return WB_OK;
 }
 
@@ -116,9 +130,8 @@ static __attribute__((noinline)) wb_status claim_with_retry(endpoint *self, wb_s
     return wb_ring_claim(&self->producer, length, bytes);
 }
 
-static inline wb_status shm_claim(void *opened, size_t length, void **bytes)
+static inline wb_status claim_record(endpoint *self, size_t length, void **bytes)
 {
-    endpoint *self = opened;
     /* Not under `send`, whose floor has the footprint of the whole ring. */
     if (WB_UNLIKELY(length >= REWIND_FROM_BYTES) && self->config->pattern == WB_PATTERN_RTT) {
         wb_ring_rewind(&self->producer, length);
@@ -127,25 +140,70 @@ static inline wb_status shm_claim(void *opened, size_t length, void **bytes)
     return WB_LIKELY(status == WB_OK) ? WB_OK : claim_with_retry(self, status, length, bytes);
 }
 
-static inline wb_status shm_commit(void *opened)
+static inline wb_status wake_reader(const endpoint *self)
 {
-    endpoint *self = opened;
-    wb_ring_commit(&self->producer);
-    if (self->stream_ahead > 0) {
-        wb_ring_prepare_write(&self->producer, self->stream_ahead);
-    }
     if (WB_UNLIKELY(self->blocking)) {
         wb_doorbell_ring(&self->out->data);
     }
     return WB_OK;
 }
 
+/* A commit cannot be refused, so the ring must have room even for what may go as a letter. */
+static __attribute__((noinline)) wb_status claim_draft(endpoint *self, size_t length, void **bytes)
+{
+    WB_TRY(claim_record(self, wb_mailbox_record_bytes(length), &self->record));
+    *bytes = length == self->mailbox.length ? self->mailbox.draft : self->record;
+    return WB_OK;
+}
+
+static __attribute__((noinline)) wb_status commit_draft(endpoint *self)
+{
+    wb_mailbox_end *mailbox = &self->mailbox;
+    if (self->producer.length == wb_mailbox_record_bytes(mailbox->length)) {
+        if (WB_LIKELY(wb_mailbox_put(mailbox, mailbox->draft, mailbox->length))) {
+            return wake_reader(self);
+        }
+        memcpy(self->record, mailbox->draft, mailbox->length);
+    }
+    wb_mailbox_commit_record(mailbox, &self->producer, self->record);
+    return wake_reader(self);
+}
+
+static inline wb_status shm_claim(void *opened, size_t length, void **bytes)
+{
+    endpoint *self = opened;
+    return self->has_mailbox ? claim_draft(self, length, bytes) : claim_record(self, length, bytes);
+}
+
+static inline wb_status shm_commit(void *opened)
+{
+    endpoint *self = opened;
+    if (self->has_mailbox) {
+        return commit_draft(self);
+    }
+    wb_ring_commit(&self->producer);
+    if (self->stream_ahead > 0) {
+        wb_ring_prepare_write(&self->producer, self->stream_ahead);
+    }
+    return wake_reader(self);
+}
+
 static wb_status shm_send(void *opened, const void *bytes, size_t length)
 {
+    endpoint *self = opened;
+    if (self->has_mailbox && wb_mailbox_put(&self->mailbox, bytes, length)) {
+        return wake_reader(self);
+    }
     void *slot;
     WB_TRY(shm_claim(opened, length, &slot));
     memcpy(slot, bytes, length);
     return shm_commit(opened);
+}
+
+static WB_ALWAYS_INLINE wb_status take(endpoint *self, wb_message *message)
+{
+    return self->has_mailbox ? wb_mailbox_receive(&self->mailbox, &self->consumer, message)
+                             : wb_ring_peek(&self->consumer, message);
 }
 
 static __attribute__((noinline)) wb_status
@@ -153,11 +211,11 @@ receive_with_retry(endpoint *self, wb_status status, wb_message *message, int64_
 {
     if (status == WB_AGAIN) {
         wb_doorbell_arm(&self->in->data);
-        status = wb_ring_peek(&self->consumer, message);
+        status = take(self, message);
     }
     if (status == WB_AGAIN) {
         wb_doorbell_sleep(&self->in->data, timeout_ns);
-        status = wb_ring_peek(&self->consumer, message);
+        status = take(self, message);
     }
     if (status == WB_FAILED) {
         return wb_fail(self->config->error, WB_FAILED,
@@ -169,7 +227,7 @@ receive_with_retry(endpoint *self, wb_status status, wb_message *message, int64_
 static wb_status shm_receive(void *opened, wb_message *message, int64_t timeout_ns)
 {
     endpoint *self = opened;
-    const wb_status status = wb_ring_peek(&self->consumer, message);
+    const wb_status status = take(self, message);
     if (WB_LIKELY(status == WB_OK || (status == WB_AGAIN && timeout_ns == 0))) {
         wb_ring_prepare_read(&self->consumer,
                              status == WB_OK ? self->stream_ahead : self->poll_ahead);
@@ -181,7 +239,9 @@ static wb_status shm_receive(void *opened, wb_message *message, int64_t timeout_
 static void shm_release(void *opened)
 {
     endpoint *self = opened;
-    if (wb_ring_release(&self->consumer) && self->blocking) {
+    const bool made_room = self->has_mailbox ? wb_mailbox_release(&self->mailbox, &self->consumer)
+                                             : wb_ring_release(&self->consumer);
+    if (made_room && self->blocking) {
         wb_doorbell_ring(&self->in->room);
     }
 }

@@ -168,9 +168,32 @@ TEST(a_full_floor_pushes_back_and_loses_nothing)
     }
 }
 
+TEST(short_round_trips_and_their_marks_come_back_whole)
+{
+    static const size_t lengths[] = {16, 17, 64};
+    static const uint64_t sequences[] = {MARK, 0, 1, MARK + 1, 2};
+    for (size_t at = 0; at < WB_COUNT(lengths); at++) {
+        pair ends;
+        open_ends(&ends, WB_MEDIUM_MEMORY, WB_PATTERN_RTT, lengths[at], 1);
+        connect_ends(&ends);
+        for (size_t turn = 0; turn < WB_COUNT(sequences); turn++) {
+            const size_t length = length_of(&ends, sequences[turn]);
+            wb_message echo;
+            assert_ok(offer(&ends, sequences[turn]));
+            assert_int_equal(ends.floor.receive(ends.ends[WB_INITIATOR], &echo, 0), WB_AGAIN);
+            assert_ok(
+                ends.floor.send(ends.ends[WB_RESPONDER], expect(&ends, sequences[turn]), length));
+            assert_ok(ends.floor.receive(ends.ends[WB_INITIATOR], &echo, 0));
+            assert_int_equal(echo.length, length);
+            assert_memory_equal(echo.bytes, ends.message, length);
+        }
+        close_ends(&ends);
+    }
+}
+
 TEST(round_trips_of_middling_size_move_from_slot_to_slot)
 {
-    for (size_t at = 0; at < WB_AXIS_POINTS; at++) {
+    for (size_t at = 1; at < WB_AXIS_POINTS; at++) {
         pair ends;
         open_ends(&ends, WB_MEDIUM_MEMORY, WB_PATTERN_RTT, wb_axis[at], 1);
         connect_ends(&ends);
@@ -219,6 +242,7 @@ int main(void)
         cmocka_unit_test(every_floor_delivers_messages_and_marks_whole_and_in_order),
         cmocka_unit_test(a_batch_of_unix_datagrams_is_held_until_the_flush),
         cmocka_unit_test(a_full_floor_pushes_back_and_loses_nothing),
+        cmocka_unit_test(short_round_trips_and_their_marks_come_back_whole),
         cmocka_unit_test(round_trips_of_middling_size_move_from_slot_to_slot),
         cmocka_unit_test(a_mark_keeps_a_tcp_stream_aligned_unless_the_far_end_is_an_older_release),
     };

@@ -33,7 +33,9 @@ wb_transport wb_floor_for(wb_medium medium, wb_pattern pattern, const wb_spec *s
     case WB_MEDIUM_UNIX_STREAM:
         return wb_floor_unix_stream;
     default:
-        return pattern == WB_PATTERN_RTT && wants_one_slot(spec) ? wb_floor_exchange
-                                                                 : wb_floor_slots;
+        return pattern != WB_PATTERN_RTT || !wants_one_slot(spec) ? wb_floor_slots
+               : spec->payload_bytes <= WB_CACHE_LINE && spec->wait != WB_WAIT_BLOCK
+                   ? wb_floor_line
+                   : wb_floor_exchange;
     }
 }

@@ -16,6 +16,7 @@ extern const wb_transport wb_floor_unix_datagram;
 extern const wb_transport wb_floor_unix_batched;
 extern const wb_transport wb_floor_tcp;
 extern const wb_transport wb_floor_unix_stream;
+extern const wb_transport wb_floor_line;     /* one line for both ways. It cannot block */
 extern const wb_transport wb_floor_exchange; /* one slot each way: one message in flight */
 extern const wb_transport wb_floor_slots;
 

@@ -15,6 +15,7 @@
 #define LAG_NS 12000
 #define AHEAD_BYTES (2 * WB_KIB)
 
+enum { LINE_WORDS = WB_CACHE_LINE / sizeof(uint64_t) };
 enum { LENGTH_BITS = 27, LEAST_SLOTS = 4, PUBLICATIONS_PER_LAP = 8 };
 _Static_assert(WB_MAX_PAYLOAD_BYTES >> LENGTH_BITS == 0, "a length must fit its bits");
 
@@ -44,6 +45,8 @@ typedef struct endpoint {
     size_t polled; /* from a slot to the line that is fetched along with its word */
     bool blocking;
     const wb_config *config;
+    uint64_t first;            /* these two are for the single line: its first word as last seen, */
+    uint64_t copy[LINE_WORDS]; /* and the message that is being written or read */
 } endpoint;
 
 static size_t segment_bytes(const endpoint *self)
@@ -203,6 +206,67 @@ static void release_slot(void *opened)
     }
 }
 
+/* Both ends write one line, the responder's slot, and all of it is message. Its first word is the
+ * signal: a sequence number or a mark, which the responder stores inverted. */
+static inline uint64_t *line_of(const endpoint *self)
+{
+    return (uint64_t *)(self->config->role == WB_RESPONDER ? self->in.slot : self->out.slot);
+}
+
+static inline uint64_t mask_of(const endpoint *self)
+{
+    return self->config->role == WB_RESPONDER ? UINT64_MAX : 0;
+}
+
+static wb_status claim_line(void *opened, size_t length, void **bytes)
+{
+    (void)length;
+    *bytes = ((endpoint *)opened)->copy;
+    return WB_OK;
+}
+
+static inline wb_status commit_line(void *opened)
+{
+    endpoint *self = opened;
+    uint64_t *line = line_of(self);
+    line[1] = self->copy[1];
+    memcpy(line + 2, self->copy + 2, sizeof self->copy - WB_HEADER_BYTES);
+    self->first = self->copy[0] ^ mask_of(self);
+    /* Release: pairs with the acquire in receive_line(). */
+    atomic_store_explicit((_Atomic uint64_t *)line, self->first, memory_order_release);
+    return WB_OK;
+}
+
+static wb_status send_line(void *opened, const void *bytes, size_t length)
+{
+    endpoint *self = opened;
+    if (bytes != self->copy) {
+        memcpy(self->copy, bytes, length);
+    }
+    return commit_line(self);
+}
+
+static wb_status receive_line(void *opened, wb_message *message, int64_t timeout_ns)
+{
+    (void)timeout_ns;
+    endpoint *self = opened;
+    uint64_t *line = line_of(self);
+    /* So that the line arrives ready for the answer. */
+    wb_prefetch_for_write(line);
+    const uint64_t first = atomic_load_explicit((_Atomic uint64_t *)line, memory_order_acquire);
+    if (first == self->first) {
+        return WB_AGAIN;
+    }
+    self->first = first;
+    self->copy[0] = first ^ ~mask_of(self);
+    self->copy[1] = line[1];
+    memcpy(self->copy + 2, line + 2, sizeof self->copy - WB_HEADER_BYTES);
+    const bool is_mark = wb_payload_sequence(self->copy) >> 63 != 0;
+    *message =
+        (wb_message){self->copy, is_mark ? WB_HEADER_BYTES : self->config->max_payload_bytes};
+    return WB_OK;
+}
+
 static void slots_traits(void *opened, wb_traits *traits)
 {
     (void)opened;
@@ -216,6 +280,18 @@ static void close_end(void *opened)
     wb_shared_release(&self->in.memory);
     free(self);
 }
+
+const wb_transport wb_floor_line = {
+    .summary = "one bare cache line that the two ends write in turn",
+    .medium = WB_MEDIUM_MEMORY,
+    .open = open_exchange,
+    .connect = connect_end,
+    .send = send_line,
+    .claim = claim_line,
+    .commit = commit_line,
+    .receive = receive_line,
+    .close = close_end,
+};
 
 const wb_transport wb_floor_exchange = {
     .summary = "a bare exchange of cache lines: one shared slot each way, with no queue",
