@@ -127,7 +127,7 @@ def test_extra_and_swapped_datagrams_are_counted_and_change_no_count(fault, benc
     assert counted(point, fault) >= COUNT // EVERY - 1, point["counters"]
 
 
-@pytest.mark.parametrize("transport", ["udp", "pulse"])
+@pytest.mark.parametrize("transport", ["udp", "pulse", "rtps"])
 @pytest.mark.parametrize("bench", ["rtt", "stream"])
 def test_datagrams_of_another_sender_are_counted_as_stray(bench, transport):
     point, _ = measure("foreign", transport, bench)

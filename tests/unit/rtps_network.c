@@ -202,6 +202,7 @@ bool write_numbered(wb_rtps_writer *writer, uint64_t number, size_t length, int6
     uint8_t *bytes = numbered_bytes(number, length);
     const wb_rtps_payload payload = {bytes, 4, bytes + 4, length - 4};
     const bool taken = wb_rtps_writer_write(writer, &payload, number + 1, now_ns);
+    explicit_bzero(bytes, length); /* The writer must have kept its own copy. */
     free(bytes);
     return taken;
 }

@@ -86,6 +86,7 @@ static void stream_to_three_readers(uint64_t seed)
         .net = {.random = {seed}, .loss = trouble, .duplication = trouble, .reordering = trouble}};
     wb_rtps_writer_config config = writing(WB_RTPS_KEEP_ALL, seed % 5 ? 24 : 1, MIXED_MAX_BYTES);
     config.batch = seed % 3 ? 1 : 8;
+    config.sends_first = seed / 4 % 2 == 1;
     config.fragment_bytes = seed % 7 ? FRAGMENT_BYTES : 400; /* three in a submessage */
     set_up(&self, &reliable, config, 50);
     add_reader(&self, 1, &reliable, 1);
@@ -152,6 +153,20 @@ TEST(a_large_sample_survives_losing_its_first_middle_and_last_fragment_and_a_rep
     settle(&self);
     expect(self.readers[0], 0, LARGE_BYTES);
     assert_int_equal(self.writer->repairs, 4);
+    network_free(&self.net);
+}
+
+TEST(a_sample_that_is_sent_before_it_is_copied_arrives_and_can_be_repaired)
+{
+    uint8_t times[LARGE_FRAGMENTS] = {[1] = 1, [LARGE_FRAGMENTS - 2] = 1};
+    scene self = {.net = {.drops = drops_fragments, .context = times}};
+    wb_rtps_writer_config config = writing(WB_RTPS_KEEP_ALL, 1, LARGE_BYTES);
+    config.sends_first = true;
+    set_up(&self, &reliable, config, 1);
+    assert_true(write_numbered(self.writer, 0, LARGE_BYTES, self.net.now_ns));
+    settle(&self);
+    expect(self.readers[0], 0, LARGE_BYTES);
+    assert_int_equal(self.writer->repairs, 2);
     network_free(&self.net);
 }
 
@@ -316,6 +331,7 @@ int main(void)
             every_sample_arrives_once_in_order_and_intact_through_loss_duplication_and_reordering),
         cmocka_unit_test(
             a_large_sample_survives_losing_its_first_middle_and_last_fragment_and_a_repair),
+        cmocka_unit_test(a_sample_that_is_sent_before_it_is_copied_arrives_and_can_be_repaired),
         cmocka_unit_test(a_clean_network_needs_no_repair_and_falls_silent),
         cmocka_unit_test(keep_all_pushes_back_until_the_slowest_reader_has_acknowledged),
         cmocka_unit_test(keep_last_never_pushes_back_and_the_reader_goes_on_with_what_is_left),

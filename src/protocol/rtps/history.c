@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { HEAD_BYTES = WB_RTPS_INFO_TS_BYTES + WB_RTPS_DATA_BYTES };
+enum { HEAD_BYTES = WB_RTPS_INFO_TS_BYTES + WB_RTPS_DATA_BYTES, LEAST_EDGES_PER_LOAN = 4 };
 
 static size_t bytes_to_take(const wb_rtps_history *history, size_t padded_bytes)
 {
@@ -34,7 +34,8 @@ void wb_rtps_history_destroy(wb_rtps_history *history)
     free(history->arena.bytes);
 }
 
-bool wb_rtps_history_add(wb_rtps_history *history, const wb_rtps_payload *payload, uint64_t stamp)
+bool wb_rtps_history_add(wb_rtps_history *history, const wb_rtps_payload *payload, uint64_t stamp,
+                         size_t edge_bytes)
 {
     if (history->next - history->first == history->depth) {
         return false;
@@ -61,7 +62,26 @@ bool wb_rtps_history_add(wb_rtps_history *history, const wb_rtps_payload *payloa
     /* The padding goes first, and the sample overwrites the rest of that word. */
     wb_store_le32(at + padded - 4, 0);
     memcpy(at, payload->head, payload->head_bytes);
-    memcpy(at + payload->head_bytes, payload->body, payload->body_bytes);
+    at += payload->head_bytes;
+    if (edge_bytes > 0 && payload->body_bytes > LEAST_EDGES_PER_LOAN * edge_bytes) {
+        const size_t tail = payload->body_bytes - edge_bytes;
+        history->loan = (wb_rtps_loan){payload->body, payload->head_bytes};
+        memcpy(at, payload->body, edge_bytes);
+        memcpy(at + tail, history->loan.bytes + tail, edge_bytes);
+    } else {
+        memcpy(at, payload->body, payload->body_bytes);
+    }
     history->next++;
     return true;
+}
+
+void wb_rtps_history_end_loan(wb_rtps_history *history, const wb_rtps_payload *payload,
+                              size_t edge_bytes)
+{
+    if (history->first < history->next) {
+        uint8_t *body = wb_rtps_history_at(history, history->next - 1)->bytes + payload->head_bytes;
+        memcpy(body + edge_bytes, history->loan.bytes + edge_bytes,
+               payload->body_bytes - 2 * edge_bytes);
+    }
+    history->loan = (wb_rtps_loan){0};
 }

@@ -18,7 +18,7 @@ typedef struct wb_rtps_payload {
 } wb_rtps_payload;
 
 typedef struct wb_rtps_change {
-    const uint8_t *bytes; /* the submessages, or the bare sample when it has fragments */
+    uint8_t *bytes; /* the submessages, or the bare sample when it has fragments */
     uint32_t length;
     uint32_t taken_bytes; /* of the arena */
     uint32_t fragments;   /* 0 for a sample that goes whole */
@@ -35,6 +35,7 @@ typedef struct wb_rtps_history {
     size_t mask;
     wb_rtps_change *changes;
     wb_rtps_arena arena;
+    wb_rtps_loan loan; /* of the newest sample */
 } wb_rtps_history;
 
 /* Makes room for `depth` samples of `max_sample_bytes`. False when memory is short; destroy it
@@ -43,8 +44,15 @@ bool wb_rtps_history_init(wb_rtps_history *history, uint32_t writer, uint32_t fr
                           uint32_t depth, size_t max_sample_bytes);
 void wb_rtps_history_destroy(wb_rtps_history *history);
 
-/* Copies the sample in as number `next`. False when the history is full. */
-bool wb_rtps_history_add(wb_rtps_history *history, const wb_rtps_payload *payload, uint64_t stamp);
+/* Copies the sample in as number `next`. False when the history is full.
+ *
+ * With `edge_bytes`, which is 0 or the length of a datagram, it copies only that much at each end
+ * of a long body and borrows the rest. If that sets `loan`, call wb_rtps_history_end_loan() with
+ * the same arguments before the body changes or another sample is added. */
+bool wb_rtps_history_add(wb_rtps_history *history, const wb_rtps_payload *payload, uint64_t stamp,
+                         size_t edge_bytes);
+void wb_rtps_history_end_loan(wb_rtps_history *history, const wb_rtps_payload *payload,
+                              size_t edge_bytes);
 
 static inline const wb_rtps_change *wb_rtps_history_at(const wb_rtps_history *history,
                                                        int64_t sequence)
@@ -68,7 +76,9 @@ static inline void wb_rtps_history_send(const wb_rtps_history *history, wb_rtps_
                                        .stamp = change->stamp,
                                        .bytes = change->bytes,
                                        .length = change->length,
-                                       .fragment_bytes = history->fragment_bytes};
+                                       .fragment_bytes = history->fragment_bytes,
+                                       .loan = sequence + 1 == history->next ? history->loan
+                                                                             : (wb_rtps_loan){0}};
     wb_rtps_outbox_fragments(outbox, &sample, first, end);
 }
 

@@ -153,8 +153,9 @@ static void add_run(wb_rtps_outbox *outbox, const uint8_t head[WB_RTPS_MAX_RESER
     }
 }
 
-void wb_rtps_outbox_fragments(wb_rtps_outbox *outbox, const wb_rtps_fragmented *sample,
-                              uint32_t first, uint32_t end)
+/* `payload` is where the fragment `first` is. */
+static WB_ALWAYS_INLINE void add_fragments(wb_rtps_outbox *outbox, const wb_rtps_fragmented *sample,
+                                           const uint8_t *payload, uint32_t first, uint32_t end)
 {
     const uint32_t size = sample->fragment_bytes;
     const uint32_t step = (outbox->datagram_bytes - WB_RTPS_FRAGMENT_HEAD_BYTES) / size;
@@ -166,10 +167,41 @@ void wb_rtps_outbox_fragments(wb_rtps_outbox *outbox, const wb_rtps_fragmented *
     uint8_t head[WB_RTPS_MAX_RESERVE] = {0};
     build_head(head, outbox->route, sample);
     size_head(head, step, step_bytes);
-    add_run(outbox, head, sample->bytes + (size_t)first * size, step_bytes, first, step, full);
+    add_run(outbox, head, payload, step_bytes, first, step, full);
     if (rest_bytes > 0) {
         first += full * step;
         size_head(head, end - first, rest_bytes);
-        add_run(outbox, head, sample->bytes + (size_t)first * size, rest_bytes, first, step, 1);
+        add_run(outbox, head, payload + (bytes - rest_bytes), rest_bytes, first, step, 1);
+    }
+}
+
+static void add_lent_fragments(wb_rtps_outbox *outbox, const wb_rtps_fragmented *sample,
+                               uint32_t first, uint32_t end)
+{
+    const uint32_t size = sample->fragment_bytes;
+    const uint32_t step = (outbox->datagram_bytes - WB_RTPS_FRAGMENT_HEAD_BYTES) / size;
+    const bool reaches_end = end * size >= sample->length;
+    const uint32_t last_datagram = first + (end - first - 1) / step * step;
+    while (first < end) {
+        const bool copied = first == 0 || (reaches_end && first == last_datagram);
+        const uint32_t until = copied        ? WB_MIN(first + step, end)
+                               : reaches_end ? last_datagram
+                                             : end;
+        const size_t at = (size_t)first * size;
+        add_fragments(outbox, sample,
+                      copied ? sample->bytes + at : sample->loan.bytes + (at - sample->loan.offset),
+                      first, until);
+        first = until;
+    }
+}
+
+void wb_rtps_outbox_fragments(wb_rtps_outbox *outbox, const wb_rtps_fragmented *sample,
+                              uint32_t first, uint32_t end)
+{
+    if (WB_UNLIKELY(sample->loan.bytes != NULL)) {
+        add_lent_fragments(outbox, sample, first, end);
+    } else {
+        add_fragments(outbox, sample, sample->bytes + (size_t)first * sample->fragment_bytes, first,
+                      end);
     }
 }

@@ -74,6 +74,12 @@ uint8_t *wb_rtps_outbox_reserve(wb_rtps_outbox *outbox, size_t length, size_t fo
 /* Adds bytes that stay as they are until they are sent, and that fit one datagram. */
 void wb_rtps_outbox_attach(wb_rtps_outbox *outbox, const uint8_t *bytes, size_t length);
 
+/* Where a sample's bytes from `offset` on are, while only its two ends have been copied. */
+typedef struct wb_rtps_loan {
+    const uint8_t *bytes; /* NULL for no loan */
+    size_t offset;        /* less than a fragment */
+} wb_rtps_loan;
+
 /* A sample that travels in fragments. Its length and the fragment size are multiples of four. */
 typedef struct wb_rtps_fragmented {
     uint32_t reader;
@@ -83,6 +89,7 @@ typedef struct wb_rtps_fragmented {
     const uint8_t *bytes;
     uint32_t length;
     uint32_t fragment_bytes;
+    wb_rtps_loan loan; /* serves every datagram but the sample's first and last */
 } wb_rtps_fragmented;
 
 /* Adds the fragments from `first`, counted from 0, up to `end`, in datagrams of their own. */

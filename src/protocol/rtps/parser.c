@@ -221,7 +221,7 @@ bool wb_rtps_parser_start(wb_rtps_parser *parser, const wb_rtps_prefix *self, co
     memcpy(&parser->source, bytes + 8, WB_RTPS_PREFIX_BYTES);
     parser->stamp = 0;
     parser->for_self = true;
-    parser->own_vendor = wb_load_le16(bytes + 6) == 0;
+    parser->own_vendor = wb_rtps_is_own_vendor(bytes);
     return true;
 }
 

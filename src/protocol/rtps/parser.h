@@ -50,4 +50,10 @@ bool wb_rtps_parser_start(wb_rtps_parser *parser, const wb_rtps_prefix *self, co
  * WB_BAD_INPUT at a malformed one, which voids the rest of the datagram. */
 wb_status wb_rtps_parser_next(wb_rtps_parser *parser, wb_rtps_submessage *submessage);
 
+/* Whether a datagram, whose header is whole, has no vendor id, as ours have none. */
+static inline bool wb_rtps_is_own_vendor(const uint8_t *datagram)
+{
+    return wb_load_le16(datagram + 6) == 0;
+}
+
 #endif

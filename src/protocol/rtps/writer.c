@@ -255,7 +255,8 @@ bool wb_rtps_writer_write(wb_rtps_writer *writer, const wb_rtps_payload *payload
     if (writer->config.keep == WB_RTPS_KEEP_LAST && wb_rtps_writer_is_full(writer)) {
         wb_rtps_history_trim(history, history->first + 1);
     }
-    if (!wb_rtps_history_add(history, payload, stamp)) {
+    const size_t edge_bytes = writer->config.sends_first ? writer->outbox->datagram_bytes : 0;
+    if (!wb_rtps_history_add(history, payload, stamp, edge_bytes)) {
         if (writer->unannounced < history->next) {
             send_new(writer, true, now_ns);
         }
@@ -267,6 +268,9 @@ bool wb_rtps_writer_write(wb_rtps_writer *writer, const wb_rtps_payload *payload
     const int64_t held = history->next - writer->unsent;
     if (held >= writer->config.batch || held * HEARTBEATS_PER_HISTORY >= history->depth) {
         send_new(writer, false, now_ns);
+    }
+    if (WB_UNLIKELY(history->loan.bytes != NULL)) {
+        wb_rtps_history_end_loan(history, payload, edge_bytes);
     }
     return true;
 }

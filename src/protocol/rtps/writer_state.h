@@ -28,6 +28,8 @@ typedef struct wb_rtps_writer_config {
     int64_t quiet_ns;
     /* New samples go once to this multicast group, for all the readers that announce it. */
     wb_rtps_locator group;
+    /* A long sample is sent from the caller's bytes, and copied while it is on its way. */
+    bool sends_first;
     /* Reliable readers on other hosts are probed, and paced where the path needs it. */
     bool paces;
     /* With `paces`: our part of a receive buffer on this host, where that is less than a sample. */

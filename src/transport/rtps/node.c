@@ -8,6 +8,8 @@ enum {
     /* Deep enough that under one exchange in a hundred carries a heartbeat, where that fits. */
     EXCHANGE_HISTORY = 1024,
     EXCHANGE_HISTORY_BYTES = 256 * 1024,
+    /* A few microseconds, which no timer minds. */
+    IDLE_PUMPS_PER_ADVANCE = 16,
     /* Above this, a reader holds no spare history. */
     HUGE_SAMPLE_BYTES = 8 * 1024 * 1024,
     /* What the kernel charges a receive buffer for a datagram, at most, beyond twice its length. */
@@ -68,6 +70,12 @@ static wb_rtps_topic topic_of(const wb_rtps_node *node, const wb_rtps_flow *flow
                            node->config.settings.reliable};
 }
 
+/* The answer may start to arrive during the copy, so the buffer must be able to hold it. */
+static bool sends_first(const wb_rtps_node *node)
+{
+    return node->config.out.one_at_a_time && node->config.out.max_bytes <= receive_room(node);
+}
+
 static bool add_writer(wb_rtps_node *node)
 {
     const wb_rtps_node_config *config = &node->config;
@@ -80,6 +88,7 @@ static bool add_writer(wb_rtps_node *node)
                                            .max_sample_bytes =
                                                wb_keyed_seq_bytes(config->out.max_bytes),
                                            .heartbeat_ns = config->settings.heartbeat_ns,
+                                           .sends_first = sends_first(node),
                                            .paces = config->settings.paces};
     node->writer = wb_rtps_participant_add_writer(node->participant, &topic, &writing);
     return node->writer != NULL;
@@ -172,7 +181,9 @@ bool wb_rtps_node_write_to(wb_rtps_node *node, wb_rtps_writer *writer, const voi
     const wb_rtps_payload payload = wb_keyed_seq_encode(
         &(wb_keyed_seq){(uint32_t)(writer->history.next - 1), 0, octets, length}, head);
     if (!wb_rtps_writer_holds_back(writer)) {
-        node->batch_ns = wb_now_ns();
+        /* A reply follows the pump that brought its request, and shares that pump's time. */
+        node->batch_ns = node->request_ns != 0 ? node->request_ns : wb_now_ns();
+        node->request_ns = 0;
         /* An odd nanosecond would ask ddsperf for a pong. */
         node->batch_stamp = wb_rtps_stamp((node->epoch_ns + node->batch_ns) & ~INT64_C(1));
     }
@@ -196,6 +207,23 @@ void wb_rtps_node_take(wb_rtps_node *node, const wb_rtps_packet *packet, int64_t
     } while (at < packet->length);
 }
 
+wb_status wb_rtps_node_meet(wb_rtps_node *node)
+{
+    const bool matched_before = wb_rtps_node_matched(node);
+    wb_rtps_packet packet;
+    const wb_status status = wb_rtps_port_read(node->port, 0, 0, &packet);
+    const int64_t now_ns = wb_now_ns();
+    if (status == WB_OK) {
+        wb_rtps_node_take(node, &packet, now_ns);
+        /* Only the peer can complete the match. Our stack sends it everything from one port. */
+        if (!matched_before && wb_rtps_node_matched(node) && wb_rtps_is_own_vendor(packet.bytes)) {
+            WB_TRY(wb_rtps_port_keep_to_sender(node->port));
+        }
+    }
+    wb_rtps_participant_advance(node->participant, status == WB_AGAIN, now_ns);
+    return status;
+}
+
 static wb_status read_packet(wb_rtps_node *node, int64_t timeout_ns, wb_rtps_packet *packet)
 {
     int64_t due_in_ns = 0;
@@ -214,13 +242,20 @@ wb_status wb_rtps_node_pump(wb_rtps_node *node, int64_t timeout_ns)
 {
     wb_rtps_packet packet;
     const wb_status status = read_packet(node, timeout_ns, &packet);
+    /* The shorter an empty poll, the sooner the next packet is seen. */
+    if (status == WB_AGAIN && node->config.spins &&
+        node->idle_pumps++ % IDLE_PUMPS_PER_ADVANCE != 0) {
+        return WB_AGAIN;
+    }
     const int64_t now_ns = wb_now_ns();
     if (status == WB_OK) {
+        node->idle_pumps = 0;
         wb_rtps_node_take(node, &packet, now_ns);
     }
     /* In an exchange the reply goes first, and any acknowledgement while it is on its way. */
     node->put_off = status == WB_OK && !node->put_off && node->config.in.one_at_a_time &&
                     wb_rtps_reader_peek(node->reader) != NULL;
+    node->request_ns = node->put_off && node->config.spins ? now_ns : 0;
     if (!node->put_off) {
         wb_rtps_participant_advance(node->participant, status == WB_AGAIN, now_ns);
     }
@@ -241,7 +276,7 @@ void wb_rtps_node_describe(const wb_rtps_node *node, const wb_describer *describ
     }
     const wb_rtps_counters counters = wb_rtps_participant_counters(node->participant);
     describer->counter(context, "repairs", counters.repairs);
-    describer->counter(context, "stray", counters.stray);
+    describer->counter(context, "stray", counters.stray + wb_rtps_port_strays(node->port));
     describer->counter(context, "corrupt", counters.corrupt);
     describer->counter(context, "reordered", counters.reordered);
     describer->counter(context, "duplicates_dropped", counters.duplicates);

@@ -25,6 +25,7 @@ typedef struct wb_rtps_node_config {
     uint32_t domain;
     const char *user_data;
     uint32_t batch;
+    bool spins; /* pumps follow each other with no sleep between */
     wb_rtps_flow out;
     wb_rtps_flow in;
     const wb_rtps_limits *limits; /* for a node of a graph, which has no flows; else NULL */
@@ -43,7 +44,9 @@ typedef struct wb_rtps_node {
     uint64_t batch_stamp;
     uint32_t written; /* to `writer` */
     uint64_t undecodable;
-    bool put_off; /* the last pump left what was due to the next */
+    bool put_off;        /* the last pump left what was due to the next */
+    int64_t request_ns;  /* with `spins`, the time of that pump until the next write; else 0 */
+    uint32_t idle_pumps; /* since the last packet */
 } wb_rtps_node;
 
 /* A prefix that no other participant has. */
@@ -95,6 +98,10 @@ void wb_rtps_node_take(wb_rtps_node *node, const wb_rtps_packet *packet, int64_t
 /* Takes in one packet and sends what is due. WB_AGAIN when none came, which may be before the
  * timeout; with a timeout of 0 it never waits. */
 wb_status wb_rtps_node_pump(wb_rtps_node *node, int64_t timeout_ns);
+
+/* As a pump that never waits, for a node that will only ever have one peer, until traffic starts.
+ * If the peer turns out to be our own stack, the port keeps to it. */
+wb_status wb_rtps_node_meet(wb_rtps_node *node);
 
 /* How many of the values with that many octets the receive buffer is sure to hold; at least 1. */
 uint32_t wb_rtps_node_window(const wb_rtps_node *node, size_t max_bytes);

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/random.h"
 #include "transport/socket/gso.h"
+#include "transport/socket/stray_counter.h"
 
 #include <ifaddrs.h>
 #include <net/if.h>
@@ -18,14 +19,16 @@
 #define LONG_SLEEP_NS (20 * WB_MS)
 #define LONGEST_TICK_NS (10 * WB_MS)
 
-enum { PACKET_BYTES = 65536 };
+enum { PACKET_BYTES = 65536, JOIN_FROM_PARTS = 24 };
 
 struct wb_rtps_port {
     wb_rtps_port_config config;
     wb_address peer; /* aimed anew for each use */
     int fd;
-    /* Peers may send from any port, so the socket that receives cannot be the connected one. */
+    /* Peers may send from any port, so sending has a connected socket of its own. */
     int connected_fd;
+    wb_address sender; /* of the last packet, until the port keeps to one */
+    wb_stray_counter strays;
     wb_rtps_locator connected;
     wb_offload offload;
     bool gso_refused;            /* on the path to some peer */
@@ -122,6 +125,7 @@ wb_status wb_rtps_port_open(const wb_rtps_port_config *config, wb_rtps_port **op
     }
     self->config = *config;
     self->fd = self->connected_fd = -1;
+    self->strays = WB_NO_STRAY_COUNTER;
     self->offload = WB_OFFLOAD_OFF;
     self->random.state = config->seed;
     const wb_status status = open_sockets(self);
@@ -138,6 +142,7 @@ void wb_rtps_port_close(wb_rtps_port *port)
     if (port == NULL) {
         return;
     }
+    wb_stray_counter_close(&port->strays);
     if (port->fd >= 0) {
         close(port->fd);
     }
@@ -191,6 +196,22 @@ void wb_rtps_port_set_data_peer(wb_rtps_port *port, const wb_rtps_locator *locat
     }
 }
 
+wb_status wb_rtps_port_keep_to_sender(wb_rtps_port *port)
+{
+    if (port->strays.fd >= 0) {
+        return WB_OK;
+    }
+    const wb_rtps_port_config *config = &port->config;
+    WB_TRY(wb_stray_counter_take_socket(&port->strays, &config->local, &port->sender, &port->fd,
+                                        config->error));
+    wb_socket_ask_buffer(port->fd, SO_RCVBUF, config->buffer_bytes);
+    port->sleep_ns = 0;
+    if (port->offload == WB_OFFLOAD_GSO) {
+        wb_gso_enable(port->fd);
+    }
+    return WB_OK;
+}
+
 static bool loses(wb_rtps_port *self)
 {
     if (WB_LIKELY(self->config.loss == 0) ||
@@ -216,14 +237,20 @@ static bool note_send_failure(wb_rtps_port *self)
 }
 
 /* Joining the parts here is cheaper than having the kernel read a scatter list. */
-static void send_one(wb_rtps_port *self, int fd, const wb_address *to, const struct iovec *parts,
-                     size_t part_count)
+static size_t join(wb_rtps_port *self, const struct iovec *parts, size_t part_count)
 {
     size_t length = 0;
     for (size_t at = 0; at < part_count; at++) {
         memcpy(self->outgoing + length, parts[at].iov_base, parts[at].iov_len);
         length += parts[at].iov_len;
     }
+    return length;
+}
+
+static void send_one(wb_rtps_port *self, int fd, const wb_address *to, const struct iovec *parts,
+                     size_t part_count)
+{
+    const size_t length = join(self, parts, part_count);
     while (sendto(fd, self->outgoing, length, 0, to != NULL ? &to->any : NULL,
                   to != NULL ? to->length : 0) < 0 &&
            note_send_failure(self)) {
@@ -263,11 +290,23 @@ static size_t group(wb_rtps_port *self, const wb_address *to, const wb_rtps_burs
     return count;
 }
 
+/* A message of many parts is joined, and so has to leave before the next such one. */
 static void send_many(wb_rtps_port *self, int fd, const wb_address *to, const wb_rtps_burst *burst)
 {
     const size_t count = group(self, to, burst);
+    struct iovec joined = {.iov_base = self->outgoing};
     for (size_t done = 0; done < count;) {
-        const int sent = sendmmsg(fd, self->messages + done, (unsigned)(count - done), 0);
+        struct msghdr *message = &self->messages[done].msg_hdr;
+        if (message->msg_iovlen >= JOIN_FROM_PARTS) {
+            joined.iov_len = join(self, message->msg_iov, message->msg_iovlen);
+            message->msg_iov = &joined;
+            message->msg_iovlen = 1;
+        }
+        size_t end = done + 1;
+        while (end < count && self->messages[end].msg_hdr.msg_iovlen < JOIN_FROM_PARTS) {
+            end++;
+        }
+        const int sent = sendmmsg(fd, self->messages + done, (unsigned)(end - done), 0);
         done += sent > 0 ? (size_t)sent : !note_send_failure(self);
     }
 }
@@ -348,20 +387,31 @@ wb_status wb_rtps_port_read(wb_rtps_port *port, int64_t timeout_ns, int64_t due_
     WB_TRY(wb_rtps_port_check(port));
     const int flags = prepare_wait(port, timeout_ns, due_in_ns);
     const bool coalesced = port->offload == WB_OFFLOAD_GSO;
+    const bool named = port->strays.fd < 0;
     wb_rtps_segment_note note;
-    struct msghdr message = {.msg_iov = &(struct iovec){port->incoming, sizeof port->incoming},
+    struct msghdr message = {.msg_name = named ? &port->sender.any : NULL,
+                             .msg_namelen = named ? port->config.local.length : 0,
+                             .msg_iov = &(struct iovec){port->incoming, sizeof port->incoming},
                              .msg_iovlen = 1,
                              .msg_control = &note,
                              .msg_controllen = coalesced ? sizeof note : 0};
-    const ssize_t length = coalesced ? recvmsg(port->fd, &message, flags)
-                                     : recv(port->fd, port->incoming, sizeof port->incoming, flags);
+    const ssize_t length = coalesced
+                               ? recvmsg(port->fd, &message, flags)
+                               : recvfrom(port->fd, port->incoming, sizeof port->incoming, flags,
+                                          message.msg_name, named ? &message.msg_namelen : NULL);
     if (length < 0) {
         return wb_socket_would_block()
                    ? WB_AGAIN
                    : wb_fail_errno(port->config.error, WB_FAILED, "cannot receive");
     }
+    port->sender.length = message.msg_namelen;
     *packet = wb_rtps_packet_of(&message, (size_t)length);
     return WB_OK;
+}
+
+uint64_t wb_rtps_port_strays(wb_rtps_port *port)
+{
+    return wb_stray_counter_read(&port->strays);
 }
 
 int wb_rtps_port_fd(const wb_rtps_port *port)

@@ -39,6 +39,10 @@ wb_status wb_rtps_port_connect(wb_rtps_port *port, const wb_address *peer, size_
 /* Data will go there, so it gets the connected socket, which saves a route look-up per send. */
 void wb_rtps_port_set_data_peer(wb_rtps_port *port, const wb_rtps_locator *locator);
 
+/* From now on it reads only what comes from where the last packet did, which saves the kernel a
+ * route look-up for each datagram. The rest is counted as stray. A second call does nothing. */
+wb_status wb_rtps_port_keep_to_sender(wb_rtps_port *port);
+
 /* Its sends wait for room in this host's queue, but never for the peer. */
 wb_rtps_sink wb_rtps_port_sink(wb_rtps_port *port);
 
@@ -56,6 +60,8 @@ const wb_address *wb_rtps_port_address(const wb_rtps_port *port);
 /* The receive buffer that was granted. */
 size_t wb_rtps_port_buffer_bytes(const wb_rtps_port *port);
 void wb_rtps_port_describe(const wb_rtps_port *port, const wb_describer *describer);
+/* Datagrams that wb_rtps_port_keep_to_sender() has kept out. */
+uint64_t wb_rtps_port_strays(wb_rtps_port *port);
 
 /* The longest UDP payload that the interface with that address sends in one packet, or SIZE_MAX
  * when that is not known. */

@@ -28,6 +28,7 @@ static wb_status open_node(endpoint *self, const wb_config *config)
     const bool initiator = config->role == WB_INITIATOR;
     wb_rtps_node_config wanted = {.domain = WB_RTPS_NO_DOMAIN,
                                   .batch = config->batch,
+                                  .spins = config->wait == WB_WAIT_SPIN,
                                   .out = initiator ? ping : pong,
                                   .in = initiator ? pong : ping,
                                   .error = config->error};
@@ -71,7 +72,7 @@ static wb_status drain(endpoint *self)
 {
     wb_status status = WB_OK;
     for (int packet = 0; packet < MOST_PACKETS_PER_CALL && status == WB_OK; packet++) {
-        status = wb_rtps_node_pump(&self->node, 0);
+        status = wb_rtps_node_meet(&self->node);
     }
     return status == WB_AGAIN ? WB_OK : status;
 }

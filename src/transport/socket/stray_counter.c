@@ -38,6 +38,25 @@ wb_status wb_stray_counter_open_socket(wb_stray_counter *counter, wb_address *ad
     return status;
 }
 
+wb_status wb_stray_counter_take_socket(wb_stray_counter *counter, const wb_address *own,
+                                       const wb_address *sender, int *fd, wb_error *error)
+{
+    int connected_fd;
+    WB_TRY(share_port(*fd, own, &connected_fd, error));
+    if (connect(connected_fd, &sender->any, sender->length) != 0) {
+        const wb_status status =
+            wb_fail_errno(error, WB_FAILED, "cannot reach %s", wb_address_format(sender).text);
+        close(connected_fd);
+        return status;
+    }
+    wb_socket_ask_buffer(*fd, SO_RCVBUF, 1);
+    *counter = (wb_stray_counter){.fd = *fd};
+    wb_stray_counter_read(counter);
+    counter->taken = 0;
+    *fd = connected_fd;
+    return WB_OK;
+}
+
 uint64_t wb_stray_counter_read(wb_stray_counter *counter)
 {
     if (counter->fd < 0) {

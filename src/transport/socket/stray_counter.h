@@ -20,6 +20,11 @@ typedef struct wb_stray_counter {
 wb_status wb_stray_counter_open_socket(wb_stray_counter *counter, wb_address *address, int *fd,
                                        wb_error *error);
 
+/* Gives `*fd`, which is bound to `own`, to the counter, and puts a socket there that is connected
+ * to `sender`. What was waiting is dropped. After a failure nothing has changed. */
+wb_status wb_stray_counter_take_socket(wb_stray_counter *counter, const wb_address *own,
+                                       const wb_address *sender, int *fd, wb_error *error);
+
 /* All so far. It takes system calls, so it is not for a timed loop. */
 uint64_t wb_stray_counter_read(wb_stray_counter *counter);
 
