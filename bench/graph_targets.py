@@ -119,7 +119,7 @@ def fan_out(transport: str, against: str, limit: float, settings: str, note: str
                budget="--rounds 1 --duration 1s")
     return Group([Row(f"{transport}_fanout 1 MiB to 4", against, Target(low=limit), "/s",
                       [Case(ours.figure("messages_per_sec"), Figure(DdsperfFanOut(settings)))],
-                      note)], 5)
+                      note, loopback_only=transport == "rtps")], 5)
 
 
 def robot(topology: Path | None) -> Group:

@@ -43,7 +43,9 @@ class Target:
 
 @dataclass(frozen=True)
 class Row:
-    """A row with several cases shows the worst. `unit` is that of the figures."""
+    """A row with several cases shows the worst. `unit` is that of the figures.
+
+    `loopback_only` marks a figure that needs packets to cross the kernel unsplit."""
 
     name: str
     against: str
@@ -52,6 +54,7 @@ class Row:
     cases: Sequence[Case]
     note: str = ""
     summarise: Callable[[Sequence[float]], float] = statistics.median
+    loopback_only: bool = False
 
 
 @dataclass(frozen=True)

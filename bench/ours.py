@@ -18,6 +18,7 @@ Json = dict[str, Any]
 
 PONG_PORT = 7400
 INVALID_POINT = 3
+DEFAULT_RESULT = "full.json"
 
 
 def wirebench(rig: Rig, command: str, *flags: object) -> Json:
@@ -148,13 +149,23 @@ def worst_rate_error_percent(sweep: Json) -> float:
 
 
 @dataclass(frozen=True)
-class Report:
-    """Renders the page of one default run, which is measured the first time."""
+class DefaultRun:
+    """`wirebench run` with no flags. It leaves its result for Report."""
 
     def measure(self, rig: Rig) -> Json:
-        result, page = rig.scratch / "full.json", rig.scratch / "full.html"
+        document = wirebench(rig, "run")
+        (rig.scratch / DEFAULT_RESULT).write_text(json.dumps(document))
+        return document
+
+
+@dataclass(frozen=True)
+class Report:
+    """Renders the page of a default run, which it measures if no other row has."""
+
+    def measure(self, rig: Rig) -> Json:
+        result, page = rig.scratch / DEFAULT_RESULT, rig.scratch / "full.html"
         if not result.exists():
-            result.write_text(json.dumps(wirebench(rig, "run")))
+            DefaultRun().measure(rig)
         start = time.monotonic()
         run(rig.program("wirebench"), "report", result, "--format", "html", "--out", page)
         return {"seconds": time.monotonic() - start, "mib": page.stat().st_size / (1 << 20)}

@@ -61,7 +61,8 @@ def ucx(rig: Rig, test: str, count: int) -> list[float]:
 @dataclass(frozen=True)
 class UcxRoundTrip:
     def measure(self, rig: Rig) -> float:
-        return 2 * 1000 * ucx(rig, "am_lat", 300_000)[0]
+        """Its median is of the last 2,048 exchanges, so a longer run would add nothing."""
+        return 2 * 1000 * ucx(rig, "am_lat", 50_000)[0]
 
 
 @dataclass(frozen=True)

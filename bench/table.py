@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from .model import Outcome, Row
 
 HEADINGS = ("Ours", "Against", "Target", "Measured", "Spread", "Verdict", "Figures")
-WIDTHS = (46, 23, 16, 10, 15, 7, 0)
+WIDTHS = (52, 23, 16, 10, 15, 7, 0)
 BEGIN, END = "<!-- table: written by make bench -->", "<!-- end of table -->"
 
 SCALES = {"ns": ((1e6, " ms"), (1e3, " µs")), "/s": ((1e6, " M/s"), (1e3, " k/s"))}
@@ -39,7 +39,8 @@ def target_text(row: Row) -> str:
 
 def cells(outcome: Outcome, mark: str = "") -> list[str]:
     row = outcome.row
-    start = [row.name + mark, row.against, target_text(row)]
+    start = [row.name + (", loopback only" if row.loopback_only else "") + mark,
+             row.against, target_text(row)]
     if outcome.failure:
         return [*start, "", "", outcome.verdict, ""]
     spread = ""

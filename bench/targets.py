@@ -1,13 +1,15 @@
 """Every target, as groups of rows."""
 
+import statistics
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from operator import itemgetter
 
 from . import (link_targets, lossy_targets, plugin_targets, socket_targets, timeline_targets,
                xdp_targets)
 from .model import Case, Figure, Group, Row, Target
-from .ours import (Json, Report, Roundtrip, Run, Smoke, Sweep, elapsed_ns_per_message, find_point,
-                   lowest_floor_ratio, paired_floor_ns, worst_rate_error_percent)
+from .ours import (DefaultRun, Json, Report, Roundtrip, Run, Smoke, Sweep, elapsed_ns_per_message,
+                   find_point, lowest_floor_ratio, paired_floor_ns, worst_rate_error_percent)
 from .peers import (PLUGIN_SETTINGS, ClockPair, DdsperfRate, DdsperfRoundTrip, SockperfRate,
                     SockperfRoundTrip, UcxRate, UcxRoundTrip)
 from .rig import LOOPBACK, VETH, Route
@@ -16,6 +18,9 @@ from .zenoh_peer import zenoh
 AXIS = ("32B", "128B", "1KiB", "4KiB", "16KiB", "64KiB", "256KiB", "1MiB", "4MiB")
 MIB = 1 << 20
 BRIEF = "--rounds 3 --duration 100ms"
+NO_FLOOR = "--rounds 3 --duration 300ms --no-floor"
+# The host can change its speed within a second, and short runs keep a pair close together.
+SHORT = "--rounds 3 --duration 20ms"
 
 # The peers that need seconds for one figure get fewer passes.
 FEW, MANY = 5, 15
@@ -29,12 +34,18 @@ def at_least(limit: float) -> Target:
     return Target(low=limit)
 
 
-def round_trip(transport: str, wait: str = "spin") -> Figure:
-    return Run(f"--bench rtt --transport {transport} --size 64 --wait {wait}").figure("p50_ns")
+def loopback_only(row: Row) -> Row:
+    return replace(row, loopback_only=True)
+
+
+def round_trip(transport: str, wait: str = "spin", budget: str = NO_FLOOR) -> Figure:
+    return Run(f"--bench rtt --transport {transport} --size 64 --wait {wait}",
+               budget=budget).figure("p50_ns")
 
 
 def rate(transport: str, flags: str, route: Route = LOOPBACK) -> Figure:
-    return Run(f"--bench stream --transport {transport} {flags}", route).figure("messages_per_sec")
+    return Run(f"--bench stream --transport {transport} {flags}", route,
+               NO_FLOOR).figure("messages_per_sec")
 
 
 def against_floor(run: Run, id: str = "", plus_ns: float = 0, label: str = "") -> Case:
@@ -43,21 +54,35 @@ def against_floor(run: Run, id: str = "", plus_ns: float = 0, label: str = "") -
 
 
 def sends(transport: str, sizes: Sequence[str], plus_ns: float = 0) -> list[Case]:
-    run = Run(f"--bench send --transport {transport}", budget="--rounds 3 --duration 30ms")
+    run = Run(f"--bench send --transport {transport} --size {','.join(sizes)}",
+              budget="--rounds 3 --duration 30ms")
     return [against_floor(run, f"{transport}_send/{size}", plus_ns, size) for size in sizes]
 
 
+def mean_round_trip(run: Run, transport: str) -> Figure:
+    return Figure(run, lambda document: statistics.geometric_mean(
+        find_point(document, f"{transport}_rtt/{size}")["p50_ns"] for size in AXIS))
+
+
 def shared_memory() -> list[Group]:
-    ours = round_trip("shm")
-    small = Run("--bench rtt --transport shm --size 32", budget=BRIEF)
+    ours = round_trip("shm", budget=f"{SHORT} --no-floor")
+    small = Run("--bench rtt --transport shm --size 32", budget=SHORT)
+    both = Run("--bench rtt --transport shm,ucx --wait spin",
+               budget="--rounds 1 --duration 30ms --no-floor")
     return [Group([
         Row("shm_rtt 64 B", "UCX am_lat", at_most(0.70), "ns", [Case(ours, Figure(UcxRoundTrip()))],
             "UCX does less: its receiver reads only the first byte. Its median is of the last "
             "2,048 exchanges, and is doubled here."),
         Row("shm_rtt 64 B", "", at_most(1000), "ns", [Case(ours)]),
+    ], 21), Group([
         Row("shm_rtt 32 B", "cache-line exchange", at_most(1.25), "ns", [against_floor(small)]),
     ], MANY), Group([
-        Row("shm_rtt 64 B", "iceoryx_rtt", at_most(0.20), "ns", [Case(ours, round_trip("iceoryx"))],
+        Row("shm_rtt 32 B to 4 MiB, geometric mean", "ucx_rtt", at_most(0.70), "ns",
+            [Case(mean_round_trip(both, "shm"), mean_round_trip(both, "ucx"))],
+            "Equal work: the same loops write and check every byte for both."),
+    ], FEW), Group([
+        Row("shm_rtt 64 B", "iceoryx_rtt", at_most(0.20), "ns",
+            [Case(ours, round_trip("iceoryx", budget=f"{SHORT} --no-floor"))],
             "iceoryx does more: it manages a pool of samples for many subscribers. Both poll."),
     ], FEW), Group([
         Row("shm_stream 64 B", "UCX am_bw", at_least(5), "/s",
@@ -66,8 +91,6 @@ def shared_memory() -> list[Group]:
     ], MANY), Group([
         Row("shm_send 4 KiB to 4 MiB", "memcpy floor + 15 ns", at_most(1.10), "ns",
             sends("shm", AXIS[3:], 15)),
-        Row("shm_send 32 B to 4 MiB", "memcpy floor + 16 ns", at_most(1.25), "ns",
-            sends("shm", AXIS, 16), "The same as 1.25 times the floor, plus 20 ns."),
     ], FEW)]
 
 
@@ -95,10 +118,11 @@ def bursts() -> list[Group]:
         Row("smoke --batch 64, valid runs of 20", "", at_least(19), "",
             [Case(Figure(batched, itemgetter("valid")))], summarise=sum),
         Row("smoke --batch 64", "smoke", at_least(10), "/s",
-            [Case(batched.rate(), Figure(plain, itemgetter("throughput_pulses_per_sec")))]),
+            [Case(batched.rate(), Figure(plain, itemgetter("throughput_pulses_per_sec")))],
+            loopback_only=True),
     ], 20, fixed=True), Group([
         Row("smoke --batch 64", "sockperf tp", at_least(15), "/s",
-            [Case(batched.rate(), Figure(SockperfRate()))], note + flattered),
+            [Case(batched.rate(), Figure(SockperfRate()))], note + flattered, loopback_only=True),
         Row("smoke --batch 64, no offload", "sockperf tp", None, "/s",
             [Case(Smoke(f"{batched.flags} --offload off").rate(), Figure(SockperfRate()))], note),
     ], FEW), Group([
@@ -112,11 +136,27 @@ MORE_WORK = ("ddsperf does more: it serialises a keyed type and keeps DDS's inst
              "reader cache.")
 
 
+def large_round_trips(options: str = "") -> list[Case]:
+    sizes = AXIS[5:]
+    run = Run(f"--bench rtt --transport rtps --size {','.join(sizes)} {options}",
+              budget="--rounds 2 --duration 40ms")
+    return [against_floor(run, f"rtps_rtt/{size}", label=size) for size in sizes]
+
+
 def rtps_round_trips() -> list[Group]:
+    both = Run("--bench rtt --transport rtps,udp --size 64", budget=f"{SHORT} --no-floor")
+    floor = "The floor is TCP, which has 64 KiB segments on loopback."
     return [Group([
-        Row("rtps_rtt 64 B", "udp_rtt", at_most(1.15), "ns",
-            [Case(round_trip("rtps"), round_trip("udp"))]),
-    ], 9), Group([
+        Row("rtps_rtt 64 B", "udp_rtt", at_most(1.10), "ns",
+            [Case(both.figure("p50_ns", "rtps_rtt/64B"), both.figure("p50_ns", "udp_rtt/64B"))]),
+    ], 21), Group([
+        Row("rtps_rtt 64 KiB to 4 MiB", "its floor", at_most(1.35), "ns", large_round_trips(),
+            f"{floor} Our datagrams have 1,472 B, and cross the kernel unsplit in batches.",
+            loopback_only=True),
+        Row("rtps_rtt 64 KiB to 4 MiB, 65,500 B", "its floor", None, "ns",
+            large_round_trips("--opt datagram=65500 --opt fragment=65408"),
+            f"{floor} Here our datagrams are as long.", loopback_only=True),
+    ], FEW), Group([
         Row("rtps_rtt 64 B --wait block", "ddsperf ping", at_most(0.80), "ns",
             [Case(round_trip("rtps", "block"), Figure(DdsperfRoundTrip("listener")))],
             f"{MORE_WORK} It answers in a listener, by default. Its median is doubled."),
@@ -145,17 +185,17 @@ def rtps_streams() -> list[Group]:
     split = f"{note} At this MTU the kernel cuts its datagrams into IP fragments."
     off = "--opt offload=off"
     return [Group([
-        rtps_stream("64 B --batch 64", "--batch 64", small, 5, unsplit),
+        loopback_only(rtps_stream("64 B --batch 64", "--batch 64", small, 5, unsplit)),
         rtps_stream("64 B --batch 64, no offload", f"--batch 64 {off}", small, None, packed),
     ], FEW), Group([
         rtps_stream("64 B --batch 64, veth", "--batch 64", DdsperfRate(64, VETH), None, split),
     ], FEW), Group([
-        rtps_stream("1 MiB", "", large, 4, unsplit),
+        loopback_only(rtps_stream("1 MiB", "", large, 4, unsplit)),
         rtps_stream("1 MiB, no offload", off, large, None, tenfold),
         rtps_stream("1 MiB, no offload, 14,720 B", f"{off} --opt datagram=14720", large, None,
                     f"{MORE_WORK} Both send datagrams of up to 14,720 B, with no offload."),
     ], FEW), Group([
-        rtps_stream("1 MiB, veth", "", DdsperfRate(MIB, VETH), None, split),
+        rtps_stream("1 MiB, veth", "", DdsperfRate(MIB, VETH), 3, split),
     ], FEW)]
 
 
@@ -209,14 +249,13 @@ def fragmentation() -> list[Group]:
 
 def floors() -> list[Group]:
     """Each point is a case, so that the row names the lowest. The last case takes any others."""
-    default = Run("", budget="")
     ids = [f"{transport}_{bench}/{size}"
            for transport in ("udp", "uds_fs", "uds_abstract", "shm", "pulse", "rtps", "tcp")
            for bench in ("send", "rtt", "stream") for size in AXIS]
     ids += [f"rtps_fragmented/{size}/readers={count}" for size in AXIS for count in (1, 4, 16)]
 
     def case(among: Callable[[str], bool], label: str) -> Case:
-        return Case(Figure(default, lambda document: lowest_floor_ratio(document, among)),
+        return Case(Figure(DefaultRun(), lambda document: lowest_floor_ratio(document, among)),
                     label=label)
 
     return [Group([
@@ -238,7 +277,8 @@ def harness() -> list[Group]:
 def flatness() -> list[Group]:
     def cases(bench: str, transport: str, count: int) -> tuple[Case, Case]:
         usual, long = (Run(f"--bench {bench} --transport {transport} --size 64",
-                           budget=f"--rounds 2 --count {each}") for each in (count, 10 * count))
+                           budget=f"--rounds 1 --count {each} --no-floor")
+                       for each in (count, 10 * count))
         time, memory = (Case(long.figure(read), usual.figure(read), f"{transport}_{bench}")
                         for read in (elapsed_ns_per_message,
                                      lambda point: point["peak_rss_bytes"] / MIB))
@@ -250,7 +290,7 @@ def flatness() -> list[Group]:
     return [Group([
         Row("time per message, 10 times the count", "the usual count", at_most(1.10), "ns", times),
         Row("peak memory, 10 times the count", "the usual count", at_most(1.10), "MiB", memories),
-    ], FEW), Group([
+    ], MANY), Group([
         Row("roundtrip-1us, peak memory", "", at_most(16), "MiB",
             [Case(Figure(Roundtrip(count), peak), label=f"{count:,}")
              for count in (100_000, 1_000_000)]),

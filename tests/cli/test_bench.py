@@ -59,6 +59,11 @@ def test_a_row_shows_its_worst_case(target, label, verdict):
     assert (outcome.label, outcome.verdict) == (label, verdict)
 
 
+def test_a_row_that_needs_loopback_says_so():
+    marked = targets.loopback_only(row(None, (Scripted([1]), Scripted([1]))))
+    assert table.cells(outcome_of(marked, 1))[0] == "ours, loopback only"
+
+
 def test_one_pair_without_a_figure_fails_the_row():
     outcome = outcome_of(row(Target(high=1), (Scripted([1, 1]), Scripted([2]))), 2)
     assert (outcome.verdict, outcome.failure) == ("FAILED", "no more")
