@@ -172,13 +172,14 @@ static __attribute__((noinline)) wb_status commit_draft(endpoint *self)
 static inline wb_status shm_claim(void *opened, size_t length, void **bytes)
 {
     endpoint *self = opened;
-    return self->has_mailbox ? claim_draft(self, length, bytes) : claim_record(self, length, bytes);
+    return WB_UNLIKELY(self->has_mailbox) ? claim_draft(self, length, bytes)
+                                          : claim_record(self, length, bytes);
 }
 
 static inline wb_status shm_commit(void *opened)
 {
     endpoint *self = opened;
-    if (self->has_mailbox) {
+    if (WB_UNLIKELY(self->has_mailbox)) {
         return commit_draft(self);
     }
     wb_ring_commit(&self->producer);
@@ -200,7 +201,7 @@ static wb_status shm_send(void *opened, const void *bytes, size_t length)
     return shm_commit(opened);
 }
 
-static WB_ALWAYS_INLINE wb_status take(endpoint *self, wb_message *message)
+static wb_status take(endpoint *self, wb_message *message)
 {
     return self->has_mailbox ? wb_mailbox_receive(&self->mailbox, &self->consumer, message)
                              : wb_ring_peek(&self->consumer, message);
@@ -224,10 +225,22 @@ receive_with_retry(endpoint *self, wb_status status, wb_message *message, int64_
     return status;
 }
 
+static __attribute__((noinline)) wb_status receive_with_mailbox(endpoint *self, wb_message *message,
+                                                                int64_t timeout_ns)
+{
+    const wb_status status = wb_mailbox_receive(&self->mailbox, &self->consumer, message);
+    return WB_LIKELY(status == WB_OK || (status == WB_AGAIN && timeout_ns == 0))
+               ? status
+               : receive_with_retry(self, status, message, timeout_ns);
+}
+
 static wb_status shm_receive(void *opened, wb_message *message, int64_t timeout_ns)
 {
     endpoint *self = opened;
-    const wb_status status = take(self, message);
+    if (WB_UNLIKELY(self->has_mailbox)) {
+        return receive_with_mailbox(self, message, timeout_ns);
+    }
+    const wb_status status = wb_ring_peek(&self->consumer, message);
     if (WB_LIKELY(status == WB_OK || (status == WB_AGAIN && timeout_ns == 0))) {
         wb_ring_prepare_read(&self->consumer,
                              status == WB_OK ? self->stream_ahead : self->poll_ahead);
@@ -239,8 +252,9 @@ static wb_status shm_receive(void *opened, wb_message *message, int64_t timeout_
 static void shm_release(void *opened)
 {
     endpoint *self = opened;
-    const bool made_room = self->has_mailbox ? wb_mailbox_release(&self->mailbox, &self->consumer)
-                                             : wb_ring_release(&self->consumer);
+    const bool made_room = WB_UNLIKELY(self->has_mailbox)
+                               ? wb_mailbox_release(&self->mailbox, &self->consumer)
+                               : wb_ring_release(&self->consumer);
     if (made_room && self->blocking) {
         wb_doorbell_ring(&self->in->room);
     }

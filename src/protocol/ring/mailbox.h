@@ -104,8 +104,9 @@ static inline bool wb_mailbox_has_letter(const wb_mailbox_end *end, uint64_t *fi
 
 /* As wb_ring_peek(), over the letters and the ring together. Release each message before the next
  * call. */
-static inline wb_status wb_mailbox_receive(wb_mailbox_end *end, wb_ring_consumer *consumer,
-                                           wb_message *message)
+static WB_ALWAYS_INLINE wb_status wb_mailbox_receive(wb_mailbox_end *end,
+                                                     wb_ring_consumer *consumer,
+                                                     wb_message *message)
 {
     /* The line first: a letter seen there makes all earlier records visible. */
     uint64_t first = 0;
