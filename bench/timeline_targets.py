@@ -5,14 +5,13 @@ import json
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
-from operator import itemgetter
 from pathlib import Path
 
 from .model import Case, Figure, Group, Row, Target
 from .ours import Json, Run, find_point
 from .rig import Failure, Rig, Words, run, started, wait_until
 
-WORST = 20
+SPIKES = 20
 CGROUPS = Path("/sys/fs/cgroup")
 ALLOWED_SHARE = 0.02
 ALLOWED_NS = 10
@@ -49,11 +48,14 @@ def quota() -> Iterator[Words]:
 
 @dataclass(frozen=True)
 class Planted:
-    """A round trip in which one cause makes the worst spikes. Gives the share that names it."""
+    """A round trip with a planted cause. Gives the share of its spikes that name it. The host adds
+    spikes of its own, so those are taken that are nearest to the planted size, or else the worst.
+    """
 
     cause: str
     flags: str
     disturb: str = ""
+    size_ns: float = 60e9
 
     def measure(self, rig: Rig) -> float:
         with contextlib.ExitStack() as stack:
@@ -68,15 +70,17 @@ class Planted:
                 rig.program("wirebench"), "run", "--bench", "rtt", "--size", 128, "--rounds", 1,
                 "--duration", "1s", "--no-floor", "--timeline", "100ms", "--json",
                 "--cpus", "{},{}".format(*rig.cpus), "--transport", *self.flags.split()))
-        spikes = sorted(find_point(document, "")["spikes"], key=itemgetter("latency_ns"))
-        return sum(spike["cause"] == self.cause for spike in spikes[-WORST:]) / WORST
+        spikes = sorted(find_point(document, "")["spikes"],
+                        key=lambda spike: abs(spike["latency_ns"] - self.size_ns))
+        return sum(spike["cause"] == self.cause for spike in spikes[:SPIKES]) / SPIKES
 
 
 def named(name: str, note: str, *plants: Planted) -> Row:
     return Row(f"spikes named right: {name}", "", Target(low=0.9), "",
                [Case(Figure(plant), label=plant.flags.split()[0] if len(plants) > 1 else "")
                 for plant in plants],
-               f"The share of the {WORST} worst spikes. {note}")
+               f"The share of {SPIKES} spikes: those nearest to the planted size, or the worst. "
+               f"{note}")
 
 
 def overhead(transport: str) -> Row:
@@ -94,14 +98,14 @@ def groups() -> list[Group]:
     lossy = "--rate 1k --link delay=500us,loss=3%"
     return [Group([
         named("a competing process", "It takes the responder's CPU for 2 ms in every 25.",
-              Planted("preempted", "shm", "work")),
+              Planted("preempted", "shm", "work", 2e6)),
         named("a CPU quota", "Two spinning ends get 80% of one CPU.", Planted("throttled", "shm")),
         named("page faults", "One send in 2,000 touches 2,000 new pages.",
               Planted("page_fault", "planted --opt fault_every=2000 --opt fault_pages=2000")),
-        named("interrupts", "900 timers go off in a row on the responder's CPU.",
-              Planted("interrupts", "shm", "timers")),
+        named("interrupts", "900 timers go off within 1.35 ms on the responder's CPU.",
+              Planted("interrupts", "shm", "timers", 1.35e6)),
         named("loss on a link", "The link loses 3% each way.",
               Planted("repair", f"rtps {lossy}"), Planted("repair", f"tcp {lossy}")),
         named("a stall in the transport", "One send in 2,000 sleeps for 3 ms.",
-              Planted("transport", stall)),
+              Planted("transport", stall, size_ns=3e6)),
     ], 3, fixed=True), Group([overhead("shm"), overhead("udp")], 21, fixed=True)]

@@ -41,14 +41,16 @@ endforeach()
 
 # A file that is in neither list runs alone, which is always safe.
 # These mostly wait, block or read files, so they run beside any other.
-set(light habits slurm
+set(light interrupt
+          habits slurm
           plugin_identity trend
           link
           bad_datagrams compare histlog includes isolation manual real_networks released report rtps
           report_answers report_html report_page
           report_topics schema signals tune two_hosts udp_pubsub xdp)
 # These spin or compile on every CPU, so they run one at a time, beside the light ones.
-set(busy socket_options
+set(busy calibration_spikes
+         socket_options
          many_hosts fanout graph_faults scenario
          metrics
          ab baselines bisect brokers calibration calibration_verdicts lists

@@ -12,6 +12,7 @@
 #define REPAIR_WEIGHT_NS (10 * WB_MS)
 #define FAULT_WEIGHT_NS (2 * WB_US)
 #define INTERRUPT_WEIGHT_NS (5 * WB_US)
+#define QUICKEST_FAULT_NS 250
 
 enum { MOST_WINDOWS = 512, COSTS_PER_PERIOD = 4, COSTS_PER_WINDOW = 100, COST_TRIALS = 4 };
 
@@ -109,7 +110,7 @@ static int64_t usual_gain(const wb_observer *self, size_t offset, int64_t span_n
 {
     double rates[WB_QUIET_WINDOWS];
     for (size_t at = 0; at < WB_QUIET_WINDOWS; at++) {
-        const wb_counters *gained = &self->quiet[at].gained;
+        const wb_counters *gained = &self->quiet[at];
         int64_t gain;
         memcpy(&gain, (const char *)gained + offset, sizeof gain);
         rates[at] = at < self->quiet_count ? (double)gain / (double)WB_MAX(gained->span_ns, 1) : 0;
@@ -154,7 +155,10 @@ static void keep(wb_observer *self, const wb_window *window, int64_t weight_ns)
 
 void wb_observer_read(wb_observer *self, int64_t now_ns)
 {
+    /* A hold-up during the reading belongs to this window. */
+    const int64_t began = wb_now_ns();
     const wb_window totals = read_totals(self);
+    now_ns += totals.gained.span_ns - began;
     wb_window window = {.from_ns = self->last.to_ns,
                         .to_ns = now_ns,
                         .repairs = WB_MAX(totals.repairs - self->last.repairs, 0),
@@ -171,7 +175,10 @@ void wb_observer_read(wb_observer *self, int64_t now_ns)
     /* A short window says little about rates, nor does one that is mostly a hold-up. */
     if (2 * span_ns >= self->every_ns &&
         4 * WB_MAX(self->delay_ns, window.gained.queued_ns) < span_ns) {
-        self->quiet[self->quiet_count++ % WB_QUIET_WINDOWS] = window;
+        wb_counters *quiet = &self->quiet[self->quiet_count++ % WB_QUIET_WINDOWS];
+        *quiet = window.gained;
+        /* Faults that come in bursts, each with its delay, must not come to seem usual. */
+        quiet->minor_faults = WB_MAX(quiet->minor_faults - self->delay_ns / QUICKEST_FAULT_NS, 0);
     }
     keep(self, &window, WB_MAX(weight_ns, self->delay_ns));
     begin_window(self, totals, now_ns);

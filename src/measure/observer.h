@@ -44,7 +44,7 @@ typedef struct wb_observer {
     int64_t delay_ns; /* the longest since then, as is the next */
     int64_t sending_ns;
     int64_t first_threads_ns;
-    wb_window quiet[WB_QUIET_WINDOWS];
+    wb_counters quiet[WB_QUIET_WINDOWS];
     size_t quiet_count;
     int64_t *weights_ns; /* of the windows that are kept */
     size_t lightest;

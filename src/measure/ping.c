@@ -47,7 +47,11 @@ static WB_ALWAYS_INLINE wb_status await_echo(const wb_link *link, const wb_phase
 }
 
 /* Both ends read their counters while no message is on its way, so that no sample includes that.
- * If something holds this up they do it again, or the next spike would be blamed on it. */
+ * Sets `now` to the time from which the next sample counts.
+ *
+ * A stall in this pause would have hit a message without it. That is no rare case, since asking for
+ * its CPU time makes the kernel check a thread's quota. So a long stall goes to the next sample.
+ * After a short one the ends read again, or the next spike would be blamed on it. */
 static wb_status observe(wb_link *link, int64_t start, int64_t *now)
 {
     enum { MOST_TRIES = 3, COSTS_UNDISTURBED = 4 };
@@ -56,12 +60,12 @@ static wb_status observe(wb_link *link, int64_t start, int64_t *now)
         const int64_t began = *now;
         uint64_t unused;
         wb_observer_read(observer, began - start);
-        const wb_status status =
-            wb_mark_ask(link, WB_MARK_OBSERVE, (uint64_t)(began - start), &unused);
-        *now = wb_now_ns();
-        if (status != WB_OK || tries == MOST_TRIES ||
-            *now - began < COSTS_UNDISTURBED * observer->cost_ns) {
-            return status;
+        WB_TRY(wb_mark_ask(link, WB_MARK_OBSERVE, (uint64_t)(began - start), &unused));
+        const int64_t ended = wb_now_ns();
+        const int64_t stall_ns = ended - began - COSTS_UNDISTURBED * observer->cost_ns;
+        *now = stall_ns >= WB_MS ? began : ended;
+        if (stall_ns < 0 || stall_ns >= WB_MS || tries == MOST_TRIES) {
+            return WB_OK;
         }
     }
 }
