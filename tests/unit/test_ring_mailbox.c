@@ -104,8 +104,8 @@ TEST(a_request_and_its_echo_need_no_ring_and_the_loan_outlasts_the_answer)
     const char request[WB_MAILBOX_MAX_LENGTH] = "the same request, again and again";
     const char other[WB_MAILBOX_MAX_LENGTH] = "an answer that overwrites the line";
     for (uint64_t count = 1; count <= 1000; count++) {
-        wb_message asked;
-        wb_message answered;
+        wb_message asked = {request, 0};
+        wb_message answered = {other, 0};
         assert_ok(send_bytes(near, request, sizeof request));
         assert_ok(wb_mailbox_receive(&far->mailbox, &far->consumer, &asked));
         assert_ok(send_bytes(far, count % 2 ? asked.bytes : other, asked.length));
@@ -143,7 +143,7 @@ TEST(a_record_that_is_empty_or_follows_a_letter_that_never_came_is_an_error)
 {
     for (size_t length = 0; length <= 1; length++) {
         pair *self = make_pair(WB_MAILBOX_MAX_LENGTH);
-        void *record = NULL;
+        void *record = &(char){0};
         assert_ok(wb_ring_claim(&self->sides[0].producer, length, &record));
         memset(record, 1, length);
         wb_ring_commit(&self->sides[0].producer);

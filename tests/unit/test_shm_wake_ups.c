@@ -3,8 +3,11 @@
  * exact moment of each wait, so every wait meets the race. */
 #include "base/clock.h"
 #include "base/doorbell.h"
+#include "base/error.h"
 #include "transport/builtin.h"
 #include "unit.h"
+
+#include <string.h>
 
 enum { WAITS = 30000, SHORT_BYTES = 64, LONG_BYTES = 200000 };
 
@@ -124,11 +127,36 @@ TEST(a_writer_never_sleeps_through_room)
     close_pair();
 }
 
+TEST(short_messages_keep_their_bytes_and_order_in_turn_and_out_of_it)
+{
+    static const size_t lengths[] = {SHORT_BYTES, SHORT_BYTES, 16, SHORT_BYTES};
+    open_pair(WB_PATTERN_RTT, SHORT_BYTES);
+    for (size_t turn = 0; turn < 4; turn++) {
+        uint8_t bytes[SHORT_BYTES];
+        for (size_t at = 0; at < WB_COUNT(lengths); at++) {
+            void *slot = bytes;
+            assert_ok(wb_shm_transport.claim(pair.ends[turn % 2], lengths[at], &slot));
+            memset(slot, (int)(turn + at), lengths[at]);
+            assert_ok(wb_shm_transport.commit(pair.ends[turn % 2]));
+        }
+        for (size_t at = 0; at < WB_COUNT(lengths); at++) {
+            wb_message message;
+            assert_ok(wb_shm_transport.receive(pair.ends[1 - turn % 2], &message, 0));
+            assert_int_equal(message.length, lengths[at]);
+            assert_memory_equal(message.bytes, memset(bytes, (int)(turn + at), sizeof bytes),
+                                lengths[at]);
+            wb_shm_transport.release(pair.ends[1 - turn % 2]);
+        }
+    }
+    close_pair();
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_reader_never_sleeps_through_a_message),
         cmocka_unit_test(a_writer_never_sleeps_through_room),
+        cmocka_unit_test(short_messages_keep_their_bytes_and_order_in_turn_and_out_of_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
