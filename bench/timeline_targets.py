@@ -70,9 +70,9 @@ class Planted:
                 rig.program("wirebench"), "run", "--bench", "rtt", "--size", 128, "--rounds", 1,
                 "--duration", "1s", "--no-floor", "--timeline", "100ms", "--json",
                 "--cpus", "{},{}".format(*rig.cpus), "--transport", *self.flags.split()))
-        spikes = sorted(find_point(document, "")["spikes"],
-                        key=lambda spike: abs(spike["latency_ns"] - self.size_ns))
-        return sum(spike["cause"] == self.cause for spike in spikes[:SPIKES]) / SPIKES
+        nearest = sorted((abs(spike["latency_ns"] - self.size_ns), spike["cause"])
+                         for spike in find_point(document, "")["spikes"])
+        return [cause for _, cause in nearest[:SPIKES]].count(self.cause) / SPIKES
 
 
 def named(name: str, note: str, *plants: Planted) -> Row:
@@ -83,11 +83,15 @@ def named(name: str, note: str, *plants: Planted) -> Row:
                f"{note}")
 
 
+def allowed_p50_ns(point: Json) -> float:
+    p50_ns = float(point["p50_ns"])
+    return p50_ns + max(p50_ns * ALLOWED_SHARE, ALLOWED_NS)
+
+
 def overhead(transport: str) -> Row:
     flags = f"--bench rtt --transport {transport} --size 64 --no-floor"
     budget = "--rounds 5 --duration 150ms"
-    without = Run(flags, budget=budget).figure(
-        lambda point: point["p50_ns"] + max(point["p50_ns"] * ALLOWED_SHARE, ALLOWED_NS))
+    without = Run(flags, budget=budget).figure(allowed_p50_ns)
     return Row(f"{transport}_rtt 64 B with --timeline, p50", "without, plus 2% or 10 ns",
                Target(high=1), "ns",
                [Case(Run(f"{flags} --timeline 10ms", budget=budget).figure("p50_ns"), without)])

@@ -30,6 +30,9 @@ void wb_timeline_add_pair(wb_measurement *self, const wb_job *job, const wb_repo
     if (!is_wanted(self)) {
         return;
     }
+    const bool cut_unpaced = reports->initiator->interrupted && job->spec.rate_hz == 0;
+    int64_t round_ns =
+        cut_unpaced ? reports->initiator->elapsed_ns : pair_round_ns(job, reports->initiator->sent);
     const wb_node_report *const ends[] = {reports->initiator, reports->responder};
     const char *const names[] = {"initiator", "responder"};
     wb_observed_node nodes[WB_COUNT(ends)];
@@ -39,9 +42,6 @@ void wb_timeline_add_pair(wb_measurement *self, const wb_job *job, const wb_repo
             nodes[path.node_count++] = (wb_observed_node){names[at], ends[at]->timeline};
         }
     }
-    const bool cut_unpaced = reports->initiator->interrupted && job->spec.rate_hz == 0;
-    int64_t round_ns =
-        cut_unpaced ? reports->initiator->elapsed_ns : pair_round_ns(job, reports->initiator->sent);
     for (size_t at = 0; at < path.node_count; at++) {
         const wb_recording *recording = nodes[at].timeline->recordings;
         if (nodes[at].timeline->recording_count == 0) {
