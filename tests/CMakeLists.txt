@@ -49,7 +49,8 @@ set(light interrupt
           report_answers report_html report_page
           report_topics schema signals tune two_hosts udp_pubsub xdp)
 # These spin or compile on every CPU, so they run one at a time, beside the light ones.
-set(busy calibration_spikes
+set(busy docs
+         calibration_spikes
          socket_options
          many_hosts fanout graph_faults scenario
          metrics
@@ -60,7 +61,7 @@ set(busy calibration_spikes
 # The label `quick` is for `make check`, which builds no plugins.
 set(quick compare compatibility run)
 # The label `unsanitised` is for files that run builds or scripts which a sanitiser does not change.
-set(unsanitised gate_script includes install plugin_build)
+set(unsanitised docs gate_script includes install plugin_build)
 
 # Debian's interpreter is the one that sees Debian's pytest.
 find_program(WB_PYTHON python3 HINTS /usr/bin REQUIRED)
