@@ -16,8 +16,8 @@ Command = namedtuple("Command", "where text")
 
 @functools.cache
 def _tree(page):
-    return ElementTree.fromstring(
-        run("cmark-gfm", "--extension", "table", "--to", "xml", "--sourcepos", SOURCE / page).stdout)
+    done = run("cmark-gfm", "--extension", "table", "--to", "xml", "--sourcepos", SOURCE / page)
+    return ElementTree.fromstring(done.stdout)
 
 
 def nodes(page, kind):

@@ -5,6 +5,7 @@ and the later flag wins.
 """
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -23,7 +24,10 @@ def duration(words):
     # The example robot restarts a node after 500 ms.
     if any(path.exists() and "events:" in path.read_text() for path in scenarios):
         return "600ms"
-    return "100ms" if scenarios or given(words, "--rate", "--timeline") else "5ms"
+    # A round must last at least one period of the rate.
+    if slow := re.search(r"--rate[ =](\d\d?)(?![\w.])", " ".join(words)):
+        return f"{2000 // int(slow[1])}ms"
+    return "100ms" if scenarios or given(words, "--rate", "--timeline", "fanout") else "5ms"
 
 
 def measuring_flags(words):
@@ -43,7 +47,8 @@ def wirebench_flags(words):
     if given(words[:1], "run", "sweep", "scenario", *ALTERNATING):
         return measuring_flags(words)
     if given(words[:1], "interop"):
-        return ["--rounds", "1", "--count", "2", "--no-floor"]
+        size = [] if given(words, "--size") else ["--size", "128"]
+        return ["--rounds", "1", "--count", "2", "--no-floor", *size]
     if given(words[:1], "ddsperf") and not given(words, "--count", "--duration"):
         return ["--duration", "100ms"]
     return []

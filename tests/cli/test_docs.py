@@ -75,7 +75,7 @@ def test_links_lead_to_a_file_and_a_heading(page):
     for link in nodes(page, "link") + nodes(page, "image"):
         path, _, anchor = link.get("destination").partition("#")
         target = (SOURCE / page).parent / path if path else SOURCE / page
-        if "://" not in path and not (target.exists() and (not anchor or anchor in anchors(target))):
+        if "://" not in path and (not target.exists() or anchor and anchor not in anchors(target)):
             broken.append(link.get("destination"))
     assert not broken
 
