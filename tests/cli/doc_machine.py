@@ -1,6 +1,7 @@
 """A sandbox with the files, hosts and programs that the manual's commands take for granted."""
 
 import contextlib
+import os
 import re
 import shlex
 import shutil
@@ -146,7 +147,8 @@ def run_commands(commands, folder):
     variables = {"HOME": home, "XDG_STATE_HOME": home / "state", "SOURCE": SOURCE, "BUILD": BUILD,
                  "CPATH": SOURCE / "include", "GITHUB_STEP_SUMMARY": home / "summary",
                  "DOC_ROOT": folder / "root", "DOC_FAILURES": failures,
-                 "DOC_FINISHED": folder / "finished"}
+                 "DOC_FINISHED": folder / "finished",
+                 "RUSTUP_HOME": os.environ.get("RUSTUP_HOME", os.path.expanduser("~/.rustup"))}
     with _machine(commands, folder) as enter:
         status = run(*enter, "env", f"--chdir={home}",
                      *(f"{name}={value}" for name, value in variables.items()),
