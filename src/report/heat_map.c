@@ -92,7 +92,8 @@ static void add_lines(wb_chart *chart, const column *columns, size_t count, bool
         wb_add_line(chart,
                     (wb_chart_line){.name = wb_pool_text(chart->pool, "%s%s",
                                                          merged ? "highest " : "", figures[figure]),
-                                    .look = figures[figure]});
+                                    .look = figures[figure],
+                                    .dots = figure > 0});
         for (const column *each = columns; each < columns + count; each++) {
             if (each->ns[figure] > 0) {
                 wb_add_point(chart, (wb_chart_point){.x = (each->from + each->to) / 2,
@@ -118,25 +119,13 @@ static void add_spikes(wb_chart *chart, const wb_point *point)
                                .style = cause,
                                .look = cause == WB_CAUSE_UNKNOWN ? "unknown" : NULL,
                                .dots = true});
-        for (const wb_spike *spike = point->spikes; spike < point->spikes + point->spike_count;
-             spike++) {
+        for (size_t at = 0; at < point->spike_count; at++) {
+            const wb_spike *spike = &point->spikes[at];
             if (spike->cause == cause && spike->latency_ns > 0) {
                 wb_add_point(chart, (wb_chart_point){.x = (double)spike->t_ns,
                                                      .y = spike->latency_ns,
                                                      .note = spike->reason});
             }
-        }
-    }
-}
-
-static void add_rounds(wb_chart *chart, const wb_point *point)
-{
-    enum { MOST_ROUNDS = 20 };
-    double start = 0;
-    for (size_t at = 1; point->round_count <= MOST_ROUNDS && at < point->round_count; at++) {
-        start += (double)point->rounds[at - 1].elapsed_ns;
-        if (start > 0) {
-            wb_add_rule(chart, (wb_chart_rule){"x", start, ""});
         }
     }
 }
@@ -154,5 +143,4 @@ void wb_plot_timeline(wb_chart *chart, const char *label, const wb_point *point,
     add_heat(chart->pool, view, point, columns, count);
     add_lines(chart, columns, count, width > 1, view->edge_count > 0);
     add_spikes(chart, point);
-    add_rounds(chart, point);
 }

@@ -5,7 +5,7 @@
 #include "model/point.h"
 #include "report/chart.h"
 
-/* Adds a view with the heat map, p50 and p99, the losses, the spikes and the ends of the rounds.
+/* Adds a view with the heat map, p50 and p99, the losses and the spikes.
  * Neighbouring intervals are merged, so that there are at most `most_columns`. */
 void wb_plot_timeline(wb_chart *chart, const char *label, const wb_point *point,
                       size_t most_columns);

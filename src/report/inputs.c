@@ -80,7 +80,9 @@ static void let_oldest_go(reader *self, held *newest)
         oldest = each->set == newest->set && by_date(each, oldest) < 0 ? each : oldest;
     }
     free(oldest->text);
-    memmove(oldest, oldest + 1, (size_t)(newest - oldest) * sizeof *oldest);
+    for (; oldest < newest; oldest++) {
+        oldest[0] = oldest[1];
+    }
     self->count--;
 }
 

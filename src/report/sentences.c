@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { NAMED = 3, MOST_CLAUSES = 3 };
+enum { NAMED = 3, MOST_CLAUSES = 3, MOST_LETTERS = 170 };
 
 static const char *name_of(const wb_entry *entry)
 {
@@ -118,9 +118,10 @@ static const char *say_who_leads(wb_pool *pool, const wb_rivals *rivals)
         wb_texts_addf(pool, &clauses, "%s %s", outcome,
                       name_span(pool, rivals, &rivals->placings[start], end - start));
     }
-    return clauses.count > MOST_CLAUSES
+    const char *sentence = wb_pool_text(pool, "%s.", wb_texts_join(pool, &clauses, "; "));
+    return clauses.count > MOST_CLAUSES || (clauses.count > 1 && strlen(sentence) > MOST_LETTERS)
                ? count_wins(pool, rivals)
-               : wb_pool_text(pool, "%s.", wb_texts_join(pool, &clauses, "; "));
+               : sentence;
 }
 
 /* Large messages are judged by their bytes. */

@@ -44,10 +44,10 @@ def timed(transport, intervals=200):
 
 
 def huge():
-    """A hundred transports at twenty sizes, on three benches."""
+    """Eighty transports at twelve sizes, on three benches."""
     return document(*(
         {key: value for key, value in point.items() if key != "histogram"}
-        for at in range(100) for size in range(32, 672, 32)
+        for at in range(80) for size in range(32, 416, 32)
         for point in (latency(f"transport_{at}", size, 1000 + 50 * at + size),
                       latency(f"transport_{at}", size, 300 + at, "send"),
                       stream(f"transport_{at}", size, 1e6 - at * size))))

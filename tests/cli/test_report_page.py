@@ -131,6 +131,11 @@ def test_a_very_large_report_fits_and_its_headers_stay_in_view(browser, show, wi
     assert browser.evaluate("document.documentElement.scrollWidth") <= width
     wait_until(lambda: browser.texts(".fits"), "the tables that fit")
     browser.evaluate("""document.querySelector("#sizes tbody tr:nth-child(60)")
-        .scrollIntoView({block: "center"})""")
+        .scrollIntoView({block: "center"});
+        scrollBy(0, 200);
+        new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))""")
     assert box(browser, "#sizes tbody tr")["bottom"] < 0
     assert box(browser, "nav")["bottom"] - 1 <= box(browser, "#sizes th")["top"] < 400
+    browser.evaluate("document.querySelector('#rounds .chart').scrollIntoView()")
+    wait_until(lambda: browser.texts("#rounds .tools"), "a chart that came into view")
+    assert browser.complaints() == []

@@ -45,7 +45,8 @@ function goToPlace() {
 }
 
 addEventListener("hashchange", () => {
-  const of = block => JSON.stringify([...choices].filter(([key]) => key.startsWith(block.id + ".")));
+  const of = block =>
+    JSON.stringify([...choices].filter(([key]) => key.startsWith(block.id + ".")));
   const before = new Map([...followers.keys()].map(block => [block, of(block)]));
   choices = readAddress();
   followers.forEach((show, block) => of(block) !== before.get(block) && show());

@@ -11,8 +11,8 @@ const NAMED_STYLES = {
   improved: {colour: "#0072b2", shape: ["triangle", 180]},
   inconclusive: {colour: INK, shape: ["rectRot"]},
   p50: {colour: INK, shape: ["line"], plain: true},
-  p99: {colour: "#e8590c", shape: ["line"], plain: true},
-  max: {colour: "#8a939c", shape: ["line"], plain: true},
+  p99: {colour: "#e8590c", shape: ["circle"], size: 1.2},
+  max: {colour: "#8a939c", shape: ["circle"], size: 1.2},
   drift: {colour: "#d55e00", shape: ["line"], plain: true},
   lost: {colour: "#d55e00", shape: ["crossRot"]},
   unknown: {colour: "#6d7680", shape: ["circle"]},
@@ -37,9 +37,10 @@ function specOf(chart, view, {hidden, linear}) {
 }
 
 function datasetsFor(line, spec) {
-  const {colour, shape: [pointStyle, rotation], plain} = styleOf(line);
+  const {colour, shape: [pointStyle, rotation], plain, size: ownSize} = styleOf(line);
   const crowded = spec.inRows && line.points.length > spec.labels.length;
-  const size = line.dots ? 4.5 : crowded ? 2.4 : spec.inRows ? 4 : line.points.length > 100 ? 1 : 3;
+  const size = ownSize ??
+    (line.dots ? 3.5 : crowded ? 2.4 : spec.inRows ? 4 : line.points.length > 100 ? 1 : 3);
   const radius = size * (pointStyle === "circle" ? 1 : 1.3);
   const isMarked = point => plain ? line.points.length === 1 :
     spec.x.unit !== "nines" || NINES.some(x => Math.abs(point?.x - x) < 1e-3);
@@ -74,7 +75,8 @@ function datasetsFor(line, spec) {
 // Fades every line but the one of that name; none when it is undefined.
 function single(chart, name) {
   for (const dataset of chart.data.datasets) {
-    dataset.borderColor = dataset.colour + (name !== undefined && dataset.label !== name ? "22" : "");
+    const faded = name !== undefined && dataset.label !== name;
+    dataset.borderColor = dataset.colour + (faded ? "22" : "");
   }
   chart.update();
 }
@@ -128,13 +130,12 @@ function keyFor(spec) {
   const overTime = spec.x.unit === "elapsed";
   return [
     spec.heat && "Darker cells hold more samples.",
-    overTime && spec.rules.length > 0 && "An upright line starts a round.",
     spec.x.unit === "run" && spec.rules.length > 0 && "An upright line marks a step.",
     has("floor") && (spec.inRows ? "Star: the floor." : "Dotted: the floor."),
     has("low") && "Whiskers: the interval.",
     has("weak") && spec.x.unit !== "nines" &&
       "Hollow: too few samples, loss, an interruption, or the rate was not held.",
     has("status") &&
-      (overTime ? "× on top: messages were lost." : "× on top: invalid or failed, or nothing arrived."),
+      `× on top: ${overTime ? "messages were lost" : "invalid or failed, or nothing arrived"}.`,
   ].filter(Boolean).join(" ");
 }

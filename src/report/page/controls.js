@@ -1,7 +1,9 @@
 // Puts each chart on the page, with its views, its legend and its tools.
 
 const MOST_BUTTONS = 12;
-const DRAWN_AT_ONCE = 40; // the others are drawn as they come into view
+// Charts are drawn at once up to this much data, and the others as they come into view.
+const BYTES_AT_ONCE = 1000000;
+const BYTES_OF_A_BARE_CHART = 10000;
 
 const hasLegend = spec =>
   spec.inRows ? spec.all.some(line => line.name in NAMED_STYLES) : spec.all.length > 1;
@@ -60,7 +62,8 @@ function setUp(block, chart) {
     choose(block, "scale", chosen(block, "scale").length > 0 ? [] : ["linear"]));
   const tools = element(
     "div", {className: "tools"}, scale,
-    tool("Link", "Put this view in the address bar", () => { location.hash = addressAt(block.id); }),
+    tool("Link", "Put this view in the address bar",
+         () => { location.hash = addressAt(block.id); }),
     tool("PNG", "Save as a picture", () => savePicture(block, spec)),
     tool("CSV", "Save the figures", () => saveCsv(block, spec)));
   function show() {
@@ -102,7 +105,13 @@ function setUpCharts() {
     waiting.set(block, chart);
     watcher.observe(block);
   });
-  [...waiting.keys()].slice(0, DRAWN_AT_ONCE).forEach(draw);
+  let bytes = 0;
+  for (const block of [...waiting.keys()]) {
+    bytes += BYTES_OF_A_BARE_CHART + block.querySelector("script").textContent.length;
+    if (bytes <= BYTES_AT_ONCE) {
+      draw(block);
+    }
+  }
 
   // Paper has no layout yet when printing starts, so each chart gets a size that the sheet scales.
   addEventListener("beforeprint", () => {
@@ -112,7 +121,8 @@ function setUpCharts() {
                    parseInt(chart.canvas.parentNode.style.height));
     }
   });
-  addEventListener("afterprint", () => Object.values(Chart.instances).forEach(chart => chart.resize()));
+  addEventListener("afterprint",
+                   () => Object.values(Chart.instances).forEach(chart => chart.resize()));
 }
 
 if (typeof Chart === "undefined") {

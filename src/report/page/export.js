@@ -58,7 +58,8 @@ function csvCell(value) {
 function rowsOf(spec) {
   const [place, figure] = spec.inRows ? ["y", "x"] : ["x", "y"];
   const unitOf = key => CSV_UNITS[spec[key].unit] ?? spec[key].unit;
-  const placeOf = value => spec[place].unit === "nines" ? Number(rounded(100 - 100 / 10 ** value, 5)) :
+  const placeOf = value =>
+    spec[place].unit === "nines" ? Number(rounded(100 - 100 / 10 ** value, 5)) :
     spec.labels.length > 0 ? linesOf(spec.labels[Math.round(value)]).join(" ") : value;
   return [
     ["line", `${place}_${unitOf(place)}`, `${figure}_${unitOf(figure)}`, "low", "high", "floor",

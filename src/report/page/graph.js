@@ -259,8 +259,8 @@ function setUpGraph(block) {
     .map(className => block.appendChild(element("div", {className})));
   const filter = element("input", {
     type: "checkbox", onchange: () => choose(block, "only", filter.checked ? ["missed"] : [])});
-  const buttons = views.map(view =>
-    element("button", {textContent: titleOf(view), onclick: () => choose(block, "view", [view.label])}));
+  const buttons = views.map(view => element("button", {
+    textContent: titleOf(view), onclick: () => choose(block, "view", [view.label])}));
   function show() {
     const index = chosenView(block, views);
     filter.checked = chosen(block, "only").length > 0;

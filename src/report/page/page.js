@@ -19,6 +19,16 @@ const tableWatcher = new ResizeObserver(entries => requestAnimationFrame(() => {
 }));
 document.querySelectorAll(".table .scroll").forEach(box => tableWatcher.observe(box));
 
+// Such a box may itself be half out of view.
+addEventListener("scroll", () => {
+  const edge = document.querySelector("nav").getBoundingClientRect().bottom;
+  const boxes = [...document.querySelectorAll(".table .scroll:not(.fits)")];
+  const hidden = boxes.map(box => box.getBoundingClientRect())
+    .map(({top, bottom}) => top < edge && bottom > edge ? edge - top : 0);
+  boxes.forEach((box, at) =>
+    box.querySelector("thead").style.setProperty("--hidden", hidden[at] + "px"));
+}, {passive: true});
+
 addEventListener("beforeprint", () => {
   const folded = [...document.querySelectorAll("main details:not([open])")];
   folded.forEach(details => { details.open = true; });
