@@ -93,7 +93,7 @@ static void add_lines(wb_chart *chart, const column *columns, size_t count, bool
                     (wb_chart_line){.name = wb_pool_text(chart->pool, "%s%s",
                                                          merged ? "highest " : "", figures[figure]),
                                     .look = figures[figure],
-                                    .dots = figure > 0});
+                                    .dots = true});
         for (const column *each = columns; each < columns + count; each++) {
             if (each->ns[figure] > 0) {
                 wb_add_point(chart, (wb_chart_point){.x = (each->from + each->to) / 2,

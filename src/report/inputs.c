@@ -80,6 +80,7 @@ static void let_oldest_go(reader *self, held *newest)
         oldest = each->set == newest->set && by_date(each, oldest) < 0 ? each : oldest;
     }
     free(oldest->text);
+    oldest->text = NULL;
     for (; oldest < newest; oldest++) {
         oldest[0] = oldest[1];
     }

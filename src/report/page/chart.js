@@ -10,7 +10,7 @@ const NAMED_STYLES = {
   regressed: {colour: "#d55e00", shape: ["triangle"]},
   improved: {colour: "#0072b2", shape: ["triangle", 180]},
   inconclusive: {colour: INK, shape: ["rectRot"]},
-  p50: {colour: INK, shape: ["line"], plain: true},
+  p50: {colour: INK, shape: ["rect"], size: 1},
   p99: {colour: "#e8590c", shape: ["circle"], size: 1.2},
   max: {colour: "#8a939c", shape: ["circle"], size: 1.2},
   drift: {colour: "#d55e00", shape: ["line"], plain: true},
