@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/random.h"
 #include "cli/commands.h"
+#include "cli/last_result.h"
 #include "cli/progress.h"
 #include "cli/scenario_file.h"
 #include "cli/verdicts.h"
@@ -188,6 +189,7 @@ wb_status wb_cli_ab_measure(const wb_ab_request *asked, wb_comparison **verdicts
     const wb_spec given = wb_selection_first(&asked->selection);
     how.max_pairs = given.rounds;
     how.length_given = given.count > 0 || given.duration_ns > 0;
+    how.built_libraries = asked->sides[WB_OLD].libraries;
     how.seed = wb_random_seed();
     wb_plan sides[WB_SIDES] = {0};
     wb_status status = open_sides(asked, sides, error);
@@ -208,10 +210,12 @@ wb_status wb_cli_ab_measure(const wb_ab_request *asked, wb_comparison **verdicts
     return status;
 }
 
-int wb_cli_ab_conclude(const wb_ab_request *asked, const wb_comparison *verdicts)
+int wb_cli_ab_conclude(const wb_ab_request *asked, wb_comparison *verdicts)
 {
+    const wb_document document = {.comparison = verdicts};
+    wb_last_result_keep_document(&document);
+    verdicts->warnings = *wb_cli_warnings();
     const int exit_code = wb_cli_print_verdicts(verdicts, asked->json);
-    const wb_document document = {.comparison = (wb_comparison *)verdicts};
     wb_error error;
     const wb_status status =
         asked->out != NULL ? wb_document_write(&document, asked->out, true, &error) : WB_OK;

@@ -25,7 +25,8 @@ extern const struct argp wb_ab_flags;
  * have been said. */
 wb_status wb_cli_ab_measure(const wb_ab_request *asked, wb_comparison **verdicts, wb_error *error);
 
-/* Prints the verdicts, writes them to --out, and gives the exit code. */
-int wb_cli_ab_conclude(const wb_ab_request *asked, const wb_comparison *verdicts);
+/* Keeps the verdicts as the last result, prints them, writes them to --out, and gives the exit
+ * code. */
+int wb_cli_ab_conclude(const wb_ab_request *asked, wb_comparison *verdicts);
 
 #endif

@@ -1,6 +1,7 @@
 /* `wirebench bisect`: finds the commit of the user's repository that made a figure worse. */
 #include "cli/bisect_search.h"
 #include "cli/commands.h"
+#include "cli/last_result.h"
 #include "codec/bisection.h"
 
 #include <string.h>
@@ -126,6 +127,11 @@ static void print_outcome(const wb_repository *repository, const wb_bisection *f
     }
 }
 
+static void print_json(FILE *out, const void *found)
+{
+    wb_bisection_print(out, found);
+}
+
 int wb_command_bisect(int argc, char **argv)
 {
     request asked = {.bad = "HEAD"};
@@ -138,6 +144,8 @@ int wb_command_bisect(int argc, char **argv)
     }
     found.warnings = *wb_cli_warnings();
     found.labels = *wb_cli_labels();
+    wb_last_result_keep(print_json, &found);
+    found.warnings = *wb_cli_warnings();
     if (asked.ab.json) {
         wb_bisection_print(stdout, &found);
     } else {

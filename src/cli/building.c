@@ -1,11 +1,13 @@
 #include "cli/building.h"
 
 #include "base/file.h"
+#include "base/hash.h"
 #include "model/job.h"
 #include "repository/checkout.h"
 #include "repository/process.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -62,11 +64,28 @@ const struct argp wb_recipe_flags = {
             {0}},
     .parser = parse_flag};
 
+static bool names_folder(const char *command, const char *folder)
+{
+    for (const char *at = command; (at = strstr(at, folder)) != NULL; at++) {
+        if (strchr("/ \t\n\"':;&|)", at[strlen(folder)]) != NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
 wb_status wb_recipe_start(wb_recipe *recipe, wb_error *error)
 {
     recipe->repository =
         (wb_repository){.pool = wb_cli_pool(), .interrupted = wb_cli_catch_interrupts()};
-    return wb_repository_find(&recipe->repository, error);
+    WB_TRY(wb_repository_find(&recipe->repository, error));
+    if (recipe->command != NULL && names_folder(recipe->command, recipe->repository.top)) {
+        wb_cli_warn("unclean_build",
+                    "--build names %s, so both sides may be built from the same files; use "
+                    "relative paths, or put $PWD in single quotes",
+                    recipe->repository.top);
+    }
+    return WB_OK;
 }
 
 static const char *in_build(const wb_build *build, const char *name)
@@ -94,14 +113,47 @@ static wb_status make_folder(wb_build *build, wb_error *error)
     return wb_fail_errno(error, WB_BAD_INPUT, "cannot make a folder in %s", parent);
 }
 
-static bool is_cached(const wb_build *build, const char *command)
+static bool shapes_build(const char *name, const char *command)
+{
+    static const char *const usual[] = {
+        "CC",      "CXX",       "CFLAGS",           "CXXFLAGS",       "CPPFLAGS",
+        "LDFLAGS", "RUSTFLAGS", "CMAKE_BUILD_TYPE", "PKG_CONFIG_PATH"};
+    for (size_t at = 0; at < WB_COUNT(usual); at++) {
+        if (strcmp(name, usual[at]) == 0) {
+            return true;
+        }
+    }
+    return strstr(command, wb_pool_text(wb_cli_pool(), "$%s", name)) != NULL ||
+           strstr(command, wb_pool_text(wb_cli_pool(), "${%s", name)) != NULL;
+}
+
+static uint64_t hash_text(const char *text)
+{
+    return wb_hash_bytes(WB_HASH_START, text, strlen(text));
+}
+
+/* What a kept build must share with the one that is wanted. The folder counts, since an rpath names
+ * it. Variables are hashed, because they may be secret, and summed, because their order varies. */
+static const char *cache_key(const wb_recipe *recipe, const wb_build *build)
+{
+    const char *command = recipe->command != NULL ? recipe->command : "";
+    uint64_t variables = 0;
+    for (char **entry = environ; *entry != NULL; entry++) {
+        const char *name = wb_pool_text(wb_cli_pool(), "%.*s", (int)strcspn(*entry, "="), *entry);
+        variables += shapes_build(name, command) ? hash_text(*entry) : 0;
+    }
+    return wb_pool_text(wb_cli_pool(), "%016" PRIx64 " %016" PRIx64 " %s\n", variables,
+                        hash_text(command), build->folder);
+}
+
+static bool is_cached(const wb_build *build, const char *key)
 {
     char *built_by = NULL;
     size_t length;
     wb_error absent;
-    const bool same = wb_file_read(in_build(build, "command"), strlen(command) + 1, &built_by,
-                                   &length, &absent) == WB_OK &&
-                      strcmp(built_by, command) == 0;
+    const bool same = wb_file_read(in_build(build, "key"), strlen(key) + 1, &built_by, &length,
+                                   &absent) == WB_OK &&
+                      strcmp(built_by, key) == 0;
     free(built_by);
     return same;
 }
@@ -127,7 +179,7 @@ static wb_status run_command(const wb_recipe *recipe, wb_build *build, wb_error 
 static wb_status build_afresh(const wb_recipe *recipe, wb_build *build, wb_error *error)
 {
     const char *source = in_build(build, "source");
-    unlink(in_build(build, "command"));
+    unlink(in_build(build, "key"));
     wb_remove_tree(source);
     const wb_status status =
         build->commit != NULL
@@ -138,6 +190,13 @@ static wb_status build_afresh(const wb_recipe *recipe, wb_build *build, wb_error
     }
     if (status != WB_OK || recipe->command == NULL) {
         return status;
+    }
+    if (build->commit == NULL && !wb_registry_is_script(recipe->product) &&
+        access(wb_pool_text(wb_cli_pool(), "%s/%s", source, recipe->product), F_OK) == 0) {
+        wb_cli_warn("unclean_build",
+                    "git does not ignore %s, so the working tree is not built from scratch; add "
+                    "what the build makes to .gitignore",
+                    recipe->product);
     }
     wb_cli_say("building %s", build->side.name);
     return run_command(recipe, build, error);
@@ -179,6 +238,15 @@ static char *const *search_paths(const wb_recipe *recipe, const char *source)
     return count > 1 ? (char *const *)words : NULL;
 }
 
+static wb_status list_libraries(const wb_recipe *recipe, wb_build *build, wb_error *error)
+{
+    const wb_repository copy = {wb_cli_pool(), recipe->repository.interrupted,
+                                .git_dir = in_build(build, "source/.git"),
+                                .top = in_build(build, "source")};
+    return wb_git(&copy, WB_WORDS("ls-files", "-z", "--others", "--", "*.so", "*.so.*"), '\0',
+                  &build->side.libraries, error);
+}
+
 static wb_status find_product(const wb_recipe *recipe, wb_build *build, wb_error *error)
 {
     const char *source = in_build(build, "source");
@@ -194,22 +262,22 @@ static wb_status find_product(const wb_recipe *recipe, wb_build *build, wb_error
         char **words = wb_pool_alloc(wb_cli_pool(), 2, sizeof *words);
         words[0] = (char *)product;
         build->side.words = words;
-    } else {
-        build->side.words = search_paths(recipe, source);
-        build->side.plugin = product;
+        return WB_OK;
     }
-    return WB_OK;
+    build->side.words = search_paths(recipe, source);
+    build->side.plugin = product;
+    return build->commit != NULL ? list_libraries(recipe, build, error) : WB_OK;
 }
 
 wb_status wb_build_make(const wb_recipe *recipe, wb_build *build, wb_error *error)
 {
-    const char *command = recipe->command != NULL ? recipe->command : "";
     WB_TRY(make_folder(build, error));
-    if (!is_cached(build, command)) {
+    const char *key = cache_key(recipe, build);
+    if (!is_cached(build, key)) {
         WB_TRY(build_afresh(recipe, build, error));
     }
     if (build->cache != NULL) {
-        WB_TRY(wb_file_write(in_build(build, "command"), command, strlen(command), true, error));
+        WB_TRY(wb_file_write(in_build(build, "key"), key, strlen(key), true, error));
     }
     WB_TRY(find_product(recipe, build, error));
     build->kept = build->cache != NULL;

@@ -20,11 +20,20 @@ typedef struct arguments {
     const char *out;
     double log_unit_ns;
     bool threshold_given;
+    bool any_host_name;
     char **paths;
     size_t path_count;
 } arguments;
 
-enum { FLAG_FORMAT = 256, FLAG_OUT, FLAG_TITLE, FLAG_COMPARE, FLAG_THRESHOLD, FLAG_LOG_UNIT };
+enum {
+    FLAG_FORMAT = 256,
+    FLAG_OUT,
+    FLAG_TITLE,
+    FLAG_COMPARE,
+    FLAG_THRESHOLD,
+    FLAG_LOG_UNIT,
+    FLAG_ANY_HOST_NAME
+};
 
 static const struct argp_option flags[] = {
     {"format", FLAG_FORMAT, "FORMAT", 0,
@@ -42,6 +51,8 @@ static const struct argp_option flags[] = {
      0},
     {"threshold", FLAG_THRESHOLD, "PERCENT", 0,
      "How much worse a point may be (default 10), and the least step in a history (default 5)", 0},
+    {"any-host-name", FLAG_ANY_HOST_NAME, NULL, 0,
+     "In a history, join hosts that differ only in name, as CI runners do", 0},
     {"log-unit", FLAG_LOG_UNIT, "UNIT", 0,
      "The unit of the values in interval logs: ns (the default), us, ms or s", 0},
     {0}};
@@ -133,6 +144,11 @@ static void finish_flags(const struct argp_state *state, arguments *given)
     if (!is_page(given) && given->threshold_given) {
         wb_cli_warn("ignored", "--threshold applies only to the formats html and md");
     }
+    if (given->any_host_name &&
+        (!is_page(given) || given->path_count < WB_LEAST_RUNS_OF_A_HISTORY)) {
+        wb_cli_warn("ignored", "--any-host-name applies only to html and md of %d results or more",
+                    WB_LEAST_RUNS_OF_A_HISTORY);
+    }
     request->compare |= given->threshold_given;
 }
 
@@ -154,6 +170,9 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
         return 0;
     case FLAG_THRESHOLD:
         parse_threshold(state, text, given);
+        return 0;
+    case FLAG_ANY_HOST_NAME:
+        given->any_host_name = true;
         return 0;
     case FLAG_LOG_UNIT:
         parse_log_unit(state, text, given);
@@ -270,7 +289,7 @@ int wb_command_report(int argc, char **argv)
     wb_pool *pool = wb_pool_new();
     wb_error error;
     const wb_input_rule rule = {given.log_unit_ns, is_page(&given),
-                                given.request.trend_threshold_percent};
+                                given.request.trend_threshold_percent, given.any_host_name};
     wb_inputs inputs;
     wb_status status = wb_inputs_read(pool, given.paths, given.path_count, rule, &inputs, &error);
     if (status == WB_OK) {

@@ -10,11 +10,12 @@
 #include <string.h>
 #include <strings.h>
 
-enum { JSON = 0x100, THRESHOLD };
+enum { JSON = 0x100, THRESHOLD, ANY_HOST_NAME };
 
 typedef struct request {
     wb_texts paths;
     double threshold_percent;
+    bool any_host_name;
     bool json;
 } request;
 
@@ -25,6 +26,9 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
     switch (key) {
     case JSON:
         asked->json = true;
+        return 0;
+    case ANY_HOST_NAME:
+        asked->any_host_name = true;
         return 0;
     case THRESHOLD:
         wb_cli_check_flag(state, "--threshold",
@@ -45,10 +49,13 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
 }
 
 static const struct argp parser = {
-    .options = (const struct argp_option[]){{"threshold", THRESHOLD, "PERCENT", 0,
-                                             "the smallest change to report (default 5)", 0},
-                                            {"json", JSON, NULL, 0, "print the changes as JSON", 0},
-                                            {0}},
+    .options =
+        (const struct argp_option[]){
+            {"threshold", THRESHOLD, "PERCENT", 0, "the smallest change to report (default 5)", 0},
+            {"any-host-name", ANY_HOST_NAME, NULL, 0,
+             "join hosts that differ only in name, as CI runners do", 0},
+            {"json", JSON, NULL, 0, "print the changes as JSON", 0},
+            {0}},
     .parser = parse_flag,
     .args_doc = "FILE...",
     .doc = "Finds the steps and slow drifts in a history of stored results, and tells the code's "
@@ -105,7 +112,7 @@ static wb_status add_path(wb_history_builder *builder, const char *path, wb_erro
 
 static wb_status analyse(const request *asked, wb_history *history, wb_error *error)
 {
-    wb_history_builder *builder = wb_history_start(wb_cli_pool());
+    wb_history_builder *builder = wb_history_start(wb_cli_pool(), asked->any_host_name);
     for (size_t at = 0; at < asked->paths.count; at++) {
         WB_TRY(add_path(builder, asked->paths.items[at], error));
     }

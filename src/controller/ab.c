@@ -2,6 +2,7 @@
 
 #include "base/random.h"
 #include "controller/applicability.h"
+#include "controller/libraries.h"
 #include "judge/differences.h"
 
 #include <math.h>
@@ -143,7 +144,10 @@ static wb_status measure_round(ab_run *ab, match *first, size_t side, wb_error *
         const wb_point summary = wb_measurement_summarise(rounds[at], rounds[at]->pool);
         record_round(&first[at], side, rounds[at], &summary);
     }
-    return status;
+    return status == WB_OK
+               ? wb_libraries_check_apart(&ab->how->built_libraries, &first->latest_point[WB_OLD],
+                                          &first->latest_point[WB_NEW], error)
+               : status;
 }
 
 /* How many times as long the latest pair's rounds must be to support p99, once most pairs are too

@@ -14,6 +14,7 @@ typedef struct wb_ab_rule {
     bool length_given;  /* the user chose the length of a round, so it is never shortened */
     uint64_t seed;      /* of the order */
     wb_progress *progress;
+    wb_texts built_libraries; /* each side must have its own; see wb_libraries_check_apart() */
 } wb_ab_rule;
 
 /* Matches the two plans' points by id, and gives each pairs of rounds until it has a verdict or the

@@ -60,3 +60,39 @@ void wb_libraries_record(wb_session *session, const wb_exchange *round, wb_measu
         }
     }
 }
+
+static bool has_loaded(const wb_point *point, const char *path)
+{
+    for (size_t at = 0; at < point->library_count; at++) {
+        if (strcmp(point->libraries[at].path, path) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_version_of(const char *path, const char *built)
+{
+    const char *name = basename(built);
+    const char *suffix = strstr(name, ".so");
+    return suffix != NULL &&
+           strncmp(basename(path), name, (size_t)(suffix - name) + strlen(".so")) == 0;
+}
+
+wb_status wb_libraries_check_apart(const wb_texts *built, const wb_point *one,
+                                   const wb_point *other, wb_error *error)
+{
+    for (size_t each = 0; each < built->count; each++) {
+        for (size_t at = 0; at < one->library_count; at++) {
+            const char *path = one->libraries[at].path;
+            if (is_version_of(path, built->items[each]) && has_loaded(other, path)) {
+                return wb_fail(error, WB_BAD_INPUT,
+                               "both sides loaded %s, and not the %s that the build makes; link "
+                               "the plugin with an rpath to that folder, or put the folder first "
+                               "in LD_LIBRARY_PATH",
+                               path, built->items[each]);
+            }
+        }
+    }
+    return WB_OK;
+}

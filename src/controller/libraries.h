@@ -12,4 +12,9 @@
 void wb_libraries_record(wb_session *session, const wb_exchange *round,
                          wb_measurement *measurement);
 
+/* WB_BAD_INPUT if both points loaded one and the same file in place of a library in `built`. The
+ * paths there are for the message; only their names count, without the version after ".so". */
+wb_status wb_libraries_check_apart(const wb_texts *built, const wb_point *one,
+                                   const wb_point *other, wb_error *error);
+
 #endif

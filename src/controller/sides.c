@@ -46,8 +46,10 @@ wb_side wb_side_of_words(wb_pool *pool, const char *name, char *const *words)
     }
     char **before = wb_pool_alloc(pool, count, sizeof *before);
     memcpy(before, words, (count - 1) * sizeof *words);
-    return (wb_side){name, before,
-                     wb_pool_text(pool, "%s%s", strchr(last, '/') != NULL ? "" : "./", last)};
+    return (wb_side){.name = name,
+                     .words = before,
+                     .plugin =
+                         wb_pool_text(pool, "%s%s", strchr(last, '/') != NULL ? "" : "./", last)};
 }
 
 static wb_status words_for_plugin(wb_pool *pool, const wb_side *side, char *const **started,

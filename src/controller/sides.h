@@ -10,6 +10,7 @@ typedef struct wb_side {
     const char *name;   /* what messages call it */
     char *const *words; /* start a wirebench; with a plugin they go before it, and may be NULL */
     const char *plugin; /* a path with a slash, or NULL */
+    wb_texts libraries; /* the shared libraries that its build made, if that is known */
 } wb_side;
 
 /* What the words of --old or --new stand for: a plugin if the last names a .so or .py file. A

@@ -1,5 +1,6 @@
 #include "judge/trend_history.h"
 
+#include "base/hash.h"
 #include "base/map.h"
 
 #include <stdlib.h>
@@ -26,6 +27,7 @@ typedef struct omission {
 
 struct wb_history_builder {
     wb_pool *pool;
+    bool any_host_name;
     dated_run *runs;
     size_t run_count;
     size_t given;
@@ -35,10 +37,11 @@ struct wb_history_builder {
     omission gaps; /* here points are counted */
 };
 
-wb_history_builder *wb_history_start(wb_pool *pool)
+wb_history_builder *wb_history_start(wb_pool *pool, bool any_host_name)
 {
     wb_history_builder *builder = wb_pool_alloc(pool, 1, sizeof *builder);
     builder->pool = pool;
+    builder->any_host_name = any_host_name;
     return builder;
 }
 
@@ -71,14 +74,6 @@ static bool parse_date(const char *text, double *seconds)
     return rest != NULL && *rest == '\0' && fraction < 1;
 }
 
-static uint64_t mix(uint64_t hash, const void *bytes, size_t length)
-{
-    for (size_t at = 0; at < length; at++) {
-        hash = (hash ^ ((const unsigned char *)bytes)[at]) * UINT64_C(0x100000001b3);
-    }
-    return hash;
-}
-
 static void add_condition(wb_pool *pool, wb_fields *conditions, const char *key, const char *text)
 {
     if (text[0] != '\0') {
@@ -87,23 +82,25 @@ static void add_condition(wb_pool *pool, wb_fields *conditions, const char *key,
     }
 }
 
-static const char *name_machine(wb_pool *pool, const wb_fields *host)
+static const char *name_machine(wb_pool *pool, const wb_fields *host, bool any_name)
 {
     return host->count == 0
                ? ""
-               : wb_pool_text(pool, "%s (%s, %s CPUs)", wb_fields_text(host, "name"),
+               : wb_pool_text(pool, "%s (%s, %s CPUs)",
+                              any_name ? "any" : wb_fields_text(host, "name"),
                               wb_fields_text(host, "cpu"), wb_fields_text(host, "cpus"));
 }
 
 /* What `compare` refuses to mix in two documents. */
-static wb_fields conditions_of_run(wb_pool *pool, const wb_document *document)
+static wb_fields conditions_of_run(wb_pool *pool, const wb_document *document, bool any_name)
 {
     wb_fields conditions = {0};
-    add_condition(pool, &conditions, "host", name_machine(pool, &document->host));
-    add_condition(pool, &conditions, "peer host", name_machine(pool, &document->peer_host));
+    add_condition(pool, &conditions, "host", name_machine(pool, &document->host, any_name));
+    add_condition(pool, &conditions, "peer host",
+                  name_machine(pool, &document->peer_host, any_name));
     wb_texts hosts = {0};
     for (size_t at = 0; at < document->host_count; at++) {
-        wb_texts_add(pool, &hosts, name_machine(pool, &document->hosts[at].host));
+        wb_texts_add(pool, &hosts, name_machine(pool, &document->hosts[at].host, any_name));
     }
     add_condition(pool, &conditions, "hosts", wb_texts_join(pool, &hosts, ", "));
     const wb_field *optimised = wb_fields_find(&document->build, "optimised");
@@ -175,7 +172,7 @@ static wb_history_series *series_of(wb_history_builder *self, wb_pool *scratch,
 static void add_points(wb_history_builder *self, const wb_document *document, dated_run *run)
 {
     wb_pool *scratch = wb_pool_new();
-    const wb_fields of_run = conditions_of_run(scratch, document);
+    const wb_fields of_run = conditions_of_run(scratch, document, self->any_host_name);
     for (size_t at = 0; at < document->point_count; at++) {
         const wb_point *point = &document->points[at];
         const wb_cost cost = wb_point_cost(point);
@@ -185,9 +182,9 @@ static void add_points(wb_history_builder *self, const wb_document *document, da
                 cost.floor_ns > 1e-6 && cost.floor_ns < 1e18 && !point->floor_shortfall;
             *WB_APPEND(self->pool, series->samples, series->count) =
                 (wb_trend_sample){cost.ns, has_floor ? cost.floor_ns : 0, self->run_count - 1};
-            run->fingerprint = mix(run->fingerprint, &cost.ns, sizeof cost.ns);
+            run->fingerprint = wb_hash_bytes(run->fingerprint, &cost.ns, sizeof cost.ns);
             run->fingerprint =
-                mix(run->fingerprint, &(uintptr_t){(uintptr_t)series}, sizeof(uintptr_t));
+                wb_hash_bytes(run->fingerprint, &(uintptr_t){(uintptr_t)series}, sizeof(uintptr_t));
         } else if (point->status != WB_POINT_SKIPPED) {
             omit(self->pool, &self->gaps,
                  wb_pool_text(scratch, "%s in %s", point->id, run->run.file));
@@ -215,10 +212,10 @@ void wb_history_add(wb_history_builder *builder, const char *file, const wb_docu
         .commit = wb_pool_text(
             pool, "%s", commit[0] != '\0' ? commit : wb_fields_text(&document->build, "commit")),
         .labels = copy_texts(pool, &document->labels)};
-    run->fingerprint = mix(1, run->run.commit, strlen(run->run.commit));
+    run->fingerprint = wb_hash_bytes(WB_HASH_START, run->run.commit, strlen(run->run.commit));
     for (size_t at = 0; at < document->labels.count; at++) {
         const char *text = document->labels.items[at].text;
-        run->fingerprint = mix(run->fingerprint, text, strlen(text) + 1);
+        run->fingerprint = wb_hash_bytes(run->fingerprint, text, strlen(text) + 1);
     }
     add_points(builder, document, run);
 }
@@ -321,10 +318,11 @@ static void name_variants(wb_pool *pool, const wb_map *siblings)
     wb_pool_free(scratch);
 }
 
-static void warn_of_series(wb_pool *pool, wb_history *history)
+static void warn_of_series(wb_pool *pool, wb_history *history, bool any_host_name)
 {
     omission short_ones = {0};
     omission split = {0};
+    bool by_host = false;
     for (const wb_history_series *series = history->series;
          series < history->series + history->series_count; series++) {
         if (series->count < (size_t)2 * WB_TREND_LEAST_RUNS) {
@@ -332,9 +330,15 @@ static void warn_of_series(wb_pool *pool, wb_history *history)
         }
         if (series->variant[0] != '\0') {
             omit(pool, &split, wb_pool_text(pool, "%s with %s", series->id, series->variant));
+            by_host |= strstr(series->variant, "host=") != NULL ||
+                       strstr(series->variant, "hosts=") != NULL;
         }
     }
     warn_of(history, split, "results whose settings or hosts differ form separate series");
+    if (by_host && !any_host_name) {
+        wb_warn(&history->warnings, "left_out",
+                "--any-host-name joins hosts that differ only in name, as CI runners do");
+    }
     warn_of(history, short_ones,
             wb_pool_text(pool, "a series of fewer than %d results cannot show a change",
                          2 * WB_TREND_LEAST_RUNS));
@@ -359,6 +363,6 @@ wb_history wb_history_finish(wb_history_builder *builder, double threshold_perce
                 wb_trend_find(pool, series->samples, series->count, threshold_percent);
         }
     }
-    warn_of_series(pool, &history);
+    warn_of_series(pool, &history, builder->any_host_name);
     return history;
 }

@@ -34,8 +34,9 @@ typedef struct wb_history {
 
 typedef struct wb_history_builder wb_history_builder;
 
-/* The builder and the history live in `pool`. */
-wb_history_builder *wb_history_start(wb_pool *pool);
+/* The builder and the history live in `pool`. With `any_host_name`, hosts that differ only in name
+ * count as one. */
+wb_history_builder *wb_history_start(wb_pool *pool, bool any_host_name);
 
 /* Copies the little that it needs, so the document may be freed at once. */
 void wb_history_add(wb_history_builder *builder, const char *file, const wb_document *document);

@@ -172,7 +172,7 @@ wb_status wb_inputs_read(wb_pool *pool, char *const *paths, size_t count, wb_inp
 {
     const bool with_history = rule.with_history && count >= WB_LEAST_RUNS_OF_A_HISTORY;
     reader self = {.pool = pool,
-                   .history = with_history ? wb_history_start(pool) : NULL,
+                   .history = with_history ? wb_history_start(pool, rule.any_host_name) : NULL,
                    .many = count > MOST_FILES_KEPT_WHOLE};
     wb_status status = read_all(&self, paths, count, error);
     *inputs = (wb_inputs){.sources = wb_pool_alloc(pool, self.count, sizeof(wb_source)),

@@ -15,6 +15,7 @@ typedef struct wb_input_rule {
     double log_unit_ns; /* what a value of 1 in a log stands for */
     bool with_history;
     double trend_threshold_percent;
+    bool any_host_name; /* see wb_history_start() */
 } wb_input_rule;
 
 typedef struct wb_inputs {

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from repositories import MAKE, QUICK, SLOW, compile_planted, new_repository
+from test_schema import validate
 
 
 @pytest.fixture(scope="module")
@@ -35,12 +36,20 @@ def commit_all(repository, kinds):
     return commits
 
 
+def state(repository):
+    return repository.folder.parent / "state"
+
+
 def bisect(repository, *words, expect):
-    return repository.wirebench("bisect", "--good", "v1", *MAKE, *QUICK, *words, expect=expect)
+    return repository.wirebench("bisect", "--good", "v1", *MAKE, *QUICK, *words, expect=expect,
+                                XDG_STATE_HOME=str(state(repository)))
 
 
 def bisect_json(repository, *words, expect):
-    return json.loads(bisect(repository, "--json", *words, expect=expect).stdout)
+    found = json.loads(bisect(repository, "--json", *words, expect=expect).stdout)
+    validate(found, "bisect")
+    assert json.loads((state(repository) / "wirebench/bisect.json").read_text()) == found
+    return found
 
 
 def test_it_skips_what_does_not_build_and_confirms_against_the_parent(repository):

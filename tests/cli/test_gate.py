@@ -109,6 +109,46 @@ def test_each_side_loads_its_own_library_and_not_the_one_that_the_user_built(rep
     gate(repository, build=("--build", make, *MAKE[2:]), expect=1, LD_LIBRARY_PATH=search)
 
 
+def test_an_installed_copy_of_the_library_cannot_pass_for_both_builds(repository, tmp_path):
+    installed = tmp_path / "installed"
+    run("make", f"LIBS={installed}", cwd=repository.folder)
+    (installed / "libmine.so").rename(installed / "libmine.so.1.2")
+    (installed / "libmine.so").symlink_to("libmine.so.1.2")
+    repository.plant(SLOW)
+    build = ("--build", "make LIBS=build/lib", *MAKE[2:])
+    said = gate(repository, build=build, expect=2, LD_LIBRARY_PATH=str(installed)).stderr
+    assert f"both sides loaded {installed}/libmine.so.1.2, and not the build/lib/libmine.so" in said
+    gate(repository, build=build, expect=1, LD_LIBRARY_PATH=f"build/lib:{installed}")
+
+
+def test_a_build_that_may_use_the_users_own_files_gets_a_warning(repository):
+    def warnings(command):
+        done = gate(repository, "--rounds", 1, "--json", build=("--build", command, *MAKE[2:]),
+                    expect=4)
+        return [warning["text"] for warning in json.loads(done.stdout).get("warnings", [])
+                if warning["kind"] == "unclean_build"]
+
+    assert not warnings(f'make "OTHER={repository.folder}-tools"')
+    [named] = warnings(f'make "SOURCES={repository.folder}"')
+    assert "--build names" in named
+    repository.write(".gitignore", "")
+    run("make", cwd=repository.folder)
+    [copied] = warnings("make")
+    assert "git does not ignore build/mine.so" in copied
+
+
+def test_report_opens_the_last_verdicts(repository, tmp_path):
+    env = {"XDG_STATE_HOME": str(tmp_path)}
+    run("make", cwd=repository.folder)
+    repository.wirebench("ab", "--old", "build/mine.so", "--new", "build/mine.so", "--bench",
+                         "send", "--size", 64, "--rounds", 1, expect=4, **env)
+    report = ("report", "--format", "md", "--out", "-")
+    assert "planted_send/64B" in repository.wirebench(*report, expect=0, **env).stdout
+    printed = json.loads(gate(repository, "--rounds", 1, "--json", expect=4, **env).stdout)
+    assert json.loads((tmp_path / "wirebench/gate.json").read_text()) == printed
+    assert "planted_send/32B" in repository.wirebench(*report, expect=0, **env).stdout
+
+
 def test_a_python_plugin_needs_no_build(repository):
     shutil.copy(SOURCE / "examples/python/datagrams.py", repository.folder / "mine.py")
     repository.commit("second")
@@ -125,6 +165,18 @@ def test_the_cache_serves_the_same_commit_and_command_only(repository, tmp_path)
     assert [builds_base(command) for command in ("make", "make", "make -s")] == [True, False, True]
     repository.commit("second")
     assert builds_base("make -s")
+
+
+def test_the_cache_serves_the_same_variables_and_folder_only(repository, tmp_path):
+    def builds_base(cache="cache", **env):
+        return "building HEAD" in gate(repository, "--cache", tmp_path / cache, "--rounds", 1,
+                                       build=("--build", "make $MODE", *MAKE[2:]), expect=4,
+                                       **env).stderr
+
+    assert builds_base() and not builds_base(JOB="2")
+    assert builds_base(CFLAGS="-O0") and builds_base(CFLAGS="-O0", MODE="-s")
+    (tmp_path / "cache").rename(tmp_path / "moved")
+    assert builds_base("moved", CFLAGS="-O0", MODE="-s")
 
 
 @pytest.mark.parametrize("command", ["gate --base HEAD^", "bisect --good HEAD^"])

@@ -94,6 +94,22 @@ def test_results_that_did_different_work_are_never_joined(tmp_path, change, vari
     assert (early["count"], late["count"]) == (12, 8) and variant in late["variant"]
 
 
+def test_runners_with_a_new_name_each_day_can_be_joined_but_not_other_cpus(tmp_path):
+    results = stepped()
+    for day, result in enumerate(results):
+        result["host"] = {**result["host"], "name": f"runner-{day}"}
+    results[3]["host"]["cpu"] = "another"
+    files = store(tmp_path, results)
+    apart = wirebench_json("trend", tmp_path)
+    assert not apart["changes"] and "--any-host-name" in warnings(apart)
+    joined = wirebench_json("trend", tmp_path, "--any-host-name")
+    assert [change["index"] for change in joined["changes"]] == [12]
+    assert sorted(series["count"] for series in joined["series"]) == [1, 1, 19, 19]
+    report = ("report", *files, "--format", "md", "--out", "-")
+    assert "+25" in wirebench(*report, "--any-host-name").stdout
+    assert "+25" not in wirebench(*report).stdout
+
+
 def test_gaps_copies_and_other_files_do_not_move_the_step(tmp_path):
     results = stepped()
     results[3]["results"][0] = bare_point("udp", "rtt", 128, "invalid", reason="12 were lost")

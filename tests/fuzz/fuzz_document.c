@@ -31,7 +31,7 @@ static void follow(wb_pool *pool, const char *text, size_t length, FILE *out)
     wb_document document;
     wb_error error;
     if (wb_document_skim(pool, terminated, length, &document, &error) == WB_OK) {
-        wb_history_builder *builder = wb_history_start(pool);
+        wb_history_builder *builder = wb_history_start(pool, false);
         wb_history_add(builder, "file", &document);
         const wb_history history = wb_history_finish(builder, WB_TREND_THRESHOLD_PERCENT);
         wb_trend_write_json(&history, WB_TREND_THRESHOLD_PERCENT, out);
