@@ -31,14 +31,14 @@ def test_an_uncommitted_slowdown_fails_and_is_added_to_the_summary(repository, t
     summary = tmp_path / "summary.md"
     gate(repository, "--summary", summary, expect=0)
     passed = summary.read_text()
-    assert "planted_send/32B" in passed and "regressed" not in passed
+    assert "planted_send/32B" in passed and "No point regressed" in passed
     assert "Old is commit" not in passed, "that would be the commit of wirebench"
     repository.plant(SLOW)
     verdicts = json.loads(
         gate(repository, "--summary", summary, "--json", expect=1, below="lib").stdout)
     assert list(points(verdicts)) == ["planted_send/32B"]
     assert verdicts["labels"]["base"] == repository.git("rev-parse", "HEAD")
-    assert summary.read_text().startswith(passed) and "regressed" in summary.read_text()
+    assert summary.read_text().startswith(passed) and "**regressed**" in summary.read_text()
 
 
 def files_seen(repository, tmp_path, look, **options):
@@ -250,4 +250,4 @@ def test_the_workflow_templates_judge_a_proposed_change(repository, tmp_path, te
         env=repository.environment(PATH=f"{WIREBENCH.parent}:{os.environ['PATH']}",
                                    GITHUB_STEP_SUMMARY=str(summary),
                                    CI_MERGE_REQUEST_DIFF_BASE_SHA=base))
-    assert "regressed" in summary.read_text()
+    assert "**regressed**" in summary.read_text()
