@@ -3,6 +3,7 @@ is missed."""
 
 import argparse
 import itertools
+import os
 import re
 import statistics
 import sys
@@ -175,6 +176,7 @@ def main() -> int:
     rows = {}
     all_met = True
     with tempfile.TemporaryDirectory() as scratch:
+        os.environ["XDG_STATE_HOME"] = scratch  # spares the user's last result
         source = Trials(build, flags.keep or Path(scratch), flags.repeats)
         source.folder.mkdir(parents=True, exist_ok=True)
         caption, when = describe_setup(source.wirebench)

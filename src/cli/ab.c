@@ -67,7 +67,7 @@ static const struct argp_option flags[] = {
      0},
     {"scenario", SCENARIO, "FILE", 0, "measure the topics of this scenario", 0},
     {"json", JSON, NULL, 0, "print the verdicts as JSON", 0},
-    {"out", OUT, "FILE", 0, "also write that JSON to FILE", 0},
+    {"out", OUT, "FILE", 0, "write the verdicts to FILE, as JSON", 0},
     {0}};
 
 const struct argp wb_ab_flags = {
@@ -186,6 +186,7 @@ wb_status wb_cli_ab_measure(const wb_ab_request *asked, wb_comparison **verdicts
 {
     wb_ab_rule how = asked->how;
     how.progress = wb_cli_progress;
+    how.is_follow_up = asked->unsettled.schema != 0 || asked->only != NULL;
     const wb_spec given = wb_selection_first(&asked->selection);
     how.max_pairs = given.rounds;
     how.length_given = given.count > 0 || given.duration_ns > 0;
@@ -263,6 +264,7 @@ static const struct argp parser = {
             {"new", NEW, "FILE", 0, "the plugin, or the wirebench, to judge", 0},
             {0}},
     .parser = parse_side,
+    .args_doc = "[TRANSPORT..]",
     .doc = "Judges one build against another, in short alternating rounds, so that the host's "
            "noise cancels.\v"
            "A FILE is a .so or .py plugin, or a wirebench. Either may end a command, which is "

@@ -10,7 +10,7 @@ enum { SAVE = 0x700, CHECK, FOLDER, FORCE };
 
 static const struct argp_option flags[] = {
     {"save-baseline", SAVE, "NAME", 0, "keep the result as baselines/NAME.json", 0},
-    {"force", FORCE, NULL, 0, "let that replace a baseline", 0},
+    {"force", FORCE, NULL, 0, "let --save-baseline replace a baseline", 0},
     {"baseline", CHECK, "NAME", 0, "measure that baseline's points as it did, and judge them", 0},
     {"baseline-dir", FOLDER, "DIR", 0, "the folder of the baselines (default: baselines)", 0},
     {0}};
@@ -28,6 +28,8 @@ static void check_together(const struct argp_state *state, wb_baselining *self)
         argp_error(state, "--threshold and --absolute need --baseline");
     } else if (wb_gate_is_given(&self->rule.gate) && self->check_name == NULL) {
         argp_error(state, "--gate needs --baseline");
+    } else if (self->rule.risk_percent > 0 && self->check_name == NULL) {
+        argp_error(state, "--risk needs --baseline");
     } else if (name == NULL && strcmp(self->folder, WB_BASELINE_FOLDER) != 0) {
         wb_cli_warn("ignored", "--baseline-dir is ignored: it needs --baseline or --save-baseline");
     } else if (name != NULL) {

@@ -42,10 +42,10 @@ static error_t parse_risk(int key, char *text, struct argp_state *state)
 
 const struct argp wb_risk_flag = {
     .options =
-        (const struct argp_option[]){{"risk", RISK, "PERCENT", 0,
-                                      "the chance of a false alarm, over all points (default 5)",
-                                      0},
-                                     {0}},
+        (const struct argp_option[]){
+            {"risk", RISK, "PERCENT", 0,
+             "the chance of a false alarm, over all points and gated metrics (default 5)", 0},
+            {0}},
     .parser = parse_risk};
 
 static error_t parse_gate(int key, char *text, struct argp_state *state)

@@ -352,7 +352,7 @@ static wb_comparison *judge(const ab_run *ab)
     }
     comparison->old_build = setups[WB_OLD].build;
     comparison->new_build = setups[WB_NEW].build;
-    wb_gate_finish(ab->pool, &ab->rule.gate, comparison);
+    wb_gate_finish(ab->pool, &ab->rule.gate, ab->how->is_follow_up, comparison);
     wb_comparison_finish(ab->pool, comparison);
     return comparison;
 }

@@ -9,6 +9,7 @@ typedef struct wb_ab_rule {
     double threshold_percent;
     double risk_percent; /* 0 for the default */
     wb_metric_gate gate;
+    bool is_follow_up;  /* its points are some of those of an earlier comparison */
     int64_t budget_ns;  /* 0 gives each point a fair share; see docs/gating.md */
     uint32_t max_pairs; /* valid ones for one point; 0 for WB_MAX_ROUNDS */
     bool length_given;  /* the user chose the length of a round, so it is never shortened */

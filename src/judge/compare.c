@@ -366,7 +366,7 @@ wb_status wb_compare(wb_pool *pool, const wb_document *old_document,
             wb_comparison_add_unmatched(pool, made, NULL, &new_document->points[at]);
         }
     }
-    wb_gate_finish(pool, &rule.gate, made);
+    wb_gate_finish(pool, &rule.gate, false, made);
     wb_comparison_finish(pool, made);
     *comparison = made;
     return WB_OK;

@@ -1,29 +1,33 @@
 #include "judge/gate.h"
 
+#include "model/selection.h"
+
+#include <stdio.h>
 #include <string.h>
 
-static wb_status parse_item(char *item, wb_metric_gate *gate, wb_error *error)
+static wb_status parse_item(const char *item, void *context, wb_error *error)
 {
+    wb_metric_gate *gate = context;
+    const char *equals = strchr(item, '=');
+    wb_label name;
+    snprintf(name.text, sizeof name.text, "%.*s", (int)strcspn(item, "="), item);
     unsigned metric;
-    WB_TRY(wb_parse_choice(strsep(&item, "="), WB_METRIC_NAMES, &metric, error));
+    if (wb_parse_choice(name.text, WB_METRIC_NAMES, &metric, error) != WB_OK) {
+        return wb_fail(error, WB_BAD_INPUT, "'%s' is not one of %s; write a list as p50,p99=25",
+                       name.text, WB_METRIC_NAMES);
+    }
     if (gate->named[metric]) {
         return wb_fail(error, WB_BAD_INPUT, "%s is named twice", wb_metric_name(metric).text);
     }
     gate->named[metric] = true;
-    gate->has_threshold[metric] = item != NULL;
-    return item != NULL ? wb_parse_percent(item, &gate->threshold_percent[metric], error) : WB_OK;
+    gate->has_threshold[metric] = equals != NULL;
+    return equals != NULL ? wb_parse_percent(equals + 1, &gate->threshold_percent[metric], error)
+                          : WB_OK;
 }
 
 wb_status wb_gate_parse(const char *text, wb_metric_gate *gate, wb_error *error)
 {
-    wb_pool *pool = wb_pool_new();
-    char *rest = (char *)wb_pool_text(pool, "%s", text);
-    wb_status status = WB_OK;
-    while (status == WB_OK && rest != NULL) {
-        status = parse_item(strsep(&rest, ","), gate, error);
-    }
-    wb_pool_free(pool);
-    return status;
+    return wb_list_split(text, parse_item, gate, error);
 }
 
 bool wb_gate_is_given(const wb_metric_gate *gate)
@@ -95,11 +99,22 @@ static bool has_gated_metric(const wb_metric_gate *gate, const wb_point_verdict 
     return found;
 }
 
-void wb_gate_finish(wb_pool *pool, const wb_metric_gate *gate, wb_comparison *comparison)
+static bool judged_any_point(const wb_metric_gate *gate, const wb_comparison *comparison,
+                             wb_metric metric)
+{
+    bool judged = false;
+    for (size_t at = 0; at < comparison->result_count; at++) {
+        judged |= is_judged_by(gate, &comparison->results[at], metric);
+    }
+    return judged;
+}
+
+void wb_gate_finish(wb_pool *pool, const wb_metric_gate *gate, bool is_follow_up,
+                    wb_comparison *comparison)
 {
     const double usual_percent = comparison->threshold_percent;
     comparison->threshold_percent = wb_gate_threshold(gate, WB_METRIC_P50, usual_percent);
-    bool any_judged = false;
+    wb_texts unjudged = {0};
     for (wb_metric metric = 0; metric < WB_METRICS; metric++) {
         if (!gate->named[metric]) {
             continue;
@@ -107,21 +122,21 @@ void wb_gate_finish(wb_pool *pool, const wb_metric_gate *gate, wb_comparison *co
         const wb_label name = wb_metric_name(metric);
         wb_fields_set_number(pool, &comparison->gate, name.text,
                              wb_gate_threshold(gate, metric, usual_percent));
-        bool judged = false;
-        for (size_t at = 0; at < comparison->result_count; at++) {
-            judged |= is_judged_by(gate, &comparison->results[at], metric);
-        }
-        if (!judged) {
+        if (!judged_any_point(gate, comparison, metric)) {
             wb_warn(&comparison->warnings, "ignored",
                     "--gate %s judged nothing: no point here has that figure; it comes with %s",
                     name.text, where_to_find[metric]);
+            wb_texts_add(pool, &unjudged, name.text);
         }
-        any_judged |= judged;
     }
     for (size_t at = 0; wb_gate_is_given(gate) && at < comparison->result_count; at++) {
         wb_point_verdict *result = &comparison->results[at];
-        if (result->verdict == WB_PASS && !has_gated_metric(gate, result)) {
-            result->verdict = any_judged ? WB_PASS : WB_INCONCLUSIVE;
+        const bool judged = has_gated_metric(gate, result);
+        if (result->verdict <= WB_PASS && unjudged.count > 0 && !(is_follow_up && judged)) {
+            result->verdict = WB_INCONCLUSIVE;
+            result->reason = wb_pool_text(pool, "no point here has %s, which --gate names",
+                                          wb_texts_join(pool, &unjudged, " or "));
+        } else if (result->verdict == WB_PASS && !judged) {
             result->reason = "its bench has none of the gated figures";
         }
     }

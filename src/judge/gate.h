@@ -21,8 +21,10 @@ size_t wb_gate_count(const wb_metric_gate *gate, const wb_metric_figures sides[W
 /* Gives a result the verdict of its gated ratios, and their reasons. With none it passes. */
 void wb_gate_conclude(wb_pool *pool, const wb_metric_gate *gate, wb_point_verdict *result);
 
-/* Call before wb_comparison_finish(). It stores the thresholds, and warns of a gated metric that no
- * point has. When that is true of all, no point passes. */
-void wb_gate_finish(wb_pool *pool, const wb_metric_gate *gate, wb_comparison *comparison);
+/* Call before wb_comparison_finish(). It stores the thresholds. When no point has one of the gated
+ * metrics, it warns, and no point passes. A follow-up takes only some points of an earlier
+ * comparison, so there a point may pass on the gated metrics that it has. */
+void wb_gate_finish(wb_pool *pool, const wb_metric_gate *gate, bool is_follow_up,
+                    wb_comparison *comparison);
 
 #endif

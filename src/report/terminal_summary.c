@@ -11,6 +11,7 @@ enum { BEST = '+', TIED = '=', UNDECIDED = '?' };
 /* The series of one group that crossed the same link. */
 typedef struct grid {
     wb_pool *pool;
+    const wb_group *group;
     const wb_series **rows;
     size_t row_count;
     const wb_entry **columns; /* any entry at that place of the axis */
@@ -57,18 +58,30 @@ static void mark_column(const grid *self, size_t column)
     }
 }
 
+/* A transport that broke keeps its row, so that the summary does not hide it. */
+static bool any_was_tried(wb_entry *const *entries, size_t count)
+{
+    bool tried = false;
+    for (size_t at = 0; at < count; at++) {
+        tried |= entries[at]->ok || wb_point_went_wrong(entries[at]->point);
+    }
+    return tried;
+}
+
 static grid grid_of(wb_pool *pool, const wb_group *group, const char *link)
 {
-    grid self = {.pool = pool};
+    grid self = {.pool = pool, .group = group};
     for (size_t at = 0; at < group->series_count; at++) {
         const wb_series *series = group->series[at];
-        if (!series->is_harness && series->first->ok &&
+        if (!series->is_harness && any_was_tried(series->entries, series->count) &&
             strcmp(series->first->point->spec.link, link) == 0) {
             *WB_APPEND(pool, self.rows, self.row_count) = series;
         }
     }
     for (size_t at = 0; at < group->count; at += wb_group_run(group, at)) {
-        *WB_APPEND(pool, self.columns, self.column_count) = group->entries[at];
+        if (any_was_tried(&group->entries[at], wb_group_run(group, at))) {
+            *WB_APPEND(pool, self.columns, self.column_count) = group->entries[at];
+        }
     }
     self.marks = wb_pool_alloc(pool, self.row_count * self.column_count + 1, 1);
     for (size_t column = 0; column < self.column_count; column++) {
@@ -94,46 +107,76 @@ static const char *cell_of(wb_pool *pool, const wb_point *point)
         (cost.from_throughput ? wb_format_quantity(1e9 / cost.ns) : wb_format_ns(cost.ns)).text);
 }
 
-/* As "shm is the fastest at 32 B to 1 MiB", or NULL for a row that never is. */
-static const char *name_wins(const grid *self, size_t row)
+/* As "shm is the fastest" or "udp and tcp tie", or "" when the rounds do not tell. */
+static const char *name_outcome(const grid *self, size_t column)
 {
-    wb_texts spans = {0};
-    for (size_t first = 0; first < self->column_count; first++) {
-        size_t end = first;
-        while (end < self->column_count && *mark_at(self, row, end) == BEST) {
-            end++;
+    enum { MOST_NAMED = 3 };
+    wb_texts tied = {0};
+    bool open = false;
+    for (size_t row = 0; row < self->row_count; row++) {
+        const char mark = *mark_at(self, row, column);
+        if (mark == BEST) {
+            return wb_pool_text(self->pool, "%s is the fastest", self->rows[row]->line.name);
         }
-        if (end > first) {
-            wb_texts_addf(self->pool, &spans, "%s%s%s", wb_name_x(self->columns[first]).text,
-                          end > first + 1 ? " to " : "",
-                          end > first + 1 ? wb_name_x(self->columns[end - 1]).text : "");
-            first = end;
+        if (mark == TIED) {
+            wb_texts_add(self->pool, &tied, self->rows[row]->line.name);
         }
+        open |= mark == UNDECIDED;
     }
-    return spans.count > 0
-               ? wb_pool_text(self->pool, "%s is the fastest at %s.", self->rows[row]->line.name,
-                              wb_texts_join(self->pool, &spans, " and "))
-               : NULL;
+    return tied.count > 0 && !open
+               ? wb_pool_text(self->pool, "%s tie", wb_name_list(self->pool, &tied, MOST_NAMED))
+               : "";
 }
 
-static void write_grid(FILE *out, const grid *self, const char *title)
+/* Neighbouring columns with the same outcome share a clause. */
+static const char *name_outcomes(const grid *self)
+{
+    wb_texts clauses = {0};
+    for (size_t first = 0, end = 0; first < self->column_count; first = end) {
+        const char *outcome = name_outcome(self, first);
+        while (end < self->column_count && strcmp(name_outcome(self, end), outcome) == 0) {
+            end++;
+        }
+        const wb_label from = wb_name_x(self->columns[first]);
+        if (outcome[0] != '\0' && end == first + 1) {
+            wb_texts_addf(self->pool, &clauses, "%s at %s", outcome, from.text);
+        } else if (outcome[0] != '\0') {
+            wb_texts_addf(self->pool, &clauses, "%s from %s to %s", outcome, from.text,
+                          wb_name_x(self->columns[end - 1]).text);
+        }
+    }
+    return clauses.count > 0 ? wb_texts_join(self->pool, &clauses, "; ")
+                             : "none is clearly the fastest";
+}
+
+/* What `send` times depends on the transport, so one run can have several groups of it. */
+static wb_texts list_other_senders(const wb_series_index *index, const wb_group *group)
+{
+    wb_texts names = {0};
+    for (size_t at = 0; at < index->count; at++) {
+        const wb_entry *entry = index->entries[at];
+        const wb_series *series = entry->series;
+        if (entry->ok && series->group != group && !series->is_harness &&
+            strcmp(entry->point->spec.bench, "send") == 0 &&
+            strcmp(group->first->point->spec.bench, "send") == 0 &&
+            !wb_texts_have(&names, series->transport)) {
+            wb_texts_add(index->pool, &names, series->transport);
+        }
+    }
+    return names;
+}
+
+static void write_grid(FILE *out, const grid *self, const wb_texts *other_senders)
 {
     wb_pool *pool = self->pool;
     char *align =
         memset(wb_pool_alloc(pool, self->column_count + 2, 1), 'r', self->column_count + 1);
     align[0] = 'l';
     wb_table table = {.align = align};
-    wb_texts wins = {0};
-    for (size_t row = 0; row < self->row_count; row++) {
-        const char *sentence = name_wins(self, row);
-        if (sentence != NULL) {
-            wb_texts_add(pool, &wins, sentence);
-        }
-    }
     wb_table_row(&table, "%s", "");
-    wb_table_row(&table, "%s (%s): %s", title,
-                 self->rows[0]->first->cost.from_throughput ? "messages/s" : "p50",
-                 wins.count > 0 ? wb_texts_join(pool, &wins, " ") : "none is clearly the fastest.");
+    wb_table_row(&table, "%s, %s: %s.", self->group->title,
+                 self->group->first->cost.from_throughput ? "messages/s" : "p50",
+                 name_outcomes(self));
     wb_table_row(&table, "%s", "");
     for (size_t column = 0; column < self->column_count; column++) {
         wb_table_extend(&table, "\t%s ", wb_name_x(self->columns[column]).text);
@@ -145,11 +188,18 @@ static void write_grid(FILE *out, const grid *self, const char *title)
                             *mark_at(self, row, column));
         }
     }
+    if (other_senders->count > 0) {
+        wb_table_row(&table, "Not ranked here, since their send times other work: %s.",
+                     wb_texts_join(pool, other_senders, ", "));
+    }
     wb_table_write(&table, out);
 }
 
-static void write_group(FILE *out, wb_pool *pool, const wb_group *group, bool *opened)
+static void write_group(FILE *out, const wb_series_index *index, const wb_group *group,
+                        bool *opened)
 {
+    wb_pool *pool = index->pool;
+    const wb_texts other_senders = list_other_senders(index, group);
     wb_texts links = {0};
     for (size_t at = 0; at < group->series_count; at++) {
         const char *link = group->series[at]->first->point->spec.link;
@@ -170,7 +220,7 @@ static void write_group(FILE *out, wb_pool *pool, const wb_group *group, bool *o
                 BEST, TIED, UNDECIDED);
             *opened = true;
         }
-        write_grid(out, &made, group->title);
+        write_grid(out, &made, &other_senders);
     }
 }
 
@@ -180,9 +230,12 @@ void wb_terminal_summary(FILE *out, const wb_series_index *index)
     /* Backwards, so that the round trip is the last thing on the screen. */
     for (size_t at = index->group_count; at-- > 0;) {
         const wb_group *group = index->groups[at];
-        if (group->kind == WB_GROUP_BY_SIZE &&
+        /* A sweep has an answer of its own, and other rates for each transport. */
+        const bool by_rate =
+            group->kind == WB_GROUP_BY_LOAD && group->first->source->document.sweep_count == 0;
+        if ((group->kind == WB_GROUP_BY_SIZE || by_rate) && group->first->ok &&
             strcmp(group->first->point->spec.bench, "fragmented") != 0) {
-            write_group(out, index->pool, group, &opened);
+            write_group(out, index, group, &opened);
         }
     }
 }

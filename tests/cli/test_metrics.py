@@ -121,6 +121,27 @@ def test_a_bench_that_has_no_such_figure_passes_only_beside_one_that_has(judge):
     assert judge([flow, point()], [flow, point()], "--gate", "p99")["verdict"] == "pass"
 
 
+@pytest.mark.parametrize("gate", ["p50,p99", "memory,missed"])
+def test_nothing_passes_while_a_gated_metric_was_judged_at_no_point(judge, gate):
+    flow = stream("udp", 128, 1e6, peak_rss_bytes=4 * MIB)
+    faster = stream("udp", 128, 2e6, peak_rss_bytes=4 * MIB)
+    for new in (flow, faster):
+        result = only(judge(flow, new, "--absolute", "--gate", gate))
+        assert result["verdict"] == "inconclusive" and gate.split(",")[1] in result["reason"]
+    assert judge(faster, flow, "--absolute", "--gate", "p50,p99")["verdict"] == "regressed"
+
+
+def test_ab_does_not_pass_cpu_time_on_send_points_unless_it_only_settles_them(tmp_path):
+    flags = ("--gate", "p50,cpu", "--threshold", 1e9)
+    assert "cpu" in only(ab("", "--bench", "send", *flags, expect=4))["reason"]
+    stored = planted.document("", "send", "--count", 30)
+    stored["comparison"] = {
+        "verdict": "inconclusive", "method": "stored", "threshold_percent": 10,
+        "results": [{"id": "planted_send/128B", "verdict": "inconclusive"}]}
+    [path] = save(tmp_path, open=stored)
+    assert ab("", "--settle", path, *flags)["verdict"] == "pass"
+
+
 def test_missed_deadlines_are_a_metric_with_a_threshold(judge):
     old, new = (topic("udp", "scan", "lidar", {"map": (0, late)}, ns=ns)
                 for late, ns in ((100, 50000), (200, 500000)))
@@ -136,13 +157,15 @@ def test_a_scenario_is_judged_by_the_cpu_time_of_its_whole_graph(judge):
 
 
 def test_a_gate_may_be_typed_loosely(judge):
-    assert judge(point(), point(), "--gate", "P99 = 25%, Cpu", "--gate", "memory=0")["gate"] == {
+    assert judge(point(), point(), "--gate", "P99 = 25%, Cpu,", "--gate", "memory=0")["gate"] == {
         "p99": 25, "cpu": 10, "memory": 0}
 
 
 @pytest.mark.parametrize("words, cause", [
     (("compare", "a", "b", "--gate", "p95"), "not one of p50|p99|cpu|memory|missed"),
-    (("compare", "a", "b", "--gate", ""), "not one of"),
+    (("compare", "a", "b", "--gate", ""), "empty"),
+    (("compare", "a", "b", "--gate", "p99:25"), "as p50,p99=25"),
+    (("run", "--risk", 1), "needs --baseline"),
     (("compare", "a", "b", "--gate", "cpu=-1"), "not a percentage"),
     (("compare", "a", "b", "--gate", "cpu,cpu=5"), "named twice"),
     (("run", "--gate", "cpu"), "needs --baseline")])

@@ -180,7 +180,8 @@ TEST(the_summary_marks_the_best_the_ties_and_what_the_rounds_cannot_tell)
     document.points[document.point_count - 1].status = WB_POINT_INVALID;
     const char *text = strstr(shown(pool, &document), "\nSummary.");
     assert_non_null(text);
-    assert_non_null(strstr(text, ": one is the fastest at 32 B to 64 B.\n"));
+    assert_non_null(
+        strstr(text, ": one is the fastest from 32 B to 64 B; one and other tie at 128 B.\n"));
     assert_non_null(strstr(text, " 100 ns+ 100 ns+ 500 ns= 500 ns? 500 ns"));
     assert_non_null(strstr(text, " 200 ns 200 ns 504 ns= 900 ns? invalid"));
     wb_pool_free(pool);
@@ -199,6 +200,41 @@ TEST(the_summary_ranks_no_transport_alone_nor_across_links)
     wb_pool_free(pool);
 }
 
+TEST(the_summary_keeps_a_transport_that_broke_and_drops_a_size_that_all_skipped)
+{
+    wb_pool *pool = wb_pool_new();
+    wb_document document = {0};
+    add_rounds(pool, &document, "one", 32, 100, 7);
+    add_rounds(pool, &document, "one", 64, 100, 0)->status = WB_POINT_SKIPPED;
+    add_rounds(pool, &document, "other", 32, 100, 0)->status = WB_POINT_INVALID;
+    assert_non_null(strstr(shown(pool, &document), " 32 B \none 100 ns \nother invalid \n"));
+    wb_pool_free(pool);
+}
+
+TEST(the_summary_names_the_senders_that_it_does_not_rank)
+{
+    wb_pool *pool = wb_pool_new();
+    wb_document document = {0};
+    const char *const transports[] = {"udp", "tcp", "shm"};
+    for (size_t at = 0; at < WB_COUNT(transports); at++) {
+        add_rounds(pool, &document, transports[at], 32, 100, 7)->spec.bench = "send";
+    }
+    assert_non_null(strstr(shown(pool, &document), "times other work: shm.\n"));
+    wb_pool_free(pool);
+}
+
+TEST(the_summary_of_several_rates_has_a_column_for_each)
+{
+    wb_pool *pool = wb_pool_new();
+    wb_document document = {0};
+    for (size_t hz = 100; hz <= 200; hz += 100) {
+        add_rounds(pool, &document, "one", 32, 100, 7)->spec.rate_hz = (double)hz;
+        add_rounds(pool, &document, "other", 32, 200, 7)->spec.rate_hz = (double)hz;
+    }
+    assert_non_null(strstr(shown(pool, &document), "one is the fastest from 100/s to 200/s.\n"));
+    wb_pool_free(pool);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -207,6 +243,10 @@ int main(void)
         cmocka_unit_test(floors_are_explained_unless_they_were_left_out),
         cmocka_unit_test(the_summary_marks_the_best_the_ties_and_what_the_rounds_cannot_tell),
         cmocka_unit_test(the_summary_ranks_no_transport_alone_nor_across_links),
+        cmocka_unit_test(
+            the_summary_keeps_a_transport_that_broke_and_drops_a_size_that_all_skipped),
+        cmocka_unit_test(the_summary_names_the_senders_that_it_does_not_rank),
+        cmocka_unit_test(the_summary_of_several_rates_has_a_column_for_each),
         cmocka_unit_test(labels_and_a_bench_of_a_newer_release_are_shown_as_text),
         cmocka_unit_test(fanout_ends_with_a_row_for_each_transport_and_variant),
         cmocka_unit_test(of_many_subscribers_and_nodes_only_the_worst_are_listed),
