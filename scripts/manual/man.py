@@ -9,7 +9,8 @@ from .helptext import Entry, Help
 # The page of docs/ for a manual page. Any other takes the page of its command's name, if any.
 TOPICS = {"wirebench": "commands", "wirebench-run": "method", "wirebench-report": "reports",
           "wirebench-tune": "tuning", "wirebench-check": "plugins", "wirebench-ddsperf": "rtps",
-          "wirebench-ab": "gating", "wirebench-compare": "gating", "roundtrip-1us": "roundtrip"}
+          "wirebench-ab": "gating", "wirebench-compare": "baselines",
+          "roundtrip-1us": "roundtrip"}
 
 TABLE = re.compile(r"^(\|.*)\n\|[-:| ]+\n((?:\|.*\n)+)", re.MULTILINE)
 FENCED = re.compile(r"(^```.*?^```)", re.MULTILINE | re.DOTALL)

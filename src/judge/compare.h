@@ -1,4 +1,4 @@
-/* Judges one stored result against another. docs/gating.md gives the rule and the fields. */
+/* Judges one stored result against another. docs/baselines.md gives the rule. */
 #ifndef WB_JUDGE_COMPARE_H
 #define WB_JUDGE_COMPARE_H
 

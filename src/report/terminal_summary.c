@@ -189,7 +189,7 @@ static void write_grid(FILE *out, const grid *self, const wb_texts *other_sender
         }
     }
     if (other_senders->count > 0) {
-        wb_table_row(&table, "Not ranked here, since their send times other work: %s.",
+        wb_table_row(&table, "Not ranked here, because their send does other work: %s.",
                      wb_texts_join(pool, other_senders, ", "));
     }
     wb_table_write(&table, out);

@@ -1,5 +1,5 @@
 /* What noise can have done to the ratio of one point's figures in two separate runs.
- * docs/gating.md explains the rule. */
+ * docs/baselines.md explains the rule. */
 #ifndef WB_STATS_RUN_NOISE_H
 #define WB_STATS_RUN_NOISE_H
 

@@ -219,7 +219,7 @@ TEST(the_summary_names_the_senders_that_it_does_not_rank)
     for (size_t at = 0; at < WB_COUNT(transports); at++) {
         add_rounds(pool, &document, transports[at], 32, 100, 7)->spec.bench = "send";
     }
-    assert_non_null(strstr(shown(pool, &document), "times other work: shm.\n"));
+    assert_non_null(strstr(shown(pool, &document), "does other work: shm.\n"));
     wb_pool_free(pool);
 }
 
