@@ -180,11 +180,21 @@ const volatile sig_atomic_t *wb_cli_catch_interrupts(void)
     return &interrupted;
 }
 
+static int output_errno; /* of the first flush that found standard output broken */
+
+void wb_cli_flush(void)
+{
+    if ((fflush(stdout) != 0 || ferror(stdout)) && output_errno == 0) {
+        output_errno = errno;
+    }
+}
+
 int wb_cli_finish(int exit_code)
 {
-    if (fflush(stdout) == 0 && !ferror(stdout)) {
+    wb_cli_flush();
+    if (!ferror(stdout)) {
         return exit_code;
     }
-    wb_cli_say("cannot write to standard output: %s", strerror(errno));
+    wb_cli_say("cannot write to standard output: %s", strerror(output_errno));
     return exit_code != WB_EXIT_OK ? exit_code : WB_EXIT_USAGE;
 }

@@ -63,4 +63,7 @@ const volatile sig_atomic_t *wb_cli_catch_interrupts(void);
 /* Call last in main(): gives `exit_code`, unless standard output could not be written. */
 int wb_cli_finish(int exit_code);
 
+/* Flushes standard output. If that fails, wb_cli_finish() gives the cause. */
+void wb_cli_flush(void);
+
 #endif

@@ -263,7 +263,7 @@ static wb_status run(arguments *given, wb_error *error)
     const wb_status status = wb_ddsperf_run(wb_cli_pool(), config, &result, error);
     if (!given->json && result.tally.sent > 0) {
         print_figures(config, &result.figures);
-        fflush(stdout);
+        wb_cli_flush();
     }
     warn(config, &result);
     if (status != WB_BAD_INPUT) {

@@ -146,7 +146,7 @@ int wb_command_gate(int argc, char **argv)
         return wb_cli_fail(status, &error);
     }
     const int exit_code = wb_cli_ab_conclude(&asked.ab, verdicts);
-    fflush(stdout);
+    wb_cli_flush();
     status = asked.summary != NULL ? append_summary(&asked, verdicts, &error) : WB_OK;
     return status == WB_OK ? exit_code : wb_cli_fail(status, &error);
 }

@@ -99,7 +99,7 @@ static void print_figures(const wb_smoke_config *config, const wb_smoke_result *
     }
     wb_table_row(&table, "\tvalid\t%s", result->valid ? "yes" : "NO");
     wb_table_write(&table, stdout);
-    fflush(stdout);
+    wb_cli_flush();
 }
 
 static void warn_invalid(const wb_smoke_config *config, const wb_smoke_result *result)
