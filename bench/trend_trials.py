@@ -10,11 +10,10 @@ from typing import Any
 
 from .gate_trials import SEND, Outcome, Trial, Trials, attempt
 
-# Short rounds, so that 60 runs take under two minutes. That makes them noisier than the default.
-SHORT = ("--rounds", 5, "--duration", "20ms")
-MIXED = ("--bench", "send,rtt,stream", "--transport", "uds_fs,udp,shm", "--size", "32,4k", *SHORT)
-# The planted library slows each send() of `uds_fs`, so only here is the true step known.
-SLOWED = (*SEND, "--transport", "uds_fs", "--size", "32,64,128,256,512,1k,2k,4k,8k,16k", *SHORT)
+# With the default rounds, as users store them. 60 runs of these take about three minutes.
+MIXED = ("--bench", "send,rtt,stream", "--transport", "uds_fs,shm", "--size", "32,4k")
+# The planted library slows each send() of `uds_fs`, so only here can real runs hold a known step.
+SLOWED = (*SEND, "--transport", "uds_fs", "--size", "32,256,1k,4k,16k", "--duration", "28ms")
 FULL_POINTS, FULL_RESULTS = 140, 1000
 
 
@@ -54,8 +53,7 @@ def no_false_steps(source: Trials) -> Outcome:
                    len(false) <= 0.05 * series)
 
 
-def planted_step(source: Trials) -> Outcome:
-    history = measure(source, "step", SLOWED, 10)
+def count_steps(history: History) -> Outcome:
     output = history.trial.output
     found = {name_of(change): change["ratio"] for change in output["changes"]
              if (change["kind"], change["cause"]) == ("step", "code") and change["ratio"] > 1
@@ -63,15 +61,41 @@ def planted_step(source: Trials) -> Outcome:
     also = f"{len(found)} of {len(output['series'])} series"
     if found:
         also += f"; ratios {min(found.values()):.2f} to {max(found.values()):.2f}"
+    missed = [series["id"] for series in output["series"] if name_of(series) not in found]
+    if missed:
+        also += "; missed " + ", ".join(f"`{name}`" for name in missed)
     return Outcome("found within one run, in 90% of series", [history.trial], also,
                    len(found) >= 0.9 * len(output["series"]))
 
 
+def planted_step(source: Trials) -> Outcome:
+    return count_steps(measure(source, "step", SLOWED, 10))
+
+
+def slow_down(point: Any, factor: float) -> None:
+    """The figures that `trend` reads, as if the code were that much slower and the floor not."""
+    for key, by in (("p50_ns", factor), ("floor_ratio", factor), ("messages_per_sec", 1 / factor)):
+        if point.get(key):
+            point[key] *= by
+
+
+def multiplied_step(source: Trials) -> Outcome:
+    """The runs of the row of false steps, with all their noise."""
+    plain = one_build(source).files
+    files = [file.with_name(file.name.replace("plain", "multiplied")) for file in plain]
+    for at, (original, file) in enumerate(zip(plain, files)):
+        run = json.loads(original.read_text())
+        for point in run["results"]:
+            slow_down(point, 1.1 if at >= len(files) // 2 else 1)
+        file.write_text(json.dumps(run))
+    return count_steps(History(files, attempt(source.wirebench, "trend", *files)))
+
+
 def widen(run: Any) -> str:
-    """A real run at the size of a default one, with its points under further names, seven rounds
-    each, and a place for the date."""
+    """A real run at the size of a default one, with its points under further names, and a place
+    for the date."""
     measured = [point for point in run["results"] if point["status"] == "ok"]
-    points = [{**point, "id": f"{point['id']}/copy={copy}", "rounds": (point["rounds"] * 7)[:7]}
+    points = [{**point, "id": f"{point['id']}/copy={copy}"}
               for copy in range(FULL_POINTS) for point in measured][:FULL_POINTS]
     return json.dumps({**run, "date": "@date@", "results": points}, indent=2)
 
@@ -95,5 +119,6 @@ def many_results(source: Trials) -> Outcome:
 
 
 CASES = {"`trend`, 60 real runs of one build": no_false_steps,
+         "`trend`, the same runs, every figure made 10% worse from the middle": multiplied_step,
          "`trend`, 60 real runs, `uds_fs_send` 10% slower from the middle": planted_step,
          f"`trend`, {FULL_RESULTS:,} results of {FULL_POINTS} points": many_results}

@@ -209,12 +209,9 @@ static int earliest_first(const void *left, const void *right)
                                       : (int)one->kind - (int)other->kind;
 }
 
-wb_changes wb_trend_find(wb_pool *pool, const wb_trend_sample *samples, size_t count,
-                         double threshold_percent)
+static wb_changes analyse(wb_pool *pool, const wb_trend_sample *samples, size_t count,
+                          double threshold_percent)
 {
-    if (count < (size_t)2 * WB_TREND_LEAST_RUNS) {
-        return (wb_changes){0};
-    }
     analysis self = {.pool = pool, .scratch = wb_pool_new(), .samples = samples};
     make_signals(&self, count, log1p(threshold_percent / 100));
     const bool over_floor = floors_help(&self);
@@ -227,4 +224,36 @@ wb_changes wb_trend_find(wb_pool *pool, const wb_trend_sample *samples, size_t c
         qsort(self.changes.items, self.changes.count, sizeof(wb_change), earliest_first);
     }
     return self.changes;
+}
+
+static bool blames_code(wb_changes changes)
+{
+    for (size_t at = 0; at < changes.count; at++) {
+        if (changes.items[at].cause == WB_CHANGE_OF_CODE) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A figure and its floor are medians of different rounds, so their ratio jumps when the host
+ * changes speed within a run. The paired ratio does not, and shows most steps better, but not all.
+ */
+wb_changes wb_trend_find(wb_pool *pool, const wb_trend_sample *samples, size_t count,
+                         double threshold_percent)
+{
+    if (count < (size_t)2 * WB_TREND_LEAST_RUNS) {
+        return (wb_changes){0};
+    }
+    wb_pool *scratch = wb_pool_new();
+    wb_trend_sample *paired = wb_pool_alloc(scratch, count, sizeof *paired);
+    for (size_t at = 0; at < count; at++) {
+        paired[at] = samples[at];
+        if (samples[at].paired_ratio > 0) {
+            paired[at].floor_ns = samples[at].ns / samples[at].paired_ratio;
+        }
+    }
+    const wb_changes changes = analyse(pool, paired, count, threshold_percent);
+    wb_pool_free(scratch);
+    return blames_code(changes) ? changes : analyse(pool, samples, count, threshold_percent);
 }

@@ -13,9 +13,10 @@ enum { WB_TREND_LEAST_RUNS = 3 };
 
 /* One run's wb_point_cost(): time per message, so that more is worse. */
 typedef struct wb_trend_sample {
-    double ns;       /* above 0 */
-    double floor_ns; /* 0 without a floor */
-    size_t run;      /* the caller's own number for it */
+    double ns;           /* above 0 */
+    double floor_ns;     /* 0 without a floor */
+    size_t run;          /* the caller's own number for it */
+    double paired_ratio; /* the median of each round over its own floor; 0 if unknown */
 } wb_trend_sample;
 
 typedef enum wb_change_kind { WB_CHANGE_STEP, WB_CHANGE_DRIFT } wb_change_kind;

@@ -180,8 +180,11 @@ static void add_points(wb_history_builder *self, const wb_document *document, da
             wb_history_series *series = series_of(self, scratch, point, &of_run);
             const bool has_floor =
                 cost.floor_ns > 1e-6 && cost.floor_ns < 1e18 && !point->floor_shortfall;
+            const bool has_ratio =
+                has_floor && point->floor_ratio > 1e-6 && point->floor_ratio < 1e18;
             *WB_APPEND(self->pool, series->samples, series->count) =
-                (wb_trend_sample){cost.ns, has_floor ? cost.floor_ns : 0, self->run_count - 1};
+                (wb_trend_sample){cost.ns, has_floor ? cost.floor_ns : 0, self->run_count - 1,
+                                  has_ratio ? point->floor_ratio : 0};
             run->fingerprint = wb_hash_bytes(run->fingerprint, &cost.ns, sizeof cost.ns);
             run->fingerprint =
                 wb_hash_bytes(run->fingerprint, &(uintptr_t){(uintptr_t)series}, sizeof(uintptr_t));

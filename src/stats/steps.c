@@ -13,6 +13,8 @@
 #define MOST_STRAYS 0.3
 #define MOST_STRAYS_WHEN_CLEAN 0.05
 
+enum { WIDE_SPAN = 4 * WB_LEVEL_SPAN };
+
 /* The values on one side of a candidate. */
 typedef struct side {
     double values[WB_LEVEL_SPAN];
@@ -141,6 +143,27 @@ static bool is_sharp(const wb_signal *signal, size_t cut, double size)
     return copysign(1, size) * jump >= fmax(0.75 * fabs(size), 5 * signal->noise);
 }
 
+/* The lower one, which lies at the faster level of a point with two speeds. */
+static double quartile_of(const wb_signal *signal, size_t from, size_t to)
+{
+    double values[WIDE_SPAN];
+    memcpy(values, signal->values + from, (to - from) * sizeof *values);
+    return wb_quantile(values, to - from, 0.25);
+}
+
+/* A long signal that wanders has a high stretch next to a low one somewhere. Only a step keeps the
+ * levels apart beyond those stretches. */
+static bool holds_further_out(const wb_signal *signal, size_t from, size_t cut, size_t to,
+                              double size)
+{
+    if (WB_MAX(cut - from, to - cut) <= WB_LEVEL_SPAN) {
+        return true;
+    }
+    const double move = quartile_of(signal, cut, WB_MIN(to, cut + WIDE_SPAN)) -
+                        quartile_of(signal, cut - WB_MIN(cut - from, WIDE_SPAN), cut);
+    return move / size >= 0.6 && fabs(move) >= signal->least_change;
+}
+
 static candidate judge(const wb_signal *signal, size_t from, size_t cut, size_t to)
 {
     const wb_span spans[] = {{cut - WB_MIN(cut - from, WB_LEVEL_SPAN), cut},
@@ -171,9 +194,13 @@ static candidate judge(const wb_signal *signal, size_t from, size_t cut, size_t 
         strays <= MOST_STRAYS && judged.evidence >= log((double)signal->count / RISK);
     const wb_span both = {spans[0].from, spans[1].to};
     const double by_slope = tilt.certain ? 0 : tilt.per_value * (double)wb_span_length(both) / 2;
+    const bool sharp = is_sharp(signal, cut, size);
+    /* A slope brings the levels together again, but wander can mimic one. */
+    const bool on_slope = tilt.certain && sharp;
     judged.stands =
-        fabs(size) >= signal->least_change && (plain || evident) &&
-        (is_sharp(signal, cut, size) || (by_slope / size < 0.6 && !wb_is_gradual(signal, both)));
+        fabs(size) >= signal->least_change &&
+        (plain || (evident && (on_slope || holds_further_out(signal, from, cut, to, size)))) &&
+        (sharp || (by_slope / size < 0.6 && !wb_is_gradual(signal, both)));
     return judged;
 }
 

@@ -66,6 +66,19 @@ def test_less_throughput_is_a_ratio_above_one_and_a_floor_that_follows_means_the
     assert (change["ratio"], change["floor_ratio"]) == pytest.approx((2, 2))
 
 
+def test_the_paired_ratio_shows_a_step_that_a_restless_host_hides_in_the_medians(tmp_path):
+    chance = random.Random(1)
+    results = []
+    for day in range(30):
+        step = 1.1 if day >= 15 else 1
+        point = latency("udp", 128, 4000 * step * chance.uniform(1, 1.5), floor_ratio=step)
+        results.append(on_day(day, {**point, "floor_p50_ns": 4000 * chance.uniform(1, 1.5)}))
+    store(tmp_path, results)
+    [change] = wirebench_json("trend", tmp_path)["changes"]
+    assert (change["index"], change["cause"]) == (15, "code")
+    assert change["ratio"] == pytest.approx(1.1)
+
+
 def test_a_drift_of_one_percent_a_day_is_found(tmp_path):
     store(tmp_path, [on_day(day, latency("udp", 128, 4000 * 1.01**day, floor_ratio=1.01**day))
                      for day in range(30)])

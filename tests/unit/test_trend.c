@@ -155,10 +155,30 @@ TEST(a_drift_is_not_taken_for_steps)
     assert_nearly_all(count_found(given, WB_CHANGE_OF_HOST));
 }
 
+TEST(a_long_series_that_only_wanders_seldom_has_a_change)
+{
+    enum { LONG_RUNS = 500 };
+    wb_pool *pool = wb_pool_new();
+    int count = 0;
+    for (uint64_t seed = 0; seed < SERIES; seed++) {
+        wb_random random = {seed};
+        wb_trend_sample samples[LONG_RUNS];
+        double level = 0;
+        for (size_t at = 0; at < LONG_RUNS; at++) {
+            level = 0.7 * level + 0.02 * normal(&random);
+            samples[at] = (wb_trend_sample){.ns = 2000 * exp(level), .floor_ns = 1000};
+        }
+        count += wb_trend_find(pool, samples, LONG_RUNS, WB_TREND_THRESHOLD_PERCENT).count > 0;
+    }
+    wb_pool_free(pool);
+    assert_in_range(count, 0, SERIES / 10);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(noise_is_no_change),
+        cmocka_unit_test(a_long_series_that_only_wanders_seldom_has_a_change),
         cmocka_unit_test(a_point_with_two_speeds_has_no_change),
         cmocka_unit_test(a_step_is_found_within_one_run_in_either_direction),
         cmocka_unit_test(a_step_counts_once_it_has_held_for_three_runs),
