@@ -2,8 +2,6 @@
 #include "measure/node.h"
 #include "worker/jobs.h"
 
-#include <link.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 /* Discovery among many processes that share a few CPUs takes its time. */
@@ -170,27 +168,8 @@ static wb_status measure(member *self)
     return WB_OK;
 }
 
-/* Loading a library maps far more of it than a node ever runs. What is needed comes back on use. */
-static int release_library(struct dl_phdr_info *library, size_t size, void *unused)
-{
-    (void)size;
-    (void)unused;
-    const uintptr_t page = (uintptr_t)getpagesize();
-    for (size_t at = 0; library->dlpi_name[0] == '/' && at < library->dlpi_phnum; at++) {
-        const ElfW(Phdr) *segment = &library->dlpi_phdr[at];
-        const uintptr_t first = (library->dlpi_addr + segment->p_vaddr + page - 1) / page * page;
-        const uintptr_t end =
-            (library->dlpi_addr + segment->p_vaddr + segment->p_filesz) / page * page;
-        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_W) == 0 && first < end) {
-            madvise((void *)first, end - first, MADV_DONTNEED); // NOLINT(performance-no-int-to-ptr)
-        }
-    }
-    return 0;
-}
-
 void wb_job_be_node(wb_orders *orders)
 {
-    dl_iterate_phdr(release_library, NULL);
     wb_pool *pool = orders->context.pool;
     member *self = wb_pool_alloc(pool, 1, sizeof *self);
     self->orders = orders;

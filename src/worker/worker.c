@@ -3,20 +3,13 @@
 #include "host/libraries.h"
 #include "link/namespaces.h"
 #include "worker/jobs.h"
+#include "worker/pages.h"
 
 #include <fcntl.h>
 #include <limits.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <unistd.h>
-
-/* Before glibc 2.35, only the kernel's header has it, and only from Linux 5.14. */
-#ifndef MADV_POPULATE_READ
-#define MADV_POPULATE_READ 22
-#endif
-
-/* From the linker: the bounds of this program's code. */
-extern char __executable_start[], etext[];
 
 static wb_status measure_single(wb_orders *orders, const wb_bench *bench)
 {
@@ -85,9 +78,11 @@ static void do_job(wb_orders *orders)
         sigaddset(&continued, SIGCONT);
         sigprocmask(SIG_BLOCK, &continued, NULL);
     }
-    /* Sleeps end when they should, and no timed loop faults in a page of our own code. */
+    /* Sleeps end when they should. */
     prctl(PR_SET_TIMERSLACK, 1UL);
-    madvise(__executable_start, (size_t)(etext - __executable_start), MADV_POPULATE_READ);
+    /* In this order, since the peak counts. */
+    wb_pages_release_libraries(job->in_graph != NULL);
+    wb_pages_map_own_code();
     if (job->service) {
         wb_job_keep_service(orders);
     } else if (job->in_graph != NULL) {
