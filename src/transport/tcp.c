@@ -2,7 +2,11 @@
  *
  * The kernel copies each write to just behind the one before, and on some CPUs that copy halves its
  * speed when source and destination are not aligned alike. So an endpoint for long messages pads
- * each length, and each payload, to whole cache lines. The length's top bit says so. */
+ * each length, and each payload, to whole cache lines. The length's top bit says so.
+ *
+ * Even a padded length costs the kernel one more page when a message fills its pages exactly. So a
+ * long message goes bare if it is as long as the last long one. A padded length has a signature,
+ * and a message that has the same bytes in that place never goes bare. */
 #include "base/memory.h"
 #include "base/payload.h"
 #include "transport/builtin.h"
@@ -18,19 +22,22 @@ static const wb_option options[] = {
     [OPTION_BUFFER] = {"buffer", WB_OPTION_SIZE, "0", NULL,
                        "socket buffers to ask for; 0 lets the kernel tune them"},
     [OPTION_CONGESTION] = {"congestion", WB_OPTION_TEXT, "auto", NULL,
-                           "congestion control; auto is reno on loopback, else the host's default"},
+                           "congestion control; auto is the host's default"},
     [OPTION_IO] = WB_IO_OPTIONS,
 };
 
 enum {
     PREFIX_BYTES = 4,
-    PAD_FROM_BYTES = 2048,
+    SIGNATURE_AT = 8,
+    SIGNATURE_END = 16,
+    LONG_FROM_BYTES = 2048,
     COPY_BELOW_BYTES = 2048, /* copying these behind their prefix is cheaper than a sendmsg() */
     CHUNK_BYTES = 65536,     /* read ahead, and held back under a batch */
     SEND_BENCH_BYTES = 60 << 10
 };
 
 #define PADDED (UINT32_C(1) << 31)
+#define SIGNATURE UINT64_C(0xC1F5A7E39B6D82D4)
 /* How long a half-written message waits for room before its rest is copied aside. */
 #define STALL_NS WB_MS
 
@@ -46,6 +53,8 @@ typedef struct tcp_endpoint {
     wb_io io;
     wb_io_options io_options;
     bool pads;
+    size_t long_sent; /* the length of the last long message each way, or 0 */
+    size_t long_received;
     bool stalled;  /* `out` holds what the kernel had no room for, and not just a batch */
     uint32_t held; /* messages in `out` */
     queue out;
@@ -55,14 +64,23 @@ typedef struct tcp_endpoint {
     wb_connection connection;
 } tcp_endpoint;
 
-static size_t prefix_bytes(bool padded)
+/* Where a payload lies in its frame. */
+typedef struct layout {
+    size_t before;
+    size_t length;
+    size_t whole;
+} layout;
+
+static layout layout_of(size_t length, bool padded, bool bare)
 {
-    return padded ? WB_CACHE_LINE : PREFIX_BYTES;
+    const size_t before = bare ? 0 : padded ? WB_CACHE_LINE : PREFIX_BYTES;
+    return (layout){before, length,
+                    before + (padded ? wb_round_up(length, WB_CACHE_LINE) : length)};
 }
 
-static size_t frame_bytes_of(size_t length, bool padded)
+static bool has_signature(const uint8_t *bytes)
 {
-    return prefix_bytes(padded) + (padded ? wb_round_up(length, WB_CACHE_LINE) : length);
+    return wb_load_le64(bytes + SIGNATURE_AT) == SIGNATURE;
 }
 
 static void tcp_close(void *endpoint)
@@ -81,10 +99,10 @@ static wb_status furnish(tcp_endpoint *self, char address[WB_ADDRESS_MAX])
     WB_TRY(wb_io_options_read(config, &config->options[OPTION_IO], &self->io_options));
     /* Reads end where frames do, so that there is next to nothing to move. But a stamp is that of
      * the last packet read, and only reading on shows whether that held a later message. */
-    const size_t longest = frame_bytes_of(config->max_payload_bytes, self->pads);
+    const size_t longest = layout_of(config->max_payload_bytes, self->pads, self->pads).whole;
     self->read_bytes = (CHUNK_BYTES + longest - 1) / longest * longest +
-                       (self->io_options.stamped ? WB_CACHE_LINE : 0);
-    const size_t capacity = CHUNK_BYTES + longest + 3 * WB_CACHE_LINE;
+                       (self->io_options.stamped ? 2 * WB_CACHE_LINE : 0);
+    const size_t capacity = CHUNK_BYTES + longest + 4 * WB_CACHE_LINE;
     self->out.bytes = wb_alloc_resident(capacity);
     self->in.bytes = self->storage = wb_alloc_resident(capacity);
     if (self->out.bytes == NULL || self->storage == NULL) {
@@ -114,7 +132,7 @@ static wb_status tcp_open(const wb_config *config, void **endpoint, char address
     }
     *self = (tcp_endpoint){.config = config,
                            .io.stamps.fd = -1,
-                           .pads = config->max_payload_bytes >= PAD_FROM_BYTES,
+                           .pads = config->max_payload_bytes >= LONG_FROM_BYTES,
                            .connection = {.config = config, .fd = -1}};
     const wb_status status = furnish(self, address);
     if (status != WB_OK) {
@@ -187,9 +205,14 @@ static void append(queue *to, const void *bytes, size_t length)
     to->end += length;
 }
 
-static uint32_t prefix_of(const tcp_endpoint *self, size_t length)
+static void write_prefix(uint8_t *to, layout frame)
 {
-    return (uint32_t)length | (self->pads ? PADDED : 0);
+    if (frame.before == PREFIX_BYTES) {
+        wb_store_le32(to, (uint32_t)frame.length);
+    } else if (frame.before > 0) {
+        wb_store_le32(to, (uint32_t)frame.length | PADDED);
+        wb_store_le64(to + SIGNATURE_AT, SIGNATURE);
+    }
 }
 
 static void skip(struct msghdr *frame, size_t bytes)
@@ -204,15 +227,16 @@ static void skip(struct msghdr *frame, size_t bytes)
 }
 
 /* Writes straight from the caller's bytes for as long as the far end keeps making room. */
-static wb_status send_uncopied(tcp_endpoint *self, const void *bytes, size_t length)
+static wb_status send_uncopied(tcp_endpoint *self, const void *bytes, layout shape)
 {
     static const uint8_t zeros[WB_CACHE_LINE];
     _Alignas(WB_CACHE_LINE) uint8_t prefix[WB_CACHE_LINE] = {0};
-    wb_store_le32(prefix, prefix_of(self, length));
-    const size_t before = prefix_bytes(self->pads);
-    const size_t after = frame_bytes_of(length, self->pads) - before - length;
-    struct iovec parts[] = {{prefix, before}, {(void *)bytes, length}, {(void *)zeros, after}};
+    write_prefix(prefix, shape);
+    const size_t after = shape.whole - shape.before - shape.length;
+    struct iovec parts[] = {
+        {prefix, shape.before}, {(void *)bytes, shape.length}, {(void *)zeros, after}};
     struct msghdr frame = {.msg_iov = parts, .msg_iovlen = after > 0 ? 3 : 2};
+    skip(&frame, 0); /* an empty prefix */
     bool begun = false;
     for (int64_t give_up_ns = 0; frame.msg_iovlen > 0;) {
         const ssize_t sent = wb_io_sendmsg(&self->io, &frame);
@@ -240,12 +264,12 @@ static wb_status send_uncopied(tcp_endpoint *self, const void *bytes, size_t len
 }
 
 /* The padding is whatever `out` held there before: zeros, or earlier messages. */
-static wb_status send_copied(tcp_endpoint *self, const void *bytes, size_t length)
+static wb_status send_copied(tcp_endpoint *self, const void *bytes, layout shape)
 {
     uint8_t *frame = self->out.bytes + self->out.end;
-    wb_store_le32(frame, prefix_of(self, length));
-    memcpy(frame + prefix_bytes(self->pads), bytes, length);
-    self->out.end += frame_bytes_of(length, self->pads);
+    write_prefix(frame, shape);
+    memcpy(frame + shape.before, bytes, shape.length);
+    self->out.end += shape.whole;
     const bool full = ++self->held >= self->config->batch || self->out.end >= CHUNK_BYTES;
     return full && write_pending(self) == WB_FAILED ? WB_FAILED : WB_OK;
 }
@@ -266,8 +290,12 @@ static wb_status tcp_send(void *endpoint, const void *bytes, size_t length)
         }
         WB_TRY(status);
     }
-    WB_TRY(copied ? send_copied(self, bytes, length) : send_uncopied(self, bytes, length));
-    self->io.stamps.sent += (uint32_t)frame_bytes_of(length, self->pads);
+    const bool is_long = length >= LONG_FROM_BYTES;
+    const layout shape = layout_of(length, self->pads,
+                                   is_long && length == self->long_sent && !has_signature(bytes));
+    WB_TRY(copied ? send_copied(self, bytes, shape) : send_uncopied(self, bytes, shape));
+    self->long_sent = is_long ? length : self->long_sent;
+    self->io.stamps.sent += (uint32_t)shape.whole;
     return WB_OK;
 }
 
@@ -276,21 +304,27 @@ static wb_status take_frame(tcp_endpoint *self, wb_message *message, size_t *fra
 {
     queue *in = &self->in;
     *frame_bytes = 0;
-    if (in->end - in->start < PREFIX_BYTES) {
+    if (in->end - in->start < (self->long_received > 0 ? SIGNATURE_END : PREFIX_BYTES)) {
         return WB_AGAIN;
     }
-    const uint32_t prefix = wb_load_le32(in->bytes + in->start);
+    const uint8_t *frame = in->bytes + in->start;
+    const bool bare = self->long_received > 0 && !has_signature(frame);
+    const uint32_t prefix = bare ? (uint32_t)self->long_received | PADDED : wb_load_le32(frame);
     const size_t length = prefix & ~PADDED;
     if (WB_UNLIKELY(length > self->config->max_payload_bytes)) {
         return wb_fail(self->config->error, WB_FAILED,
                        "the far end announced %zu bytes, over this endpoint's limit of %zu", length,
                        self->config->max_payload_bytes);
     }
-    *frame_bytes = frame_bytes_of(length, prefix >= PADDED);
+    const layout shape = layout_of(length, prefix >= PADDED, bare);
+    *frame_bytes = shape.whole;
     if (in->end - in->start < *frame_bytes) {
         return WB_AGAIN;
     }
-    *message = (wb_message){in->bytes + in->start + prefix_bytes(prefix >= PADDED), length};
+    *message = (wb_message){frame + shape.before, length};
+    if (prefix >= PADDED && length >= LONG_FROM_BYTES) {
+        self->long_received = length;
+    }
     in->start += *frame_bytes;
     self->io.stamps.followed = in->start < in->end;
     return WB_OK;

@@ -108,7 +108,7 @@ def test_busy_polling_gives_what_was_granted_and_warns_where_it_cannot_work():
 def test_tcp_takes_the_congestion_control_that_it_is_given():
     with open("/proc/sys/net/ipv4/tcp_congestion_control", encoding="ascii") as file:
         default = file.read().strip()
-    for given, found in (("auto", "reno"), (default, default)):
+    for given, found in (("auto", default), ("reno", "reno")):
         point, = measure(1, "--transport", "tcp", *PING, "--opt", f"congestion={given}")
         assert point["settings"]["congestion_control"] == found
     point, = measure(1, "--transport", "tcp", *PING, "--opt", "congestion=pigeon", expect=(0, 2))

@@ -17,14 +17,8 @@ static bool is_called(const wb_config *config)
 static wb_status choose_congestion(const wb_connection *self, const char *name)
 {
     const wb_config *config = self->config;
-    if (strcasecmp(name, "auto") == 0) {
-        if (config->peer_host != NULL && strcmp(config->peer_host, config->local_host) != 0) {
-            return WB_OK;
-        }
-        /* Loopback has no congestion. Reno does the least about it, and any user may choose it. */
-        name = "reno";
-    }
-    if (setsockopt(self->fd, IPPROTO_TCP, TCP_CONGESTION, name, (socklen_t)strlen(name)) == 0) {
+    if (strcasecmp(name, "auto") == 0 ||
+        setsockopt(self->fd, IPPROTO_TCP, TCP_CONGESTION, name, (socklen_t)strlen(name)) == 0) {
         return WB_OK;
     }
     return wb_fail(config->error, WB_UNSUPPORTED,
