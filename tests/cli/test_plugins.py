@@ -305,6 +305,9 @@ def test_the_example_builds_outside_the_tree_against_the_installed_header(tmp_pa
 def test_a_plugin_that_was_not_built_names_its_package(tmp_path):
     shutil.copy(WIREBENCH, tmp_path)
     assert "install libzmq3-dev" in run(tmp_path / "wirebench", "list").stdout
+    flags = ("--bench", "rtt", "--size", 64, "--rounds", 1, "--count", 3, "--wait", "block")
+    assert "install libxdp-dev" in run(tmp_path / "wirebench", "run", "xdp", *flags,
+                                       expect=2).stderr
 
 
 def test_the_program_links_no_vendor_library():

@@ -162,6 +162,19 @@ def test_a_stored_result_is_measured_again_as_a_baseline(today, name):
         assert point["settings"]["options"].items() <= fresh[id]["settings"]["options"].items()
 
 
+def test_options_that_came_after_the_release_leave_its_points_comparable(today, tmp_path):
+    older = frozen("run.json")
+    newer = json.loads(today("run.json", COMMANDS["run.json"]))
+    older.update(host=newer["host"], build=newer["build"])
+    for name, document in (("old", older), ("new", newer)):
+        (tmp_path / name).write_text(json.dumps(document))
+    judged = points(wirebench_json("compare", tmp_path / "old", tmp_path / "new", expect=(0, 1, 4)))
+    for id in ("udp_rtt/4KiB", "tcp_rtt/4KiB"):
+        assert "io" in points(newer)[id]["settings"]["options"]
+        assert not re.search("not comparable.* (io|busy_poll_us|timestamps|congestion) ",
+                             judged[id].get("reason", "")), judged[id]
+
+
 @pytest.mark.parametrize("path", sorted((FROZEN / "help").iterdir()), ids=lambda path: path.stem)
 def test_every_flag_is_still_there_and_takes_a_value_if_it_did(path):
     def flags(text):
@@ -202,11 +215,11 @@ def test_ab_of_either_build_judges_today_against_the_release(released, driver):
     verdicts = json.loads(run(
         {"today": WIREBENCH, "released": released}[driver], "ab", "--json",
         "--old", shlex.quote(str(released)), "--new", shlex.quote(str(WIREBENCH)),
-        "--transport", "udp,shm", "--bench", "send,rtt,stream", "--size", 128, "--wait", "block",
-        "--count", 50, "--threshold", 1e7, "--budget", "100s").stdout)
+        "--transport", "udp,tcp,shm", "--bench", "send,rtt,stream", "--size", 128,
+        "--wait", "block", "--count", 50, "--threshold", 1e7, "--budget", "100s").stdout)
     assert {id: result["verdict"] in ("pass", "improved")
             for id, result in points(verdicts).items()} == {
-        f"{name}_{bench}/128B": True for name in ("udp", "shm")
+        f"{name}_{bench}/128B": True for name in ("udp", "tcp", "shm")
         for bench in ("send", "rtt", "stream")}
     assert COMMIT.startswith(verdicts["old_build"]["commit"])
     assert verdicts["new_build"] == wirebench_json(
