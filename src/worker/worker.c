@@ -80,8 +80,10 @@ static void do_job(wb_orders *orders)
     }
     /* Sleeps end when they should. */
     prctl(PR_SET_TIMERSLACK, 1UL);
-    /* In this order, since the peak counts. */
-    wb_pages_release_libraries(job->in_graph != NULL);
+    if (job->in_graph != NULL) {
+        /* First, or the peak would hold both. */
+        wb_pages_release_libraries(true);
+    }
     wb_pages_map_own_code();
     if (job->service) {
         wb_job_keep_service(orders);
@@ -103,6 +105,7 @@ wb_status wb_worker_serve(wb_error *error)
     }
     close(WB_WORKER_WATCH_FD);
     prctl(PR_SET_NAME, "wirebench");
+    wb_pages_release_libraries(false);
     wb_pool *pool = wb_pool_new();
     char scratch_dir[PATH_MAX];
     wb_orders orders = {.channel = {.in = WB_WORKER_CHANNEL_FD, .out = WB_WORKER_CHANNEL_FD},
