@@ -119,13 +119,13 @@ def test_a_links_delay_lands_in_the_wire_and_is_shown(tmp_path):
     needs_root()
     result = tmp_path / "result.json"
     shown = wirebench("run", *BOTH, *PING, *STAMPED, "--opt", "io=plain,uring", "--link",
-                      "delay=5ms", "--out", result).stdout
+                      "delay=25ms", "--out", result).stdout
     document = json.loads(result.read_text())
     validate(document)
     assert len(document["results"]) == 4
     for point in document["results"]:
         parts = median_parts(point)
-        assert parts["wire_ns"] >= 10 * MS and "card_ns" not in parts
+        assert parts["wire_ns"] >= 50 * MS and "card_ns" not in parts
         assert 0 < parts["n"] <= 9 and min(parts["sender_ns"], parts["receiver_ns"]) > 0
         assert point["trip_parts"][1]["trip_ns"] <= 1.001 * point["max_ns"]
     rows = shown.split("Where a trip's time goes")[1].splitlines()
@@ -161,9 +161,9 @@ def test_the_parts_hold_between_hosts_whose_clocks_differ():
 
 def test_a_cards_stamps_narrow_the_wire_whatever_its_clock_says():
     needs_root()
-    for point in measure(2, *BOTH, *PING, *STAMPED, "--link", "delay=2ms", env=mock("card")):
+    for point in measure(2, *BOTH, *PING, *STAMPED, "--link", "delay=25ms", env=mock("card")):
         parts = median_parts(point)
-        assert parts["card_ns"] == pytest.approx(4 * 200_000) and parts["wire_ns"] >= 3.2 * MS
+        assert parts["card_ns"] == pytest.approx(4 * 200_000) and parts["wire_ns"] >= 49.2 * MS
 
 
 def test_a_long_round_is_sampled_alike_at_both_ends():
