@@ -13,8 +13,10 @@ enum { POINT_DEPTH = 3 }; /* the document, its list of results, a point */
  * file of verdicts. */
 static const char *const wanted[] = {"id",
                                      "status",
+                                     "interrupted",
                                      "settings",
                                      "p50_ns",
+                                     "floor",
                                      "floor_p50_ns",
                                      "floor_ratio",
                                      "messages_per_sec",

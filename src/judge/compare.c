@@ -66,13 +66,19 @@ static wb_run_figures figures_of(const wb_point *point, wb_metric metric)
     return run;
 }
 
+/* A floor that does other work, as after a new release, says nothing about the host. */
+static bool floors_differ(const wb_point *was, const wb_point *is)
+{
+    return wb_point_cost(was).floor_ns > 0 && wb_point_cost(is).floor_ns > 0 &&
+           strcmp(was->floor_words, is->floor_words) != 0;
+}
+
 /* 0 unless both sides are ok and have the same floor. */
 static double floor_ratio(const wb_point *old_point, const wb_point *new_point)
 {
     const double was = wb_point_is_ok(old_point) ? wb_point_cost(old_point).floor_ns : 0;
     const double is = wb_point_is_ok(new_point) ? wb_point_cost(new_point).floor_ns : 0;
-    return was > 0 && is > 0 && isnormal(is / was) &&
-                   strcmp(old_point->floor_words, new_point->floor_words) == 0
+    return was > 0 && is > 0 && isnormal(is / was) && !floors_differ(old_point, new_point)
                ? is / was
                : 0;
 }
@@ -191,10 +197,15 @@ typedef struct match {
 static wb_ratio ratio_of(const judging *work, const match *both, wb_metric metric,
                          double threshold_percent, wb_noise_bounds *noise)
 {
-    const wb_run_figures was = figures_of(both->was, metric);
-    const wb_run_figures is = figures_of(both->is, metric);
+    wb_run_figures was = figures_of(both->was, metric);
+    wb_run_figures is = figures_of(both->is, metric);
     if (!(was.ns > 0 && is.ns > 0)) {
         return (wb_ratio){0};
+    }
+    if (!work->rule.absolute && floors_differ(both->was, both->is)) {
+        was.floor_ns = is.floor_ns = 0;
+        wb_comparison_note(work->pool, work->comparison,
+                           "some floors did different work in the two runs, so they are left out");
     }
     if (!work->rule.absolute) {
         *noise = wb_noise_between(&was, &is, work->host[metric], both->risk,

@@ -44,6 +44,7 @@ wb_metric_figures wb_metric_figures_of(const wb_point *point)
                      [WB_METRIC_MEMORY] = true},
         .p99_unsupported = has_tail && !wb_latency_supports(&point->latency, WB_P99),
         .counts_daemon = point->service_peak_rss_bytes > 0,
+        .has_timeline = point->spec.timeline_ns > 0,
         .cpu_in_percent = wb_spec_is_scenario(&point->spec),
         .spins = point->spec.wait == WB_WAIT_SPIN || point->spec.wait == WB_WAIT_YIELD,
         .paced = point->spec.rate_hz > 0};
@@ -75,9 +76,12 @@ static const char *why_no_figure(const wb_metric_figures sides[WB_SIDES], wb_met
                : is ? "the old side did not record this figure"
                     : "neither side recorded this figure";
     }
-    if ((metric == WB_METRIC_CPU || metric == WB_METRIC_MEMORY) &&
-        sides[WB_OLD].counts_daemon != sides[WB_NEW].counts_daemon) {
+    const bool is_usage = metric == WB_METRIC_CPU || metric == WB_METRIC_MEMORY;
+    if (is_usage && sides[WB_OLD].counts_daemon != sides[WB_NEW].counts_daemon) {
         return "only one side counted a daemon";
+    }
+    if (is_usage && sides[WB_OLD].has_timeline != sides[WB_NEW].has_timeline) {
+        return "only one side ran with --timeline, whose own work counts in this figure";
     }
     return metric == WB_METRIC_P99 &&
                    (sides[WB_OLD].p99_unsupported || sides[WB_NEW].p99_unsupported)

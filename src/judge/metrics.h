@@ -13,6 +13,7 @@ typedef struct wb_metric_figures {
     bool expected[WB_RATIO_METRICS]; /* its bench has that figure */
     bool p99_unsupported;
     bool counts_daemon;
+    bool has_timeline;   /* its ends spend CPU time and memory on their readings */
     bool cpu_in_percent; /* as a scenario's is, whose nodes work for all its topics at once */
     bool spins;          /* its ends use CPU time while they wait */
     bool paced;

@@ -32,6 +32,22 @@ static size_t count_floors(const analysis *self, wb_span span)
     return count;
 }
 
+/* Floors that do different work cannot tell the host from the code. */
+static bool floors_differ(const analysis *self, const wb_shift *shift)
+{
+    const wb_trend_sample *first = NULL;
+    for (size_t at = shift->before.from; at < shift->after.to; at++) {
+        const wb_trend_sample *sample = &self->samples[at];
+        if (sample->floor_ns > 0) {
+            first = first != NULL ? first : sample;
+            if (sample->floor_kind != first->floor_kind) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 static void make_signals(analysis *self, size_t count, double least_change)
 {
     double *figure = wb_pool_alloc(self->scratch, 3 * count, sizeof *figure);
@@ -130,6 +146,9 @@ static void add(analysis *self, wb_change_kind kind, wb_change_cause cause, cons
 
 static void add_shift_over_floor(analysis *self, wb_change_kind kind, wb_shift shift)
 {
+    if (floors_differ(self, &shift)) {
+        return;
+    }
     const double floor_move = kind == WB_CHANGE_STEP
                                   ? wb_step_between(&self->floor, shift.before, shift.after)
                                   : median_move(&self->floor, &shift);
@@ -165,6 +184,12 @@ static bool is_known(const analysis *self, wb_change_kind kind, const wb_shift *
 static void add_shift_of_figure(analysis *self, wb_change_kind kind, wb_shift shift,
                                 bool code_is_done)
 {
+    if (floors_differ(self, &shift)) {
+        if (!is_known(self, kind, &shift)) {
+            add(self, kind, WB_CHANGE_UNEXPLAINED, &shift, 0);
+        }
+        return;
+    }
     if (2 * count_floors(self, shift.before) < wb_span_length(shift.before) ||
         2 * count_floors(self, shift.after) < wb_span_length(shift.after)) {
         if (!code_is_done) {

@@ -17,6 +17,7 @@ typedef struct wb_trend_sample {
     double floor_ns;     /* 0 without a floor */
     size_t run;          /* the caller's own number for it */
     double paired_ratio; /* the median of each round over its own floor; 0 if unknown */
+    uint64_t floor_kind; /* equal where the floors did the same work */
 } wb_trend_sample;
 
 typedef enum wb_change_kind { WB_CHANGE_STEP, WB_CHANGE_DRIFT } wb_change_kind;

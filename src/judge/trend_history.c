@@ -183,8 +183,12 @@ static void add_points(wb_history_builder *self, const wb_document *document, da
             const bool has_ratio =
                 has_floor && point->floor_ratio > 1e-6 && point->floor_ratio < 1e18;
             *WB_APPEND(self->pool, series->samples, series->count) =
-                (wb_trend_sample){cost.ns, has_floor ? cost.floor_ns : 0, self->run_count - 1,
-                                  has_ratio ? point->floor_ratio : 0};
+                (wb_trend_sample){.ns = cost.ns,
+                                  .floor_ns = has_floor ? cost.floor_ns : 0,
+                                  .run = self->run_count - 1,
+                                  .paired_ratio = has_ratio ? point->floor_ratio : 0,
+                                  .floor_kind = wb_hash_bytes(WB_HASH_START, point->floor_words,
+                                                              strlen(point->floor_words))};
             run->fingerprint = wb_hash_bytes(run->fingerprint, &cost.ns, sizeof cost.ns);
             run->fingerprint =
                 wb_hash_bytes(run->fingerprint, &(uintptr_t){(uintptr_t)series}, sizeof(uintptr_t));

@@ -80,6 +80,14 @@ def test_a_verdict_allows_for_the_floors_and_the_scatter(judge, new, verdict, re
     assert reason in result.get("reason", "")
 
 
+def test_a_floor_that_does_other_work_is_not_taken_for_a_change_of_the_host(judge):
+    old = {**point(1000), "floor": "two slots"}
+    for ns, floor, verdict in (1010, 500, "pass"), (1300, 1300, "regressed"):
+        verdicts = judge(old, {**point(ns, floor), "floor": "one line"})
+        assert verdicts["verdict"] == verdict
+        assert any("different work" in note for note in verdicts["notes"])
+
+
 def test_the_other_floors_speak_for_a_point_whose_own_held_still(judge):
     old = [point(1000, id=name) for name in "abc"]
     new = [point(1400, id="a"), point(1400, 1400, id="b"), point(1400, 1400, id="c")]

@@ -13,6 +13,7 @@ from topics import topic
 
 MIB = 1 << 20
 EXITS = {"improved": 0, "pass": 0, "regressed": 1, "inconclusive": 4}
+TIMELINE = {"settings": {"wait": "spin", "batch": 1, "timeline_ns": 10**8}}
 WORSE = {"p99": {"p99_ns": 300_000}, "cpu": {"cpu_ns_per_message": 2000},
          "memory": {"peak_rss_bytes": 108 * MIB}}
 
@@ -95,6 +96,8 @@ def test_the_scatter_of_a_metric_is_that_of_its_own_rounds(judge):
     ("memory", {"peak_rss_bytes": 0}, {}, "the old side did not record"),
     ("cpu", {}, {"cpu_ns_per_message": 0}, "the new side did not record"),
     ("memory", {}, {"service_peak_rss_bytes": 99 * MIB}, "only one side counted a daemon"),
+    ("cpu", {}, {**TIMELINE, **WORSE["cpu"]}, "--timeline"),
+    ("memory", TIMELINE, {}, "--timeline"),
     ("p99", {}, {"unsupported_percentiles": ["p99_ns"], "p99_ns": 9e6}, "too few samples"),
     ("cpu", {"requested_hz": 1000}, {"requested_hz": 1000}, "--wait block")])
 def test_a_gated_metric_without_evidence_is_inconclusive(judge, gate, old, new, reason):

@@ -79,6 +79,15 @@ def test_the_paired_ratio_shows_a_step_that_a_restless_host_hides_in_the_medians
     assert change["ratio"] == pytest.approx(1.1)
 
 
+@pytest.mark.parametrize("ns, floor_ratio, causes", [
+    (200, 1, ["unknown"]), (400, 2, []), (600, 3, ["unknown"])])
+def test_a_floor_that_does_other_work_names_no_cause(tmp_path, ns, floor_ratio, causes):
+    old = latency("shm", 64, 400, floor_ratio=1, floor="two slots")
+    new = latency("shm", 64, ns, floor_ratio=floor_ratio, floor="one line")
+    store(tmp_path, [on_day(day, old if day < 8 else new) for day in range(16)])
+    assert [each["cause"] for each in wirebench_json("trend", tmp_path)["changes"]] == causes
+
+
 def test_a_drift_of_one_percent_a_day_is_found(tmp_path):
     store(tmp_path, [on_day(day, latency("udp", 128, 4000 * 1.01**day, floor_ratio=1.01**day))
                      for day in range(30)])
@@ -195,3 +204,10 @@ def test_a_delay_that_is_planted_in_real_runs_is_found(tmp_path):
                         tmp_path / f"{at}.json")
     steps = wirebench_json("trend", tmp_path, "--threshold", 500)["changes"]
     assert [abs(step["index"] - 12) <= 2 and step["ratio"] > 3 for step in steps] == [True]
+
+
+def test_an_interrupted_point_is_left_out(tmp_path):
+    store(tmp_path, [on_day(day, latency("udp", 128, 4000) if day < 8 else
+                            latency("udp", 128, 8000, interrupted=True)) for day in range(16)])
+    output = wirebench_json("trend", tmp_path)
+    assert not output["changes"] and "udp_rtt/128B in" in warnings(output)
