@@ -2,11 +2,13 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "host/sysfs.h"
 
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
 #include <spawn.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -333,6 +335,21 @@ wb_status wb_agents_stop_workers(wb_agent_pool *self, wb_status status, wb_error
     return status;
 }
 
+/* A launcher ignores Ctrl-C, and so does all that it starts. The children are listed first,
+ * since they cannot be found once their parent has ended. */
+static void signal_family(pid_t pid, int signal_number)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/task/%d/children", pid, pid);
+    const wb_sysfs_value children = wb_sysfs_read("", path);
+    kill(pid, signal_number);
+    char *rest;
+    for (long child = strtol(children.text, &rest, 10); child > 0;
+         child = strtol(rest, &rest, 10)) {
+        signal_family((pid_t)child, signal_number);
+    }
+}
+
 static void reap(const wb_agent *agent, int64_t deadline)
 {
     while (waitpid(agent->pid, NULL, WNOHANG) == 0) {
@@ -350,6 +367,10 @@ void wb_agents_close(wb_agent_pool *self)
     for (wb_agent *agent = self->agents; agent < self->agents + self->agent_count; agent++) {
         if (agent->lost == NULL) {
             close(agent->channel.out);
+        }
+        /* It may be asking for a password, and SIGKILL would leave the terminal without echo. */
+        if (agent->launched && agent->hello == NULL) {
+            signal_family(agent->pid, SIGTERM);
         }
         close(agent->channel.in);
         wb_channel_free(&agent->channel);

@@ -4,10 +4,11 @@ import json
 import os
 import pty
 import re
+import select
 import signal
 
 from graphs import topic, write_graph
-from support import WIREBENCH, started, wirebench
+from support import WIREBENCH, started, wait_until, wirebench
 from test_two_hosts import hosts, launch, ssh  # noqa: F401
 
 SLOW = ("--size", 128, "--wait", "block", "--rounds", 1, "--timeline", "1s")
@@ -61,3 +62,17 @@ def test_a_graph_counts_only_what_was_due_and_the_events_that_took_place(tmp_pat
     assert feed["published"] < 1900
     assert [event["at_ns"] for event in sign["events"]] == [100_000_000]
     assert sum(each["lost"] for each in sign["timeline"]) == sign["lost"]
+
+
+def test_a_launcher_that_still_waits_is_ended_with_all_that_it_started(tmp_path):
+    note = tmp_path / "pid"
+    launcher = launch("sh", "-c", 'sleep 100 & echo $! >"$0"; wait', note)
+    with started(WIREBENCH, "run", "udp", *launcher[:2], "--local-addr", "127.0.0.1",
+                 "--peer-addr", "127.0.0.1", start_new_session=True) as process:
+        wait_until(lambda: note.exists() and note.read_text(), "the launcher")
+        waiter = os.pidfd_open(int(note.read_text()))
+        # The launcher may get this far before wirebench is back from starting it.
+        wait_until(lambda: os.killpg(process.pid, signal.SIGINT) or process.poll() is not None,
+                   "wirebench to end")
+    assert select.select([waiter], [], [], 30)[0]
+    os.close(waiter)
