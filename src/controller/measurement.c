@@ -146,7 +146,8 @@ static samples gather(wb_measurement *self, const wb_node_report *end, const cha
                            .p999_ns = (double)wb_histogram_percentile(round, 99.9) / batch},
                           (double)wb_histogram_min(round) / batch};
         *sum = *sum != NULL ? *sum : wb_pool_alloc(self->pool, 1, sizeof **sum);
-        wb_mixture_add(*sum, round, self->point.timed_batch / batch);
+        wb_mixture_add(*sum, round, self->point.timed_batch / batch,
+                       self->point.interrupted || end->interrupted);
     }
     wb_pool_free(pool);
     return found;

@@ -159,7 +159,7 @@ static void add_tally(wb_measurement *self, const wb_topic *topic, const wb_topi
     if (latency->total > 0) {
         wb_mixture **sum = &self->own.latency;
         *sum = *sum != NULL ? *sum : wb_pool_alloc(self->pool, 1, sizeof **sum);
-        wb_mixture_add(*sum, latency, 1);
+        wb_mixture_add(*sum, latency, 1, point->interrupted);
     }
     /* An unpaced round is judged by its rate: its latency is that of a full queue. */
     if (topic->rate_hz > 0) {
@@ -335,10 +335,10 @@ void wb_topics_add_round(wb_measurement *first, wb_pool *scratch, const wb_graph
                                  &error) != WB_OK) {
             wb_measurement_close(self, WB_POINT_FAILED, error.text);
         } else if (wb_measurement_is_open(self)) {
+            self->point.interrupted = schedule.cut_ns > 0;
             add_tally(self, topic, &tally, latency);
             add_events(self, graph, &schedule, &tally);
             wb_timeline_add_topic(self, graph, number, &schedule, exchange);
-            self->point.interrupted = schedule.cut_ns > 0;
             add_usage_to_round(&self->point.rounds[self->point.round_count - 1], exchange);
             wb_emulation_add_to(&round->emulation, self, most_from_afar(graph, topic, &tally));
             wb_emulation_judge(&round->emulation, self);
@@ -352,7 +352,7 @@ static wb_estimate estimate(figures all)
 }
 
 static wb_subscriber summarise_subscriber(const subscriber_sums *sums, wb_histogram *samples,
-                                          wb_mixture *mixture)
+                                          wb_mixture *mixture, bool interrupted)
 {
     wb_subscriber subscriber = sums->counts;
     wb_error checked_before;
@@ -362,7 +362,7 @@ static wb_subscriber summarise_subscriber(const subscriber_sums *sums, wb_histog
         wb_histogram_clear(samples);
         if (wb_histogram_decode(text, strlen(text), samples, &checked_before) == WB_OK &&
             samples->total > 0) {
-            wb_mixture_add(mixture, samples, 1);
+            wb_mixture_add(mixture, samples, 1, interrupted && at + 1 == sums->latencies.count);
         }
     }
     wb_mixture_histogram(mixture, samples);
@@ -412,7 +412,7 @@ void wb_topic_summarise(const wb_measurement *topic, wb_pool *pool, wb_point *po
     wb_mixture *mixture = wb_pool_alloc(scratch, 1, sizeof *mixture);
     for (size_t at = 0; at < sums->subscriber_count; at++) {
         *WB_APPEND(pool, point->subscribers, point->subscriber_count) =
-            summarise_subscriber(&sums->subscribers[at], samples, mixture);
+            summarise_subscriber(&sums->subscribers[at], samples, mixture, point->interrupted);
     }
     wb_pool_free(scratch);
     for (size_t at = 0; at < sums->event_count; at++) {

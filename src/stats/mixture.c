@@ -2,12 +2,13 @@
 
 #include <math.h>
 
-void wb_mixture_add(wb_mixture *mixture, const wb_histogram *round, double scale)
+void wb_mixture_add(wb_mixture *mixture, const wb_histogram *round, double scale, bool cut_short)
 {
     mixture->first_count = mixture->samples == 0 ? round->total : mixture->first_count;
     const double count = (double)round->total;
     const double first = (double)mixture->first_count;
-    const double weight = fabs(count - first) <= 1 ? 1 : first / count;
+    const double weight =
+        fabs(count - first) <= 1 || (cut_short && count < first) ? 1 : first / count;
     for (size_t bucket = 0; bucket < WB_HISTOGRAM_BUCKETS; bucket++) {
         if (round->counts[bucket] > 0) {
             const int64_t ns = llround((double)wb_histogram_bucket_lowest(bucket) * scale);

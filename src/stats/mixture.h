@@ -14,8 +14,9 @@ typedef struct wb_mixture {
     double weights[WB_HISTOGRAM_BUCKETS];
 } wb_mixture;
 
-/* `round` has a sample. Its values are multiplied by `scale`. */
-void wb_mixture_add(wb_mixture *mixture, const wb_histogram *round, double scale);
+/* `round` has a sample. Its values are multiplied by `scale`. If it was `cut_short`, a sample of
+ * it weighs no more than one of the first round. */
+void wb_mixture_add(wb_mixture *mixture, const wb_histogram *round, double scale, bool cut_short);
 
 /* Shares out the mixture's samples over the buckets by weight. The least and the greatest stay
  * where they were. Rounds whose counts differ by at most one give simply their sum. */

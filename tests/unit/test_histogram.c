@@ -1,5 +1,6 @@
 #include "base/random.h"
 #include "stats/encoding.h"
+#include "stats/mixture.h"
 #include "stats/robust.h"
 #include "unit.h"
 
@@ -123,10 +124,40 @@ TEST(the_interval_holds_the_true_median_as_often_as_it_says)
     assert_true(fabs((double)held / TRIALS - estimate.confidence) < 0.01);
 }
 
+/* Of a round of 990 samples at 100 ns, and then one of 10 samples at 900 ns. */
+static int64_t mixed_p90_ns(bool cut_short)
+{
+    wb_mixture *mixture = calloc(1, sizeof *mixture);
+    wb_histogram *samples = calloc(1, sizeof *samples);
+    assert_non_null(mixture);
+    assert_non_null(samples);
+    for (int sample = 0; sample < 990; sample++) {
+        wb_histogram_record(samples, 100);
+    }
+    wb_mixture_add(mixture, samples, 1, false);
+    wb_histogram_clear(samples);
+    for (int sample = 0; sample < 10; sample++) {
+        wb_histogram_record(samples, 900);
+    }
+    wb_mixture_add(mixture, samples, 1, cut_short);
+    wb_mixture_histogram(mixture, samples);
+    const int64_t p90_ns = wb_histogram_percentile(samples, 90);
+    free(samples);
+    free(mixture);
+    return p90_ns;
+}
+
+TEST(rounds_weigh_the_same_unless_one_was_cut_short)
+{
+    assert_int_equal(mixed_p90_ns(false), 900);
+    assert_int_equal(mixed_p90_ns(true), 100);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(buckets_tile_the_range_to_three_significant_digits),
+        cmocka_unit_test(rounds_weigh_the_same_unless_one_was_cut_short),
         cmocka_unit_test(values_out_of_range_count_at_the_ends),
         cmocka_unit_test(a_percentile_is_the_sample_of_that_rank),
         cmocka_unit_test(a_percentile_needs_ten_samples_beyond_it),
