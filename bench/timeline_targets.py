@@ -12,6 +12,7 @@ from .ours import Json, Run, find_point
 from .rig import Failure, Rig, Words, run, started, wait_until
 
 SPIKES = 20
+WORST_NS = 60e9
 CGROUPS = Path("/sys/fs/cgroup")
 ALLOWED_SHARE = 0.02
 ALLOWED_NS = 10
@@ -55,7 +56,7 @@ class Planted:
     cause: str
     flags: str
     disturb: str = ""
-    size_ns: float = 60e9
+    size_ns: float = WORST_NS
 
     def measure(self, rig: Rig) -> float:
         with contextlib.ExitStack() as stack:
@@ -70,17 +71,18 @@ class Planted:
                 rig.program("wirebench"), "run", "--bench", "rtt", "--size", 128, "--rounds", 1,
                 "--duration", "1s", "--no-floor", "--timeline", "100ms", "--json",
                 "--cpus", "{},{}".format(*rig.cpus), "--transport", *self.flags.split()))
-        nearest = sorted((abs(spike["latency_ns"] - self.size_ns), spike["cause"])
-                         for spike in find_point(document, "")["spikes"])
-        return [cause for _, cause in nearest[:SPIKES]].count(self.cause) / SPIKES
+        nearest = sorted(find_point(document, "")["spikes"],
+                         key=lambda spike: abs(spike["latency_ns"] - self.size_ns))
+        return [spike["cause"] for spike in nearest[:SPIKES]].count(self.cause) / SPIKES
 
 
 def named(name: str, note: str, *plants: Planted) -> Row:
+    chosen = (f"{SPIKES} worst spikes" if plants[0].size_ns == WORST_NS else
+              f"{SPIKES} spikes nearest to the planted size, since the host adds worse ones")
     return Row(f"spikes named right: {name}", "", Target(low=0.9), "",
                [Case(Figure(plant), label=plant.flags.split()[0] if len(plants) > 1 else "")
                 for plant in plants],
-               f"The share of {SPIKES} spikes: those nearest to the planted size, or the worst. "
-               f"{note}")
+               f"The share of the {chosen}. {note}")
 
 
 def allowed_p50_ns(point: Json) -> float:

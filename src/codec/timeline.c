@@ -77,5 +77,6 @@ static const wb_key node_keys[] = {{NODE(recordings), WB_KEY_LIST, .layout = &re
                                    {NODE(may_sleep), WB_KEY_FLAG},
                                    {NODE(reads_cpus), WB_KEY_FLAG},
                                    {NODE(is_guest), WB_KEY_FLAG},
+                                   {NODE(hides_steal), WB_KEY_FLAG},
                                    {NODE(has_threads), WB_KEY_FLAG}};
 const wb_layout wb_node_timeline_layout = {WB_LAYOUT(node_keys, wb_node_timeline)};

@@ -24,7 +24,7 @@ static wb_sysfs_value cpu_model(void)
     return model;
 }
 
-static wb_sysfs_value hypervisor(void)
+wb_sysfs_value wb_host_hypervisor(void)
 {
 #if defined(__x86_64__) || defined(__i386__)
     const unsigned hypervisor_bit = 1U << 31;
@@ -48,7 +48,7 @@ wb_host_facts wb_host_facts_read(void)
     wb_host_facts facts = {.cpu = cpu_model(),
                            .os = wb_sysfs_field("", "/etc/os-release", "PRETTY_NAME"),
                            .clock_source = wb_sysfs_read("", WB_SYS_CLOCK_SOURCE),
-                           .virtualisation = hypervisor(),
+                           .virtualisation = wb_host_hypervisor(),
                            .cpus = (unsigned)sysconf(_SC_NPROCESSORS_ONLN),
                            .cpu_quota_percent = wb_cgroup_cpu_read("").quota_percent,
                            .tuning = wb_tuning_read("")};

@@ -15,6 +15,9 @@ typedef struct wb_host_facts {
     wb_tuning tuning;
 } wb_host_facts;
 
+/* Its name, or "none"; absent where the host does not say. */
+wb_sysfs_value wb_host_hypervisor(void);
+
 /* It takes a few milliseconds and cannot fail. */
 wb_host_facts wb_host_facts_read(void);
 

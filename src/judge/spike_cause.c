@@ -156,8 +156,8 @@ static bool would_have_seen(const wb_observed_node *node, const evidence *seen, 
 {
     const wb_node_timeline *timeline = node->timeline;
     const int64_t lost_ns = seen->sum.gained.queued_ns + seen->missing_ns;
-    return !timeline->has_threads && 2 * timeline->forgotten_ns < delay_ns &&
-           8 * lost_ns < delay_ns &&
+    return !timeline->has_threads && !timeline->hides_steal &&
+           2 * timeline->forgotten_ns < delay_ns && 8 * lost_ns < delay_ns &&
            (timeline->may_sleep ? timeline->reads_cpus && delay_ns >= 2 * TICK_NS
                                 : delay_ns >= SEEN_WHILE_RUNNING_NS);
 }

@@ -1,6 +1,7 @@
 #include "measure/observer.h"
 
 #include "base/clock.h"
+#include "host/facts.h"
 
 #include <string.h>
 
@@ -76,6 +77,9 @@ wb_observer *wb_observer_new(wb_pool *pool, const wb_observer_plan *plan)
     const wb_window first = read_totals(self);
     self->plan.describe = first.repairs >= 0 ? plan->describe : NULL;
     self->report.is_guest = first.gained.steal_ns > 0;
+    const wb_sysfs_value hypervisor = wb_host_hypervisor();
+    self->report.hides_steal =
+        !self->report.is_guest && hypervisor.present && strcmp(hypervisor.text, "none") != 0;
     self->cost_ns = time_reading(self);
     if (COSTS_PER_PERIOD * self->cost_ns > period_ns) {
         self->report.reads_cpus = false;

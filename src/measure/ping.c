@@ -62,8 +62,10 @@ static wb_status observe(wb_link *link, int64_t start, int64_t *now)
         wb_observer_read(observer, began - start);
         WB_TRY(wb_mark_ask(link, WB_MARK_OBSERVE, (uint64_t)(began - start), &unused));
         const int64_t ended = wb_now_ns();
-        const int64_t stall_ns = ended - began - COSTS_UNDISTURBED * observer->cost_ns;
-        *now = stall_ns >= WB_MS ? began : ended;
+        /* The question makes a round trip too, and in a slow transport that is no stall. */
+        const int64_t stall_ns = ended - began - COSTS_UNDISTURBED * observer->cost_ns -
+                                 wb_spike_threshold_ns(wb_recorder_usual_ns(link->tally->recorder));
+        *now = stall_ns >= WB_MS ? began + observer->cost_ns : ended;
         if (stall_ns < 0 || stall_ns >= WB_MS || tries == MOST_TRIES) {
             return WB_OK;
         }

@@ -33,6 +33,12 @@ typedef struct wb_recorder {
 /* It lives in `pool`. Without `samples` it only counts what is sent. */
 wb_recorder *wb_recorder_new(wb_pool *pool, wb_timeline_plan plan, uint32_t topic, bool samples);
 
+/* About the median of the latest samples. */
+static inline int64_t wb_recorder_usual_ns(const wb_recorder *self)
+{
+    return self->usual.ns;
+}
+
 void wb_recorder_count_sent(wb_recorder *self, int64_t t_ns);
 
 /* A sample whose message was sent, or due, at `t_ns`. Gives its excess if it may become one of the

@@ -97,6 +97,7 @@ typedef struct wb_node_timeline {
     bool may_sleep;       /* it was told to block, or has work that sleeps */
     bool reads_cpus;      /* its windows have the CPUs' counters too */
     bool is_guest;        /* its kernel has seen time stolen */
+    bool hides_steal;     /* it has seen none, although it runs under a hypervisor */
     bool has_threads;     /* others ran, whose counters were not read */
 } wb_node_timeline;
 

@@ -60,6 +60,12 @@ def test_a_stall_at_a_rate_is_one_spike_in_its_place(bench):
     assert spike["evidence"]["initiator"]["sending_ns"] >= 400 * MS
 
 
+def test_the_pause_for_a_reading_adds_nothing_to_the_samples_of_a_slow_transport():
+    point = planted.point("delay_us=40000,mark_us=40000", "rtt", "--wait", "block", "--count", 15,
+                          "--no-floor", "--timeline", "100ms")
+    assert 40 * MS * planted.ROUNDED <= point["p50_ns"] < 78 * MS
+
+
 def test_a_lost_message_shows_in_its_interval_although_the_point_is_invalid():
     point = planted.point("drop_at=251", "rtt", "--rate", "1k", "--wait", "block", "--count", 400,
                           "--no-floor", "--timeline", "100ms", expect=3)
@@ -73,6 +79,16 @@ def test_a_topic_counts_its_deliveries_and_losses_over_time():
                  "--link", "loss=10%")
     assert [each["n"] + each["lost"] for each in point["timeline"]] == [200] * 4
     assert total(point, "lost") == point["lost"] > 0
+
+
+@pytest.mark.parametrize("transport", ["udp", "tcp"])
+def test_the_readings_do_not_upset_the_kernels_timestamps(transport):
+    point = only(transport, "--bench", "rtt", "--duration", "200ms", "--wait", "block",
+                 "--opt", "timestamps=kernel")
+    assert total(point, "n") == point["n"]
+    median = point["trip_parts"][0]
+    assert min(median["sender_ns"], median["wire_ns"], median["receiver_ns"]) > 0
+    assert median["trip_ns"] <= point["max_ns"] * 1.01
 
 
 def test_a_sweep_gives_each_rate_a_timeline():

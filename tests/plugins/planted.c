@@ -26,6 +26,7 @@ enum { START_MARK = 0xb5e701, MARK_SHIFT = 40 };
 
 enum {
     DELAY_US,
+    MARK_US,
     SERVICE_US,
     TAIL_EVERY,
     TAIL_US,
@@ -62,6 +63,7 @@ enum {
 
 static const wb_option options[OPTIONS] = {
     NUMBER("delay_us", "every message is on its way for this long, and holds up no other"),
+    NUMBER("mark_us", "sending one of the harness's marks takes this long"),
     NUMBER("service_us", "the link carries one message in this time, and the others queue"),
     NUMBER("tail_every", "one send() in this many.."),
     NUMBER("tail_us", "..takes this much longer"),
@@ -352,6 +354,7 @@ static wb_status send_mark(endpoint *self, const void *bytes, size_t length)
         self->phase++;
         self->in_phase = 0;
     }
+    take_time(self->planted[MARK_US]);
     return self->planted[DEAD] ? WB_OK : post(self, bytes, length, 0, false);
 }
 

@@ -100,6 +100,9 @@ TEST(the_transport_is_blamed_by_elimination_only_where_the_host_would_have_shown
     node.forgotten_ns = 3 * WB_MS;
     assert_int_equal(cause_of(node, quiet, 4 * WB_MS), WB_CAUSE_UNKNOWN);
     node = SPINS;
+    node.hides_steal = true;
+    assert_int_equal(cause_of(node, quiet, 4 * WB_MS), WB_CAUSE_UNKNOWN);
+    node = SPINS;
     node.has_threads = true;
     assert_int_equal(cause_of(node, quiet, 4 * WB_MS), WB_CAUSE_UNKNOWN);
 }
