@@ -72,7 +72,7 @@ class Planted:
                 "--duration", "1s", "--no-floor", "--timeline", "100ms", "--json",
                 "--cpus", "{},{}".format(*rig.cpus), "--transport", *self.flags.split()))
         nearest = sorted(find_point(document, "")["spikes"],
-                         key=lambda spike: abs(spike["latency_ns"] - self.size_ns))
+                         key=lambda spike: abs(float(spike["latency_ns"]) - self.size_ns))
         return [spike["cause"] for spike in nearest[:SPIKES]].count(self.cause) / SPIKES
 
 
