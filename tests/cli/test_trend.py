@@ -197,11 +197,12 @@ def test_nothing_to_read_is_refused(tmp_path):
 
 
 def test_a_delay_that_is_planted_in_real_runs_is_found(tmp_path):
-    """The threshold is so high that a loaded machine makes no step of its own."""
+    """The threshold is so high that a loaded machine makes no step of its own. Several runs
+    fall in one second, so the labels tell them apart and the files' names keep their order."""
     for at in range(24):
         planted.command("run", f"delay_us={1000 if at < 12 else 50000}", "--bench", "rtt", "--wait",
-                        "block", "--rounds", 1, "--count", 3, "--no-floor", "--out",
-                        tmp_path / f"{at}.json")
+                        "block", "--rounds", 1, "--count", 3, "--no-floor", "--label", f"run={at}",
+                        "--out", tmp_path / f"{at:02}.json")
     steps = wirebench_json("trend", tmp_path, "--threshold", 500)["changes"]
     assert [abs(step["index"] - 12) <= 2 and step["ratio"] > 3 for step in steps] == [True]
 
