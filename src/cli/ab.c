@@ -190,7 +190,8 @@ wb_status wb_cli_ab_measure(const wb_ab_request *asked, wb_comparison **verdicts
     const wb_spec given = wb_selection_first(&asked->selection);
     how.max_pairs = given.rounds;
     how.length_given = given.count > 0 || given.duration_ns > 0;
-    how.built_libraries = asked->sides[WB_OLD].libraries;
+    how.built_libraries =
+        wb_sides_own_libraries(wb_cli_pool(), &asked->sides[WB_OLD], &asked->sides[WB_NEW]);
     how.seed = wb_random_seed();
     wb_plan sides[WB_SIDES] = {0};
     wb_status status = open_sides(asked, sides, error);

@@ -86,11 +86,11 @@ wb_status wb_libraries_check_apart(const wb_texts *built, const wb_point *one,
         for (size_t at = 0; at < one->library_count; at++) {
             const char *path = one->libraries[at].path;
             if (is_version_of(path, built->items[each]) && has_loaded(other, path)) {
-                return wb_fail(error, WB_BAD_INPUT,
-                               "both sides loaded %s, and not the %s that the build makes; link "
-                               "the plugin with an rpath to that folder, or put the folder first "
-                               "in LD_LIBRARY_PATH",
-                               path, built->items[each]);
+                return wb_fail(
+                    error, WB_BAD_INPUT,
+                    "both sides loaded %s, and not each its own %s; link the plugin with -l, and "
+                    "find the library through an rpath of $ORIGIN or LD_LIBRARY_PATH",
+                    path, built->items[each]);
             }
         }
     }

@@ -1,5 +1,8 @@
 #include "controller/sides.h"
 
+#include "base/file.h"
+
+#include <dirent.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -92,6 +95,32 @@ wb_status wb_side_open(const wb_side *side, wb_session_config config, wb_plan *p
     *transport = *transport != NULL ? *transport : info->name;
     wb_session_rename_transport(plan->session, info->name, *transport);
     return WB_OK;
+}
+
+static const char *beside(wb_pool *pool, const char *plugin, const char *name)
+{
+    return wb_pool_text(pool, "%.*s/%s", (int)(strrchr(plugin, '/') - plugin), plugin, name);
+}
+
+wb_texts wb_sides_own_libraries(wb_pool *pool, const wb_side *old_side, const wb_side *new_side)
+{
+    wb_texts names = old_side->libraries;
+    DIR *folder = names.count == 0 && old_side->plugin != NULL && new_side->plugin != NULL
+                      ? opendir(beside(pool, old_side->plugin, ""))
+                      : NULL;
+    if (folder == NULL) {
+        return names;
+    }
+    for (const struct dirent *entry; (entry = readdir(folder)) != NULL;) {
+        const char *name = entry->d_name;
+        const char *other = beside(pool, new_side->plugin, name);
+        if (strstr(name, ".so") != NULL && access(other, F_OK) == 0 &&
+            !wb_file_same(beside(pool, old_side->plugin, name), other)) {
+            wb_texts_add(pool, &names, wb_pool_text(pool, "%s", name));
+        }
+    }
+    closedir(folder);
+    return names;
 }
 
 wb_status wb_sides_select_plugin(const char *transport, wb_selection *selection, wb_error *error)

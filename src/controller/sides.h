@@ -24,6 +24,10 @@ wb_side wb_side_of_words(wb_pool *pool, const char *name, char *const *words);
 wb_status wb_side_open(const wb_side *side, wb_session_config config, wb_plan *plan,
                        const char **transport, wb_error *error);
 
+/* The shared libraries of which each side should load its own: those that the old side's build
+ * made, or else those that lie beside both plugins as two files. */
+wb_texts wb_sides_own_libraries(wb_pool *pool, const wb_side *old_side, const wb_side *new_side);
+
 /* Makes that plugin the default transport. WB_BAD_INPUT when the selection leaves it out. */
 wb_status wb_sides_select_plugin(const char *transport, wb_selection *selection, wb_error *error);
 

@@ -117,8 +117,19 @@ def test_an_installed_copy_of_the_library_cannot_pass_for_both_builds(repository
     repository.plant(SLOW)
     build = ("--build", "make LIBS=build/lib", *MAKE[2:])
     said = gate(repository, build=build, expect=2, LD_LIBRARY_PATH=str(installed)).stderr
-    assert f"both sides loaded {installed}/libmine.so.1.2, and not the build/lib/libmine.so" in said
+    assert f"loaded {installed}/libmine.so.1.2, and not each its own build/lib/libmine.so" in said
     gate(repository, build=build, expect=1, LD_LIBRARY_PATH=f"build/lib:{installed}")
+
+
+def test_ab_refuses_copies_of_a_plugin_that_pass_over_the_library_beside_them(repository):
+    for version, planted in (("v1", ""), ("v2", SLOW)):
+        repository.plant(planted)
+        run("make", "-B", f'RPATH=-Wl,--disable-new-dtags,-rpath,"{repository.folder}/build"',
+            cwd=repository.folder)
+        shutil.copytree(repository.folder / "build", repository.folder / version)
+    said = repository.wirebench("ab", "--old", "v1/mine.so", "--new", "v2/mine.so", *QUICK,
+                                expect=2).stderr
+    assert "build/libmine.so, and not each its own libmine.so" in said
 
 
 def test_a_build_that_may_use_the_users_own_files_gets_a_warning(repository):
