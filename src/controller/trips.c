@@ -143,11 +143,26 @@ static void add_median_round(wb_pool *pool, trip_list rounds, const char *name, 
     *WB_APPEND(pool, point->trip_parts, point->trip_part_count) = parts;
 }
 
+/* Messages that queue up are sent together and get no stamps, so the stamped ones can be the fast
+ * ones. */
+static void warn_if_untypical(wb_point *point)
+{
+    const double split_ns = point->trip_parts->trip_ns;
+    const double p50_ns = point->latency.percentile_ns[WB_P50];
+    if (p50_ns > 2 * split_ns) {
+        wb_warn(&point->warnings, "untypical_trips",
+                "the stamped trips took %s and the median trip %s, so their parts do not explain "
+                "it; messages that travel together get no stamps, so lower the rate",
+                wb_format_ns(split_ns).text, wb_format_ns(p50_ns).text);
+    }
+}
+
 void wb_trips_summarise(const wb_trip_rounds *rounds, wb_pool *pool, wb_point *point)
 {
     if (rounds != NULL) {
         add_median_round(pool, rounds->median, "median", rounds->trips, point);
         add_median_round(pool, rounds->slowest, "slowest", rounds->trips, point);
+        warn_if_untypical(point);
     } else if (wb_fields_find(&point->found, "timestamps") != NULL ||
                wb_fields_find(&point->found, "peer_timestamps") != NULL) {
         wb_warn(&point->warnings, "ignored",

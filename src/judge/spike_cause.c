@@ -1,6 +1,7 @@
 #include "judge/spike_cause.h"
 
 #include "base/units.h"
+#include "measure/link.h"
 
 /* The most that one such event is believed to cost. A virtual machine makes both slow. */
 #define MINOR_FAULT_NS (100 * WB_US)
@@ -162,6 +163,14 @@ static bool would_have_seen(const wb_observed_node *node, const evidence *seen, 
                                 : delay_ns >= SEEN_WHILE_RUNNING_NS);
 }
 
+/* A node that spins never sleeps, and one that blocks wakes several times a second. */
+static bool overslept(const wb_observed_node *node, const evidence *seen, int64_t delay_ns)
+{
+    const int64_t usual_ns =
+        node->timeline->may_sleep ? 2 * seen->sum.gained.sleeps * WB_LONGEST_SLEEP_NS : 0;
+    return seen->asleep_ns >= delay_ns / 2 && seen->asleep_ns > usual_ns;
+}
+
 static void set_count(wb_pool *pool, wb_fields *fields, const char *key, int64_t count)
 {
     if (count > 0) {
@@ -189,6 +198,7 @@ void wb_spike_explain(wb_pool *pool, const wb_spike_path *path, wb_stall stall, 
     const int64_t delay_ns = WB_MAX(stall.latency_ns - usual_ns, 2);
     finding best = {0};
     bool host_is_cleared = !path->has_gaps && path->node_count > 0;
+    bool all_overslept = path->node_count > 1;
     spike->node = "";
     for (const wb_observed_node *node = path->nodes; node < path->nodes + path->node_count;
          node++) {
@@ -199,13 +209,18 @@ void wb_spike_explain(wb_pool *pool, const wb_spike_path *path, wb_stall stall, 
             spike->node = wb_pool_text(pool, "%s", node->name);
         }
         host_is_cleared &= would_have_seen(node, &seen, delay_ns);
+        all_overslept &= overslept(node, &seen, delay_ns);
         if (seen.sum.gained.span_ns > 0) {
             wb_fields_set(
                 pool, &spike->evidence,
                 (wb_field){node->name, WB_FIELD_GROUP, "", .members = describe(pool, &seen.sum)});
         }
     }
-    if (best.rank > 0) {
+    if (all_overslept && best.rank <= BY_TRANSPORT) {
+        spike->cause = WB_CAUSE_UNKNOWN;
+        spike->node = "";
+        spike->reason = "every end slept through it, as when a container is paused";
+    } else if (best.rank > 0) {
         spike->cause = best.cause;
         spike->reason = wb_pool_text(pool, "%s %s %s", spike->node, best.words, best.amount.text);
     } else if (host_is_cleared) {

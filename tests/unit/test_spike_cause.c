@@ -58,6 +58,31 @@ TEST(time_off_the_cpu_is_named_by_where_it_went)
                      WB_CAUSE_INTERRUPTS);
 }
 
+TEST(a_pause_of_every_end_is_not_blamed_on_the_transport)
+{
+    wb_pool *pool = wb_pool_new();
+    wb_window window = {.to_ns = 5 * WB_SECOND, .gained = {.span_ns = 5 * WB_SECOND}};
+    const struct {
+        wb_node_timeline timeline;
+        int64_t sleeps;
+        wb_cause cause;
+    } cases[] = {{SPINS, 1, WB_CAUSE_UNKNOWN},
+                 {BLOCKS, 2, WB_CAUSE_UNKNOWN},
+                 {BLOCKS, 50, WB_CAUSE_TRANSPORT}};
+    for (size_t at = 0; at < WB_COUNT(cases); at++) {
+        wb_node_timeline timeline = cases[at].timeline;
+        window.gained.sleeps = cases[at].sleeps;
+        timeline.windows = &window;
+        timeline.window_count = 1;
+        const wb_observed_node nodes[] = {{"near", &timeline}, {"far", &timeline}};
+        wb_spike spike = {0};
+        wb_spike_explain(pool, &(wb_spike_path){.nodes = nodes, .node_count = 2},
+                         (wb_stall){.t_ns = WB_MS, .latency_ns = 4 * WB_SECOND}, USUAL_NS, &spike);
+        assert_int_equal(spike.cause, cases[at].cause);
+    }
+    wb_pool_free(pool);
+}
+
 TEST(steal_shows_in_a_spinning_threads_own_time_and_in_a_blocked_ones_cpu)
 {
     /* Recorded under KVM: the thread lacked 167 us of a window, without a sleep or a wait. */
@@ -154,6 +179,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(time_off_the_cpu_is_named_by_where_it_went),
+        cmocka_unit_test(a_pause_of_every_end_is_not_blamed_on_the_transport),
         cmocka_unit_test(steal_shows_in_a_spinning_threads_own_time_and_in_a_blocked_ones_cpu),
         cmocka_unit_test(events_count_only_when_they_are_unusual_and_could_take_so_long),
         cmocka_unit_test(

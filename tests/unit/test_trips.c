@@ -96,6 +96,19 @@ TEST(trips_that_the_card_missed_are_not_mixed_with_those_it_stamped)
     wb_pool_free(self.pool);
 }
 
+TEST(parts_of_trips_much_faster_than_the_median_get_a_warning)
+{
+    lab self = {wb_pool_new(), NULL};
+    add_round(&self, &(wb_trip_share){0, 1000, 100, 100, 0}, 1, &(wb_trip_share){0}, 1);
+    for (size_t slow = 0; slow < 2; slow++) {
+        wb_point point = {.warnings.pool = self.pool};
+        point.latency.percentile_ns[WB_P50] = slow ? 40000 : 1100;
+        wb_trips_summarise(self.rounds, self.pool, &point);
+        assert_int_equal(point.warnings.count, slow);
+    }
+    wb_pool_free(self.pool);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -104,6 +117,7 @@ int main(void)
         cmocka_unit_test(a_point_has_the_parts_of_its_median_round),
         cmocka_unit_test(stamps_of_two_cards_and_a_clock_error_never_make_the_wire_negative),
         cmocka_unit_test(trips_that_the_card_missed_are_not_mixed_with_those_it_stamped),
+        cmocka_unit_test(parts_of_trips_much_faster_than_the_median_get_a_warning),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
