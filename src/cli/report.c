@@ -5,6 +5,7 @@
 #include "cli/cli.h"
 #include "cli/commands.h"
 #include "cli/last_result.h"
+#include "cli/result_paths.h"
 #include "report/exports.h"
 #include "report/inputs.h"
 
@@ -21,8 +22,8 @@ typedef struct arguments {
     double log_unit_ns;
     bool threshold_given;
     bool any_host_name;
-    char **paths;
-    size_t path_count;
+    wb_texts paths;
+    bool has_folder;
 } arguments;
 
 enum {
@@ -91,15 +92,14 @@ static void parse_log_unit(const struct argp_state *state, const char *text, arg
 
 static void take_last_result(const struct argp_state *state, arguments *given)
 {
-    const char **last = wb_pool_alloc(wb_cli_pool(), 1, sizeof *last);
+    const char *last;
     wb_error error;
-    if (wb_last_result_find(last, &error) != WB_OK) {
+    if (wb_last_result_find(&last, &error) != WB_OK) {
         argp_error(state, "%s, or name a result, a baseline, an interval log or a file of verdicts",
                    error.text);
     }
-    wb_cli_say("reading the last result, %s", *last);
-    given->paths = (char **)last;
-    given->path_count = 1;
+    wb_cli_say("reading the last result, %s", last);
+    wb_texts_add(wb_cli_pool(), &given->paths, last);
 }
 
 static void parse_title(const struct argp_state *state, const char *text, arguments *given)
@@ -134,8 +134,8 @@ static void finish_flags(const struct argp_state *state, arguments *given)
         infer_format(state, given);
     }
     const size_t most = is_page(given) ? WB_MAX_RUNS_OF_A_PAGE : WB_MAX_SOURCES;
-    if (given->path_count > most) {
-        argp_error(state, "%zu files are over the limit of %zu", given->path_count, most);
+    if (given->paths.count > most) {
+        argp_error(state, "%zu files are over the limit of %zu", given->paths.count, most);
     }
     if (!is_page(given) && (request->title != NULL || request->compare)) {
         argp_error(state, "%s applies only to the formats html and md",
@@ -145,7 +145,7 @@ static void finish_flags(const struct argp_state *state, arguments *given)
         wb_cli_warn("ignored", "--threshold applies only to the formats html and md");
     }
     if (given->any_host_name &&
-        (!is_page(given) || given->path_count < WB_LEAST_RUNS_OF_A_HISTORY)) {
+        (!is_page(given) || given->paths.count < WB_LEAST_RUNS_OF_A_HISTORY)) {
         wb_cli_warn("ignored", "--any-host-name applies only to html and md of %d results or more",
                     WB_LEAST_RUNS_OF_A_HISTORY);
     }
@@ -177,9 +177,8 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
     case FLAG_LOG_UNIT:
         parse_log_unit(state, text, given);
         return 0;
-    case ARGP_KEY_ARGS:
-        given->paths = state->argv + state->next;
-        given->path_count = (size_t)(state->argc - state->next);
+    case ARGP_KEY_ARG:
+        given->has_folder |= wb_add_result_paths(state, text, &given->paths);
         return 0;
     case ARGP_KEY_NO_ARGS:
         take_last_result(state, given);
@@ -197,7 +196,8 @@ static const struct argp parser = {
     .parser = parse_flag,
     .args_doc = "[FILE..]",
     .doc = "Render results, baselines, HdrHistogram interval logs, or the JSON of compare and ab. "
-           "Name the oldest file first. With no file, it reads the last result. Three or more runs "
+           "Name the oldest file first. A folder stands for the .json files in it. With no file, "
+           "it reads the last result. Three or more runs "
            "of a point give its history."};
 
 enum { NAME_BYTES = 128 };
@@ -231,8 +231,8 @@ static wb_status check_not_an_input(const char *out, const arguments *given, wb_
     struct stat target;
     struct stat input;
     const bool exists = stat(out, &target) == 0 && S_ISREG(target.st_mode);
-    for (size_t at = 0; exists && at < given->path_count; at++) {
-        if (stat(given->paths[at], &input) == 0 && input.st_dev == target.st_dev &&
+    for (size_t at = 0; exists && at < given->paths.count; at++) {
+        if (stat(given->paths.items[at], &input) == 0 && input.st_dev == target.st_dev &&
             input.st_ino == target.st_ino) {
             return wb_fail(error, WB_BAD_INPUT, "%s is one of the inputs; give --out another name",
                            out);
@@ -289,9 +289,10 @@ int wb_command_report(int argc, char **argv)
     wb_pool *pool = wb_pool_new();
     wb_error error;
     const wb_input_rule rule = {given.log_unit_ns, is_page(&given),
-                                given.request.trend_threshold_percent, given.any_host_name};
+                                given.request.trend_threshold_percent, given.any_host_name,
+                                given.has_folder};
     wb_inputs inputs;
-    wb_status status = wb_inputs_read(pool, given.paths, given.path_count, rule, &inputs, &error);
+    wb_status status = wb_inputs_read(pool, &given.paths, rule, &inputs, &error);
     if (status == WB_OK) {
         given.request.sources = inputs.sources;
         given.request.count = inputs.count;

@@ -2,13 +2,11 @@
 #include "base/file.h"
 #include "cli/cli.h"
 #include "cli/commands.h"
+#include "cli/result_paths.h"
 #include "codec/skim.h"
 #include "report/trend_output.h"
 
-#include <dirent.h>
 #include <stdlib.h>
-#include <string.h>
-#include <strings.h>
 
 enum { JSON = 0x100, THRESHOLD, ANY_HOST_NAME };
 
@@ -38,7 +36,7 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
         }
         return 0;
     case ARGP_KEY_ARG:
-        wb_texts_add(wb_cli_pool(), &asked->paths, text);
+        wb_add_result_paths(state, text, &asked->paths);
         return 0;
     case ARGP_KEY_NO_ARGS:
         argp_error(state, "name the result files, or a folder of them");
@@ -82,39 +80,11 @@ static wb_status add_file(wb_history_builder *builder, const char *path, wb_erro
     return status;
 }
 
-static int is_result(const struct dirent *entry)
-{
-    const char *dot = strrchr(entry->d_name, '.');
-    return entry->d_name[0] != '.' && dot != NULL && strcasecmp(dot, ".json") == 0;
-}
-
-static wb_status add_path(wb_history_builder *builder, const char *path, wb_error *error)
-{
-    struct dirent **entries;
-    const int count = scandir(path, &entries, is_result, versionsort);
-    if (count < 0) {
-        return add_file(builder, path, error);
-    }
-    wb_status status =
-        count > 0 ? WB_OK : wb_fail(error, WB_BAD_INPUT, "the folder %s has no .json file", path);
-    const char *slash = path[strlen(path) - 1] == '/' ? "" : "/";
-    for (int at = 0; at < count; at++) {
-        if (status == WB_OK) {
-            status = add_file(
-                builder, wb_pool_text(wb_cli_pool(), "%s%s%s", path, slash, entries[at]->d_name),
-                error);
-        }
-        free(entries[at]);
-    }
-    free(entries);
-    return status;
-}
-
 static wb_status analyse(const request *asked, wb_history *history, wb_error *error)
 {
     wb_history_builder *builder = wb_history_start(wb_cli_pool(), asked->any_host_name);
     for (size_t at = 0; at < asked->paths.count; at++) {
-        WB_TRY(add_path(builder, asked->paths.items[at], error));
+        WB_TRY(add_file(builder, asked->paths.items[at], error));
     }
     *history = wb_history_finish(builder, asked->threshold_percent);
     wb_cli_warn_all(&history->warnings);

@@ -24,6 +24,7 @@ typedef struct held {
 typedef struct reader {
     wb_pool *pool;
     wb_history_builder *history; /* NULL when none is wanted */
+    bool wants_dates;
     bool many;
     wb_map sets;
     held files[WB_MAX_SOURCES + 1];
@@ -47,7 +48,7 @@ static const char *set_of(wb_pool *pool, const wb_document *document)
     return wb_texts_join(pool, &parts, "\n");
 }
 
-static wb_status add_to_history(reader *self, held *file, wb_error *error)
+static wb_status skim(reader *self, held *file, wb_error *error)
 {
     wb_pool *scratch = wb_pool_new();
     wb_document document;
@@ -56,7 +57,8 @@ static wb_status add_to_history(reader *self, held *file, wb_error *error)
         file->date = wb_pool_text(self->pool, "%s", document.date);
     }
     /* Each sweep picks its own rates, so its points make no series over time. */
-    if (status == WB_OK && document.schema > 0 && document.sweep_count == 0) {
+    if (status == WB_OK && self->history != NULL && document.schema > 0 &&
+        document.sweep_count == 0) {
         wb_history_add(self->history, wb_as_utf8(scratch, file->name), &document);
         file->set =
             self->many ? wb_map_use(self->pool, &self->sets, set_of(scratch, &document)) : NULL;
@@ -89,8 +91,8 @@ static void let_oldest_go(reader *self, held *newest)
 
 static wb_status take_in(reader *self, held *file, wb_error *error)
 {
-    if (self->history != NULL && !wb_source_is_log(file->text, file->length)) {
-        WB_TRY(add_to_history(self, file, error));
+    if (self->wants_dates && !wb_source_is_log(file->text, file->length)) {
+        WB_TRY(skim(self, file, error));
     }
     if (file->set != NULL && file->set->uses > KEPT_OF_A_SET) {
         let_oldest_go(self, file);
@@ -112,25 +114,26 @@ static wb_status take_in(reader *self, held *file, wb_error *error)
                          WB_MAX_SOURCES);
 }
 
-static wb_status read_all(reader *self, char *const *paths, size_t count, wb_error *error)
+static wb_status read_all(reader *self, const wb_texts *paths, wb_error *error)
 {
     wb_map names = {0};
-    for (size_t at = 0; at < count; at++) {
-        wb_map_use(self->pool, &names, basename(paths[at]));
+    for (size_t at = 0; at < paths->count; at++) {
+        wb_map_use(self->pool, &names, basename(paths->items[at]));
     }
-    for (size_t at = 0; at < count; at++) {
+    for (size_t at = 0; at < paths->count; at++) {
         /* Reports get passed on, so they name a file's folder only to tell it from another. */
-        const char *name = basename(paths[at]);
+        const char *name = basename(paths->items[at]);
         held *file = &self->files[self->count];
-        *file = (held){.path = paths[at],
-                       .name = wb_map_find(&names, name)->uses > 1 ? paths[at] : name,
+        *file = (held){.path = paths->items[at],
+                       .name = wb_map_find(&names, name)->uses > 1 ? paths->items[at] : name,
                        .given = at,
                        .date = ""};
-        WB_TRY(wb_file_read(paths[at], WB_MAX_DOCUMENT_BYTES, &file->text, &file->length, error));
+        WB_TRY(wb_file_read(paths->items[at], WB_MAX_DOCUMENT_BYTES, &file->text, &file->length,
+                            error));
         self->count++;
         const wb_status status = take_in(self, file, error);
         if (status != WB_OK) {
-            wb_error_prefix(error, "cannot use %s", paths[at]);
+            wb_error_prefix(error, "cannot use %s", paths->items[at]);
             return status;
         }
     }
@@ -167,20 +170,21 @@ static wb_status parse(wb_pool *pool, const held *file, double log_unit_ns, tota
                          WB_MAX_POINTS);
 }
 
-wb_status wb_inputs_read(wb_pool *pool, char *const *paths, size_t count, wb_input_rule rule,
+wb_status wb_inputs_read(wb_pool *pool, const wb_texts *paths, wb_input_rule rule,
                          wb_inputs *inputs, wb_error *error)
 {
-    const bool with_history = rule.with_history && count >= WB_LEAST_RUNS_OF_A_HISTORY;
+    const bool with_history = rule.with_history && paths->count >= WB_LEAST_RUNS_OF_A_HISTORY;
     reader self = {.pool = pool,
                    .history = with_history ? wb_history_start(pool, rule.any_host_name) : NULL,
-                   .many = count > MOST_FILES_KEPT_WHOLE};
-    wb_status status = read_all(&self, paths, count, error);
+                   .wants_dates = with_history || rule.by_date,
+                   .many = paths->count > MOST_FILES_KEPT_WHOLE};
+    wb_status status = read_all(&self, paths, error);
     *inputs = (wb_inputs){.sources = wb_pool_alloc(pool, self.count, sizeof(wb_source)),
                           .count = self.count};
     if (status == WB_OK && with_history) {
         inputs->history = wb_history_finish(self.history, rule.trend_threshold_percent);
     }
-    if (has_history(&inputs->history)) {
+    if (rule.by_date || has_history(&inputs->history)) {
         qsort(self.files, self.count, sizeof *self.files, by_date);
     }
     totals so_far = {0};

@@ -16,17 +16,18 @@ typedef struct wb_input_rule {
     bool with_history;
     double trend_threshold_percent;
     bool any_host_name; /* see wb_history_start() */
+    bool by_date;       /* the order of the paths means nothing, as in a folder */
 } wb_input_rule;
 
 typedef struct wb_inputs {
-    wb_source *sources; /* in the order of the paths, or by date when they make a history */
+    wb_source *sources; /* in the order of the paths, or by date if asked or in a history */
     size_t count;
     wb_history history;
 } wb_inputs;
 
 /* With a history of many files, only the latest two results of each set of points become sources.
  * Together the sources are held to the limits of one document. */
-wb_status wb_inputs_read(wb_pool *pool, char *const *paths, size_t count, wb_input_rule rule,
+wb_status wb_inputs_read(wb_pool *pool, const wb_texts *paths, wb_input_rule rule,
                          wb_inputs *inputs, wb_error *error);
 
 #endif

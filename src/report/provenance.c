@@ -105,10 +105,12 @@ void wb_section_heading(wb_outline *outline, const wb_series_index *index,
         outline->title = title;
     }
     if (history->run_count > index->source_count) {
-        wb_texts_addf(pool, &outline->facts,
-                      "%zu runs from %s to %s, of which the latest are shown whole",
-                      history->run_count, wb_name_day(pool, history->runs[0].date),
-                      wb_name_day(pool, history->runs[history->run_count - 1].date));
+        const char *first = wb_name_day(pool, history->runs[0].date);
+        const char *last = wb_name_day(pool, history->runs[history->run_count - 1].date);
+        wb_texts_addf(pool, &outline->facts, "%zu runs %s, of which the latest are shown whole",
+                      history->run_count,
+                      strcmp(first, last) == 0 ? wb_pool_text(pool, "on %s", first)
+                                               : wb_pool_text(pool, "from %s to %s", first, last));
     } else {
         add_runs(outline, index);
     }

@@ -37,24 +37,36 @@ static const char *capitalised(wb_pool *pool, const char *own_words)
     return wb_pool_text(pool, "%c%s", own_words[0] - 'a' + 'A', own_words + 1);
 }
 
+/* Whether some size or topic has no placing, because none of its figures could be ranked. */
+static bool has_gaps(const wb_rivals *rivals)
+{
+    size_t places = 0;
+    for (size_t at = 0; at < rivals->count; at++) {
+        places += at == 0 || rivals->entries[at]->x != rivals->entries[at - 1]->x;
+    }
+    return places > rivals->placing_count;
+}
+
 static const char *name_span(wb_pool *pool, const wb_rivals *rivals, const wb_placing *first,
                              size_t count)
 {
     if (count == 1) {
         return place_of(pool, first->best);
     }
-    if (count == rivals->placing_count) {
-        return wb_pool_text(pool, "at every %s", axis_of(rivals));
+    const bool topics = rivals->group->kind == WB_GROUP_OF_SCENARIO;
+    const bool gaps = has_gaps(rivals);
+    if (!gaps && count == rivals->placing_count) {
+        return wb_pool_text(pool, "%s every %s", topics ? "on" : "at", axis_of(rivals));
     }
-    if (rivals->group->kind != WB_GROUP_OF_SCENARIO) {
+    if (!gaps && !topics) {
         return wb_pool_text(pool, "from %s to %s", wb_name_x(first->best).text,
                             wb_name_x(first[count - 1].best).text);
     }
-    wb_texts topics = {0};
+    wb_texts places = {0};
     for (size_t at = 0; at < count; at++) {
-        wb_texts_add(pool, &topics, wb_name_x(first[at].best).text);
+        wb_texts_add(pool, &places, wb_name_x(first[at].best).text);
     }
-    return wb_pool_text(pool, "on %s", wb_name_list(pool, &topics, NAMED));
+    return wb_pool_text(pool, "%s %s", topics ? "on" : "at", wb_name_list(pool, &places, NAMED));
 }
 
 static const char *name_outcome(wb_pool *pool, const wb_placing *placing)
@@ -211,7 +223,7 @@ static void say_who_leads_over_ip(wb_block *answer, const wb_rivals *rivals)
     if (over_ip.compete && over_ip.count < rivals->count) {
         const char *sentence = say_who_leads(answer->pool, &over_ip);
         if (strcmp(sentence, say_who_leads(answer->pool, rivals)) != 0) {
-            wb_texts_addf(answer->pool, &answer->notes, "Among those that use UDP or TCP, %s",
+            wb_texts_addf(answer->pool, &answer->notes, "Among those that use UDP or TCP: %s",
                           sentence);
         }
     }

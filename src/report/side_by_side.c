@@ -45,8 +45,10 @@ static const char *setup_of(wb_pool *pool, const wb_rivals *rivals)
 static void add_table(wb_section *section, const wb_rivals *rivals)
 {
     const wb_group *group = rivals->group;
+    /* A link or a file beside each name needs the whole width. */
+    const bool long_names = rivals->link[0] != '\0' || group->first->run[0] != '\0';
     wb_block *table =
-        wb_add_table(section, WB_HALF, group->title,
+        wb_add_table(section, long_names ? WB_WIDE : WB_HALF, group->title,
                      wb_pool_text(section->pool, "%s|Fastest|>%s|>× floor|Next|>Difference",
                                   group->kind == WB_GROUP_OF_SCENARIO ? "Topic"
                                   : group->kind == WB_GROUP_OF_FANOUT ? "With"

@@ -68,8 +68,8 @@ static void warn_of_points(wb_outline *outline, const wb_series_index *index, wb
     }
     if (bad > 0) {
         wb_texts_addf(pool, caveats,
-                      "%zu of %zu points %s invalid or failed, and without a figure. “Not "
-                      "measured” gives the reasons.",
+                      "%zu of %zu points %s invalid or failed, and without a figure. “What "
+                      "was measured” gives the reasons.",
                       bad, index->count, bad == 1 ? "is" : "are");
     }
 }

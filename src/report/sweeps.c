@@ -73,22 +73,25 @@ static const char *say_finding(wb_pool *pool, curve one)
                                  : "perhaps above");
 }
 
-static const char *say_rest(wb_pool *pool, const wb_curve *sweep)
-{
-    const bool host = strcmp(sweep->limited_by, "host") == 0;
-    return wb_pool_text(
-        pool, "%s%s",
-        sweep->limit != NULL && sweep->saturation_hz > 0
-            ? wb_pool_text(pool, " It saturates at %s.", wb_name_rate(sweep->saturation_hz).text)
-            : "",
-        host ? " What limits it is likely the host." : "");
-}
-
 static double held_hz(const wb_curve *sweep)
 {
     return sweep->limit != NULL && strcmp(wb_sweep_verdict(sweep), "held") == 0
                ? wb_sweep_low_hz(sweep)
                : 0;
+}
+
+static const char *say_rest(wb_pool *pool, const wb_curve *sweep)
+{
+    const bool host = strcmp(sweep->limited_by, "host") == 0;
+    const wb_label saturation = wb_name_rate(sweep->saturation_hz);
+    return wb_pool_text(pool, "%s%s",
+                        sweep->limit == NULL || sweep->saturation_hz <= 0 ? ""
+                        : sweep->saturation_hz < held_hz(sweep)
+                            ? wb_pool_text(pool,
+                                           " Earlier it saturated at only %s, so its speed varied.",
+                                           saturation.text)
+                            : wb_pool_text(pool, " It saturates at %s.", saturation.text),
+                        host ? " What limits it is likely the host." : "");
 }
 
 /* One wins only with a rate that every other is known to miss. */
@@ -136,7 +139,7 @@ static void add_answer(wb_outline *outline, const curves *all)
                       all->count > 1 ? say_finding(pool, all->items[at]) : "",
                       say_rest(pool, sweep));
         if (all->count == 1 && sweep->reason[0] != '\0') {
-            wb_texts_addf(pool, &answer->notes, "The evidence: %s.", sweep->reason);
+            wb_texts_addf(pool, &answer->notes, "In detail, %s.", sweep->reason);
         }
     }
     if (all->count > MOST_SENTENCES) {

@@ -288,3 +288,35 @@ def test_a_bad_file_is_named_with_its_cause_and_leaves_an_earlier_report(tmp_pat
 def test_bad_usage_names_its_cause(tmp_path, words, cause):
     save(tmp_path, result=document(latency("udp", 32, 1000)))
     assert cause in wirebench("report", *words, cwd=tmp_path, expect=2).stderr
+
+
+def test_a_folder_stands_for_its_json_files_by_date(tmp_path):
+    assert "has no .json file" in wirebench("report", tmp_path, expect=2).stderr
+    files = save(tmp_path, old=document(latency("udp", 32, 1000), date="2031-01-01T00:00:00Z"),
+                 new=document(latency("udp", 32, 2000), date="2031-01-02T00:00:00Z"))
+    (tmp_path / "notes.txt").write_text("no result")
+    page = wirebench("report", tmp_path, "--format", "md", "--out", "-").stdout
+    assert "new.json against old.json" in page
+    assert page == wirebench("report", *files, "--format", "md", "--out", "-").stdout
+    done = wirebench("report", tmp_path, "--format", "md", "--out", files[0], expect=2)
+    assert "is one of the inputs" in done.stderr
+
+
+def summary_of(folder, result):
+    page = wirebench("report", *save(folder, result=result), "--format", "md", "--out", "-").stdout
+    return page.split("\n## ")[1]
+
+
+def test_a_size_with_no_ranked_figure_is_not_part_of_every_size(tmp_path):
+    points = [latency(name, size, ns) for size in (32, 64, 128)
+              for name, ns in (("udp", 1000), ("tcp", 2000))]
+    assert "udp is the fastest at every size" in summary_of(tmp_path, document(*points))
+    for point in points[2:4]:
+        point.update(status="invalid", reason="messages were lost")
+    assert "udp is the fastest at 32 B and 128 B" in summary_of(tmp_path, document(*points))
+
+
+def test_a_rate_held_above_saturation_is_explained(tmp_path):
+    result = sweep("udp")
+    result["sweeps"][0]["saturation_hz"] = 100
+    assert "so its speed varied" in summary_of(tmp_path, result)

@@ -46,7 +46,7 @@ def test_the_answer_says_where_the_lead_changes_and_who_leads_on_a_network(tmp_p
         latency(name, size, ns) for name in times
         for size, ns in zip((32, 128, 1024), times[name])))))
     assert said[2] == "shm is the fastest from 32 B to 128 B; udp is the fastest at 1 KiB."
-    assert said[-1] == ("Among those that use UDP or TCP, udp is the fastest at 32 B; udp and tcp "
+    assert said[-1] == ("Among those that use UDP or TCP: udp is the fastest at 32 B; udp and tcp "
                         "tie at 128 B; udp is the fastest at 1 KiB.")
 
 
