@@ -167,6 +167,25 @@ static const char *say_margin(wb_pool *pool, const wb_placing *placing)
                                                          : "which may be noise");
 }
 
+/* A link that loses packets leaves the median alone and stretches the tail. */
+static void add_margin(wb_block *answer, const wb_placing *placing)
+{
+    wb_pool *pool = answer->pool;
+    const wb_latency *best = &placing->best->point->latency;
+    const wb_latency *next = &placing->next->point->latency;
+    const char *margin = say_margin(pool, placing);
+    if (placing->best->point->spec.link[0] != '\0' && !placing->best->cost.from_throughput &&
+        best->percentile_ns[WB_P99] > 0 && next->percentile_ns[WB_P99] > 0) {
+        const bool supported =
+            wb_latency_supports(best, WB_P99) && wb_latency_supports(next, WB_P99);
+        margin = wb_pool_text(pool, "%s Those are medians; their p99 are %s and %s%s.", margin,
+                              wb_name_time(best->percentile_ns[WB_P99]).text,
+                              wb_name_time(next->percentile_ns[WB_P99]).text,
+                              supported ? "" : ", from few samples");
+    }
+    wb_texts_add(pool, &answer->notes, margin);
+}
+
 /* The smallest size shows the cost of a message, and the largest that of its bytes. */
 static void add_margins(wb_block *answer, const wb_rivals *rivals)
 {
@@ -178,9 +197,9 @@ static void add_margins(wb_block *answer, const wb_rivals *rivals)
     while (last->next == NULL) {
         last--;
     }
-    wb_texts_add(answer->pool, &answer->notes, say_margin(answer->pool, first));
+    add_margin(answer, first);
     if (last != first) {
-        wb_texts_add(answer->pool, &answer->notes, say_margin(answer->pool, last));
+        add_margin(answer, last);
     }
 }
 

@@ -63,6 +63,7 @@ def test_each_link_has_its_own_ranking(tmp_path):
         for link, name, ns in (("delay=1ms", "udp", 2e6), ("delay=1ms", "tcp", 3e6),
                                ("delay=5ms", "udp", 15e6), ("delay=5ms", "tcp", 11e6))))))
     assert said[1:3] == ["one host, link delay=1ms", "udp is the fastest at 32 B."]
+    assert said[3].endswith("Those are medians; their p99 are 4.00 ms and 6.00 ms.")
     assert said[5:7] == ["one host, link delay=5ms", "tcp is the fastest at 32 B."]
 
 

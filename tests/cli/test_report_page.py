@@ -139,3 +139,10 @@ def test_a_very_large_report_fits_and_its_headers_stay_in_view(browser, show, wi
     browser.evaluate("document.querySelector('#rounds .chart').scrollIntoView()")
     wait_until(lambda: browser.texts("#rounds .tools"), "a chart that came into view")
     assert browser.complaints() == []
+
+
+def test_whiskers_fit_a_linear_axis(browser, show):  # noqa: F811
+    show(result=document(*(latency("udp", size, 990, spread=0.3) for size in (32, 64))))
+    click(browser, "#sizes-1 button", "Linear")
+    assert browser.evaluate(
+        "Chart.getChart(document.querySelector('#sizes-1 canvas')).scales.y.max") >= 990 * 1.3

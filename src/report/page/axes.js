@@ -100,8 +100,9 @@ function scaleFor(axis, values) {
       ...fixed(axis.labels.map((_, at) => at).filter(at => at % step === 0)),
     };
   }
+  // Chart.js knows nothing of the whiskers and the heat map, which must fit too.
   if (axis.linear) {
-    return {...scale, min: 0};
+    return {...scale, min: 0, suggestedMax: extentOf([0, ...values])[1]};
   }
   if (axis.unit === "nines") {
     return {...scale, min: 0, max: 5.05, ...fixed(NINES)};
