@@ -285,7 +285,8 @@ def test_a_bad_file_is_named_with_its_cause_and_leaves_an_earlier_report(tmp_pat
     (["result.json", "--out", "nowhere/x.md"], "nowhere/x.md"),
     (["result.json"] * 101 + ["--format", "csv"], "limit of 100"),
     (["result.json"] * 5001, "limit of 5000")])
-def test_bad_usage_names_its_cause(tmp_path, words, cause):
+def test_bad_usage_names_its_cause(tmp_path, words, cause, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))  # other tests leave a last result
     save(tmp_path, result=document(latency("udp", 32, 1000)))
     assert cause in wirebench("report", *words, cwd=tmp_path, expect=2).stderr
 
