@@ -330,8 +330,8 @@ static void warn_of_series(wb_pool *pool, wb_history *history, bool any_host_nam
     omission short_ones = {0};
     omission split = {0};
     bool by_host = false;
-    for (const wb_history_series *series = history->series;
-         series < history->series + history->series_count; series++) {
+    for (size_t at = 0; at < history->series_count; at++) {
+        const wb_history_series *series = &history->series[at];
         if (series->count < (size_t)2 * WB_TREND_LEAST_RUNS) {
             omit(pool, &short_ones, series->id);
         }
