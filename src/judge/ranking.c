@@ -10,6 +10,9 @@
 /* Fewer give no 95% interval for a median, so they cannot show that two points are alike. */
 enum { ROUNDS_FOR_A_TIE = 6 };
 
+/* A wider gap that the rounds cannot confirm is an open question, and no tie. */
+#define WIDEST_TIE_PERCENT 10.0
+
 typedef struct evidence {
     size_t rounds;
     wb_scatter scatter; /* of the logarithms of their times */
@@ -41,7 +44,8 @@ static wb_standing stand_against(const wb_point *best, evidence of_best, const w
             wb_scatter_margin(of_best.scatter, of_rival.scatter, RISK)) {
         return wb_point_was_starved(rival) ? WB_STARVED : WB_WORSE;
     }
-    return rounds < ROUNDS_FOR_A_TIE ? WB_TOO_FEW_ROUNDS : WB_TIED;
+    const bool is_near = at_least <= at_most * (1 + fmax(tie_percent, WIDEST_TIE_PERCENT) / 100);
+    return rounds >= ROUNDS_FOR_A_TIE && is_near ? WB_TIED : WB_TOO_FEW_ROUNDS;
 }
 
 static bool is_faster(const wb_point *one, const wb_point *other)

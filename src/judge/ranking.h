@@ -11,7 +11,7 @@
 typedef enum wb_standing {
     WB_UNRANKED, /* NULL, without a figure, or with loss, which flatters a figure */
     WB_BEST,     /* the least wb_point_cost(). It has won only if the ranking says `clear` */
-    WB_TIED,     /* there are rounds enough, and they show no difference from the best */
+    WB_TIED,     /* within 10% of the best, with rounds enough, which show no difference */
     WB_TOO_FEW_ROUNDS,
     WB_STARVED, /* slower than the best, but it lacked CPU time, so that proves nothing */
     WB_WORSE    /* beyond the noise, with 95% confidence */

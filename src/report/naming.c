@@ -284,8 +284,11 @@ const char *wb_floor_remark(const wb_point *point)
     if (point->floor_beaten && wb_fields_find(&point->found, "busy_poll_us") != NULL) {
         return "beats its floor by busy polling";
     }
+    /* A file of release 0.1.0 does not say when its floor was beaten. */
+    const bool is_far_below = point->floor_ratio > 0 && point->floor_ratio < 0.5;
     return point->floor_beaten      ? "beats its floor by batching"
            : point->floor_shortfall ? "its floor fell behind"
+           : is_far_below           ? "its floor was no lower bound"
                                     : NULL;
 }
 

@@ -70,6 +70,16 @@ TEST(few_rounds_show_a_large_difference_and_no_tie)
     assert_int_equal(standing_of(measure(&a, 9000, steady, 1), &b.point), WB_TOO_FEW_ROUNDS);
 }
 
+TEST(a_wide_gap_that_the_rounds_cannot_confirm_is_no_tie)
+{
+    static const double wild[ROUNDS] = {0.5, 0.6, 0.8, 1, 1.3, 1.7, 2};
+    sample a;
+    sample b;
+    measure(&b, 1000, wild, ROUNDS);
+    assert_int_equal(standing_of(measure(&a, 1050, wild, ROUNDS), &b.point), WB_TIED);
+    assert_int_equal(standing_of(measure(&a, 1300, wild, ROUNDS), &b.point), WB_TOO_FEW_ROUNDS);
+}
+
 TEST(starvation_and_clock_error_leave_no_winner)
 {
     sample a;
@@ -111,6 +121,7 @@ int main(void)
         cmocka_unit_test(each_point_stands_against_the_fastest),
         cmocka_unit_test(one_disturbed_round_does_not_hide_a_difference),
         cmocka_unit_test(few_rounds_show_a_large_difference_and_no_tie),
+        cmocka_unit_test(a_wide_gap_that_the_rounds_cannot_confirm_is_no_tie),
         cmocka_unit_test(starvation_and_clock_error_leave_no_winner),
         cmocka_unit_test(equal_points_seldom_have_a_winner)};
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -61,6 +61,8 @@ TEST(a_floor_that_is_no_bound_gives_its_reason_in_place_of_a_ratio)
     point->floor.p50_ns = 250;
     point->floor_ratio = 2;
     assert_non_null(strstr(shown(pool, &document), " 250 ns 2.00\n"));
+    point->floor_ratio = 0.13;
+    assert_non_null(strstr(shown(pool, &document), " 250 ns - its floor was no lower bound\n"));
     point->floor_shortfall = true;
     assert_non_null(strstr(shown(pool, &document), " 250 ns - its floor fell behind\n"));
     point->floor_beaten = true;
