@@ -41,22 +41,14 @@ endforeach()
 
 # A file that is in neither list runs alone, which is always safe.
 # These mostly wait, block or read files, so they run beside any other.
-set(light interrupt
-          habits slurm
-          plugin_identity trend
-          link
-          bad_datagrams compare histlog includes isolation manual real_networks released report rtps
-          report_answers report_html report_page
-          report_topics schema signals tune two_hosts udp_pubsub xdp)
+set(light bad_datagrams compare habits histlog includes interrupt isolation link manual
+          plugin_identity real_networks released report report_answers report_html report_page
+          report_topics rtps schema signals slurm trend tune two_hosts udp_pubsub xdp)
 # These spin or compile on every CPU, so they run one at a time, beside the light ones.
-set(busy docs
-         calibration_spikes
-         socket_options
-         many_hosts fanout graph_faults scenario
-         metrics
-         ab baselines bisect brokers calibration calibration_verdicts lists
-         check compatibility ddsperf gate gate_script install interop large limits load
-         plugins roundtrip run smoke plugin_build vendor_settings zenoh languages)
+set(busy ab baselines bisect brokers calibration calibration_spikes calibration_verdicts check
+         compatibility ddsperf docs fanout gate gate_script graph_faults install interop languages
+         large limits lists load many_hosts metrics plugin_build plugins roundtrip run scenario
+         smoke socket_options vendor_settings zenoh)
 
 # The label `quick` is for `make check`, which builds no plugins.
 set(quick compare compatibility run)

@@ -66,7 +66,8 @@ static const struct argp parser = {
     .doc = "Builds a base commit and the working tree of this repository, and judges one against "
            "the other as `wirebench ab` does.\v"
            "Both are built in temporary copies, so the repository stays as it is. Uncommitted and "
-           "untracked files count, and ignored ones do not.\n\n"
+           "untracked files count, and ignored ones do not. As in ab, --count and --duration are "
+           "those of one round, and --rounds is the most pairs that a point gets.\n\n"
            "Exits 0 for a pass, 1 for a regression, 2 when a side does not build, 4 when it cannot "
            "decide.",
     .children =

@@ -8,6 +8,7 @@ import pytest
 from jsonschema import Draft202012Validator, ValidationError
 
 from documents import document, latency, save, stream
+from repositories import MAKE, QUICK, compile_planted, new_repository
 from support import (ROUNDTRIP, SANITISED, SOURCE, WIREBENCH, namespace, run, started, wait_until,
                      wirebench, wirebench_json)
 from topics import fanout, robot
@@ -147,6 +148,23 @@ def test_smoke_output_fits():
                             "--offload", "mmsg"), "smoke")
 
 
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    made = new_repository(tmp_path_factory, compile_planted(tmp_path_factory.mktemp("object")))
+    made.commit("second")
+    return made
+
+
+def test_gate_output_fits(repository):
+    done = repository.wirebench("gate", "--base", "HEAD^", *MAKE, *QUICK, "--json", expect=(0, 4))
+    validate(json.loads(done.stdout), "comparison")
+
+
+def test_bisect_output_fits(repository):
+    done = repository.wirebench("bisect", "--good", "HEAD^", *MAKE, *QUICK, "--json", expect=4)
+    validate(json.loads(done.stdout), "bisect")
+
+
 def test_trend_output_fits(tmp_path):
     save(tmp_path, **{f"day{day}": document(
         latency("udp", 32, 1000 if day < 20 else 2000), latency("shm", 32, 100 * 1.02**day),
@@ -180,7 +198,8 @@ def test_roundtrip_output_fits_and_makes_a_report(tmp_path):
     validate(json.loads(gated.stdout), "roundtrip")
     (tmp_path / "ping.json").write_text(gated.stdout)
     page = wirebench("report", tmp_path / "ping.json", "--format", "md", "--out", "-").stdout
-    assert f"Round trip at 1.00 k/s to {address}" in page and "one host" not in page
+    assert re.search(rf"Round trip at 1.00 k/s from \S+ to {address}", page)
+    assert "one host" not in page
 
 
 def test_every_command_with_json_output_has_a_test_here():
