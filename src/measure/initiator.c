@@ -100,7 +100,7 @@ wb_status wb_measure_initiate(wb_link *link, const wb_spec *spec, wb_budget budg
         }
         phases[at].first = next;
         phases[at].echoes = &echoes;
-        phases[at].policy.timeout_ns = wb_link_timeout_ns(link, WB_ANSWER_NS, 2);
+        phases[at].policy.timeout_ns = wb_link_limit_ns(link, WB_ANSWER_NS);
         phases[at].policy.stop = &link->watch->interrupted;
         /* The first is never paced, so that even a low rate starts with warm caches. */
         WB_TRY(run_phase(link, spec, &phases[at], at > 0, at + 1 == WB_COUNT(phases)));

@@ -46,9 +46,17 @@ static inline int64_t wb_link_timeout_ns(const wb_link *link, int64_t base_ns, u
     return base_ns + wb_network_allowance_ns(link->network, messages * link->payload_bytes);
 }
 
+/* How long a round trip may take before it is given up. Even on one host, a library may need
+ * seconds for the longest messages. */
+static inline int64_t wb_link_limit_ns(const wb_link *link, int64_t base_ns)
+{
+    return wb_link_timeout_ns(link, base_ns, 2) +
+           (int64_t)(link->payload_bytes / (8 * WB_MIB)) * WB_SECOND;
+}
+
 static inline int64_t wb_link_stall_ns(const wb_link *link)
 {
-    return wb_link_timeout_ns(link, WB_STALL_NS, 2);
+    return wb_link_limit_ns(link, WB_STALL_NS);
 }
 
 /* Whether to give up a wait that has overrun its time-out by so much; below 0 it has not. */

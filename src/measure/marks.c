@@ -58,7 +58,7 @@ wb_status wb_mark_ask(wb_link *link, wb_mark_kind kind, uint64_t value, uint64_t
     const wb_mark mark = {kind, ++link->marks, value};
     const int64_t first_ns =
         link->never_resend ? WB_ANSWER_NS : wb_link_timeout_ns(link, FIRST_RESEND_NS, 0);
-    const int64_t limit_ns = wb_link_timeout_ns(link, WB_ANSWER_NS, 2);
+    const int64_t limit_ns = wb_link_limit_ns(link, WB_ANSWER_NS);
     int64_t timeout_ns = first_ns;
     for (int64_t waited_ns = 0; !wb_link_gives_up(link, waited_ns - limit_ns);) {
         bool moved = false;

@@ -10,7 +10,7 @@ wb_status wb_phase_settle(wb_link *link)
 {
     wb_tally *tally = link->tally;
     const int64_t start = wb_now_ns();
-    const int64_t limit_ns = wb_link_timeout_ns(link, WB_ANSWER_NS, 2);
+    const int64_t limit_ns = wb_link_limit_ns(link, WB_ANSWER_NS);
     /* The question may have overtaken data, and late is not lost, so it is asked again for as long
      * as the count has grown lately. */
     for (int64_t grew_at = start;;) {

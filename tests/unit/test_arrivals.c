@@ -110,6 +110,14 @@ static void data_of_a_marks_length_is_no_mark(void **state)
     assert_int_equal(wb_mark_read((wb_message){self->bytes, WB_HEADER_BYTES}).kind, WB_MARK_NONE);
 }
 
+TEST(the_longest_message_has_more_time_before_it_counts_as_lost)
+{
+    assert_int_equal(wb_link_limit_ns(&(wb_link){.payload_bytes = 4 * WB_MIB}, WB_ANSWER_NS),
+                     3 * WB_SECOND);
+    assert_int_equal(wb_link_limit_ns(&(wb_link){.payload_bytes = 64 * WB_MIB}, WB_ANSWER_NS),
+                     11 * WB_SECOND);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -121,6 +129,7 @@ int main(void)
         cmocka_unit_test_setup_teardown(a_flip_of_any_byte_of_the_fill_is_seen, set_up, tear_down),
         cmocka_unit_test_setup_teardown(strays_do_not_disturb_the_sequence, set_up, tear_down),
         cmocka_unit_test_setup_teardown(data_of_a_marks_length_is_no_mark, set_up, tear_down),
+        cmocka_unit_test(the_longest_message_has_more_time_before_it_counts_as_lost),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
