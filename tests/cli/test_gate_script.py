@@ -53,6 +53,10 @@ class Repository:
         return (self.folder / name).read_text()
 
 
+def tells_of_regression(summary):
+    return "regressed" in summary.read_text().replace("No point regressed", "")
+
+
 def test_a_harmless_commit_passes_and_a_slow_one_fails(tmp_path):
     repository = Repository(tmp_path)
     # Sockets of a run live in the temporary folder, and their paths have to be short.
@@ -80,7 +84,7 @@ def test_a_harmless_commit_passes_and_a_slow_one_fails(tmp_path):
     source.write_text(text)
     repository.commit("Add a comment")
     assert "gate: passed" in repository.gate(*words, expect=0, **quick).stderr
-    assert "regressed" not in summary.read_text() and "left inconclusive" in summary.read_text()
+    assert not tells_of_regression(summary) and "left inconclusive" in summary.read_text()
 
     unoptimised = run(repository.folder / "build/gate/tree/bin/wirebench", "run", "--save-baseline",
                       "lab", cwd=tmp_path, expect=2)
@@ -93,7 +97,7 @@ def test_a_harmless_commit_passes_and_a_slow_one_fails(tmp_path):
     done = repository.gate(*words, expect=1, **quick)
     assert [row.split()[0] for row in done.stdout.splitlines()
             if " regressed  " in row] == ["udp_send/128B"]
-    assert "slower than v1" in done.stderr and "regressed" in summary.read_text()
+    assert "slower than v1" in done.stderr and tells_of_regression(summary)
 
 
 @pytest.fixture
