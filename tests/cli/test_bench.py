@@ -98,7 +98,7 @@ def test_every_peer_gives_a_figure_and_only_the_table_of_the_page_changes(tmp_pa
     page = tmp_path / "page.md"
     page.write_text(f"above\n{table.BEGIN}\nold\n{table.END}\nbelow\n")
     flags = ("--pairs", 1, "--markdown", page, "--only",
-             "UCX am|^udp_rtt|^pulse.*veth|ddsperf ping$|1 MiB, veth|^null|"
+             "UCX am|^udp_rtt.*sockperf|^pulse.*veth|ddsperf ping$|1 MiB, veth|^null|"
              "^(nng|mqtt|nats|ucx)_rtt 64 B")
     if SANITISED:
         assert "sanitised" in bench(*flags, expect=3).stderr
