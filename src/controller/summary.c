@@ -166,6 +166,27 @@ static void add_figures(const wb_measurement *self, wb_pool *pool, wb_histogram 
     }
 }
 
+/* An unpaced publisher owes no message, so one that is held up for whole rounds shows no loss. */
+static bool published_nothing(const wb_measurement *self)
+{
+    const wb_point *point = &self->point;
+    return self->topic != NULL && point->spec.rate_hz == 0 && point->published == 0 &&
+           !point->interrupted && !wb_warnings_have(&point->warnings, "node_failed");
+}
+
+static void decide_status(const wb_measurement *self, wb_point *point)
+{
+    if (point->round_count == 0) {
+        point->status = WB_POINT_FAILED;
+        point->reason = "it was not measured";
+    } else if (published_nothing(self)) {
+        point->status = WB_POINT_INVALID;
+        point->reason = "each round ended before a message was published; raise --duration";
+    } else {
+        point->status = WB_POINT_OK;
+    }
+}
+
 wb_point wb_measurement_summarise(const wb_measurement *self, wb_pool *pool)
 {
     wb_point point = self->point;
@@ -177,14 +198,12 @@ wb_point wb_measurement_summarise(const wb_measurement *self, wb_pool *pool)
     if (self->own.pacing_ns > 0 && point.spec.rate_hz > 0) {
         add_pacing(self, samples, &point);
     }
-    if (wb_measurement_is_open(self) && point.round_count > 0) {
-        point.status = WB_POINT_OK;
+    if (wb_measurement_is_open(self)) {
+        decide_status(self, &point);
+    }
+    if (wb_point_is_ok(&point)) {
         add_figures(self, pool, samples, &point);
     } else {
-        if (wb_measurement_is_open(self)) {
-            point.status = WB_POINT_FAILED;
-            point.reason = "it was not measured";
-        }
         point.timed = point.floor_words = "";
         point.clock_error_ns = point.interpreter_ns = 0;
         point.round_count = point.timed_batch = 0;

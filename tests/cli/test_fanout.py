@@ -108,6 +108,14 @@ def test_a_rate_is_not_skewed_by_a_round_of_two_and_a_half_periods():
     assert 0 < point["messages_per_sec"] <= 10
 
 
+def test_a_publisher_that_is_held_up_for_a_whole_round_gives_an_invalid_point():
+    """The first send of the warm-up outlasts the round."""
+    [point] = fanout("planted", "--size", 128, "--subscribers", 1, "--wait", "block",
+                     "--warmup", "300ms", "--duration", "1ms", expect=3,
+                     env=settings("tail_every=1,tail_us=600000"))["results"]
+    assert point["status"] == "invalid" and "raise --duration" in point["reason"]
+
+
 def test_a_quality_of_service_that_is_not_given_is_named(inside):
     udp, tcp, shm = fanout("udp,tcp,shm", "--size", 64, "--subscribers", 1, "--count", 3,
                            "--depth", 4, prefix=inside)["results"]
