@@ -168,8 +168,9 @@ static wb_status complete_config(arguments *given, wb_error *error)
         return wb_fail(error, WB_BAD_INPUT,
                        "--local-addr is announced to the peer, so it cannot be a wildcard");
     }
-    return wb_address_resolve(remote ? given->peer_host : loopback, 0, config->local.any.sa_family,
-                              &config->peer, error);
+    config->peer_name = remote ? given->peer_host : loopback;
+    return wb_address_resolve(config->peer_name, 0, config->local.any.sa_family, &config->peer,
+                              error);
 }
 
 /* Why an option has no effect, or NULL when it has. */

@@ -75,8 +75,8 @@ void wb_last_result_keep_document(const wb_document *document)
 
 wb_status wb_last_result_find(const char **path, wb_error *error)
 {
-    static const char *const reportable[] = {"run", "scenario", "sweep",        "interop",
-                                             "ab",  "gate",     "roundtrip-1us"};
+    static const char *const reportable[] = {
+        "run", "scenario", "sweep", "interop", "smoke", "ddsperf", "ab", "gate", "roundtrip-1us"};
     const char *folder = "";
     WB_TRY(name_folder(&folder, error));
     int64_t newest_ns = -1;

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "codec/point.h"
+#include "codec/tools.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -216,6 +217,7 @@ static wb_status decode(wb_pool *pool, json_t *in, bool any_kind, wb_document *d
 {
     wb_decoder decoder = {.pool = pool};
     *document = (wb_document){.date = "", .warnings = {.pool = pool}};
+    wb_tool_make_point(in);
     if (any_kind && holds_verdicts(in)) {
         document->comparison = wb_pool_alloc(pool, 1, sizeof(wb_comparison));
         wb_decode(&comparison_layout, &decoder, in, document->comparison);

@@ -1,7 +1,7 @@
 /* Result documents as JSON. A wb_document stands for any of three kinds of file:
  *
  *   a result      `schema` is WB_SCHEMA
- *   a lone point  the same, with `lone_point` set: what roundtrip-1us prints
+ *   a lone point  the same, with `lone_point` set: what roundtrip-1us, smoke and ddsperf print
  *   verdicts      (wb_document){.comparison = ..}: what `compare` and `ab` print
  */
 #ifndef WB_CODEC_DOCUMENT_H

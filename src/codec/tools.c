@@ -1,6 +1,9 @@
 #include "codec/tools.h"
 
+#include "base/units.h"
 #include "codec/point.h"
+
+#include <string.h>
 
 #define ALWAYS .stated = wb_always
 #define VERDICT WB_KEY_CHOICE, .choices = "held|inconclusive|missed", ALWAYS
@@ -94,4 +97,55 @@ void wb_smoke_print(FILE *out, const wb_smoke_result *result, wb_document about)
 {
     json_t *object = wb_encode(&smoke_layout, result, json_object());
     wb_json_print(out, wb_encode(&about_layout, &about, object));
+}
+
+/* A bench of its own keeps the figure apart from those of `run`, which are measured otherwise. */
+static void name_point(json_t *in, const char *transport, json_t *bench)
+{
+    json_object_set_new(in, "id",
+                        json_sprintf("%s_%s/%s", transport, json_string_value(bench),
+                                     wb_format_size(wb_json_count(in, "payload_bytes")).text));
+    wb_json_set_text(in, "transport", transport);
+    json_object_set_new(in, "bench", bench);
+}
+
+static void make_smoke_point(json_t *in)
+{
+    const uint64_t sent = wb_json_count(in, "pulses_sent");
+    const uint64_t received = WB_MIN(wb_json_count(in, "pulses_received"), sent);
+    const bool valid = wb_json_bool(in, "valid");
+    name_point(in, "pulse", json_string("smoke"));
+    json_object_update_new(in, json_pack("{sssIsIsI}", "status", valid ? "ok" : "invalid", "sent",
+                                         (json_int_t)sent, "received", (json_int_t)received, "lost",
+                                         (json_int_t)(sent - received)));
+    if (valid) {
+        json_object_set(in, "messages_per_sec", json_object_get(in, "throughput_pulses_per_sec"));
+        return;
+    }
+    wb_json_set_text(in, "reason", "not every Pulse arrived intact");
+    json_object_del(in, "p50_ns");
+    json_object_del(in, "p99_ns");
+    json_object_del(in, "p999_ns");
+}
+
+static void make_ddsperf_point(json_t *in)
+{
+    name_point(in, "rtps", json_sprintf("ddsperf_%s", wb_json_text(in, "mode")));
+    if (strcmp(wb_json_text(in, "status"), "ok") == 0 && wb_json_number(in, "p50_ns") == 0 &&
+        wb_json_number(in, "messages_per_sec") == 0) {
+        wb_json_set_text(in, "status", "skipped");
+        wb_json_set_text(in, "reason", "a rate needs two samples that are known to have arrived");
+    }
+}
+
+void wb_tool_make_point(json_t *in)
+{
+    if (json_object_get(in, "id") != NULL || json_object_get(in, "results") != NULL) {
+        return;
+    }
+    if (json_object_get(in, "pulses_sent") != NULL) {
+        make_smoke_point(in);
+    } else if (json_is_string(json_object_get(in, "mode"))) {
+        make_ddsperf_point(in);
+    }
 }

@@ -1,5 +1,6 @@
 """`wirebench ddsperf` against the stock ddsperf, in namespaces of their own."""
 
+import csv
 import json
 import re
 import signal
@@ -30,6 +31,13 @@ def stock(inside, *words, uri=ON_LOOPBACK):
 def ours(inside, *words, **options):
     return kept_all_warnings(
         wirebench("ddsperf", *words, *PATIENT, "--json", prefix=inside, **options))
+
+
+def reported(folder, result):
+    (folder / "result.json").write_text(json.dumps(result))
+    [row] = csv.DictReader(
+        wirebench("report", folder / "result.json", "--format", "csv").stdout.splitlines())
+    return row
 
 
 def counted(subscriber, at_least):
@@ -75,10 +83,12 @@ def test_we_receive_what_ddsperf_publishes(inside, size):
 
 
 @pytest.mark.parametrize("size", [12, 64, 64 << 10, 4 << 20])
-def test_ddsperf_pong_answers_us(inside, size):
+def test_ddsperf_pong_answers_us(inside, size, tmp_path):
     with stock(inside, "pong"):
         result = ours(inside, "ping", "--size", size, "--count", 5)
     assert (result["n"], result["lost"]) == (5, 0) and result["p50_ns"] > 0
+    row = reported(tmp_path, result)
+    assert (row["bench"], float(row["p50_ns"])) == ("ddsperf_ping", result["p50_ns"])
 
 
 def test_best_effort_and_another_domain_work_too(inside):
@@ -88,7 +98,7 @@ def test_best_effort_and_another_domain_work_too(inside):
     assert result["received"] == 20
 
 
-def test_a_best_effort_publisher_does_not_claim_that_its_samples_arrived(inside):
+def test_a_best_effort_publisher_does_not_claim_that_its_samples_arrived(inside, tmp_path):
     words = ("pub", "--count", 20, "--opt", "reliability=best_effort")
     with stock(inside, "-u", "sub"):
         result = ours(inside, *words)
@@ -96,6 +106,7 @@ def test_a_best_effort_publisher_does_not_claim_that_its_samples_arrived(inside)
     assert (result["sent"], result["received"], result["lost"]) == (20, None, None)
     assert "messages_per_sec" not in result
     assert "sent 20;" in text and "lost" not in text
+    assert reported(tmp_path, result)["status"] == "skipped"
 
 
 def test_a_warm_up_is_published_but_not_counted(inside):
@@ -149,13 +160,16 @@ def test_ping_ends_when_ddsperf_leaves(inside):
         assert ping.returncode == 3
 
 
-def test_ddsperf_may_be_on_another_host():
+def test_ddsperf_may_be_on_another_host(tmp_path):
     near_address, far_address = LINK_ADDRESSES
     uri = ON_LOOPBACK.replace('"lo"', '"wire"').replace("127.0.0.1", near_address)
+    state = {"XDG_STATE_HOME": str(tmp_path)}
     with linked_namespaces() as (near, far), stock(far, "sub", uri=uri) as subscriber:
         ours(near, "pub", "--size", "64k", "--count", 10, "--local-addr", near_address,
-             "--peer-addr", far_address)
+             "--peer-addr", far_address, env=state)
         assert counted(subscriber, 10) == (64 << 10, 10, 0)
+    page = wirebench("report", "--format", "md", "--out", "-", env=state).stdout
+    assert "two hosts" in page and "one host" not in page
 
 
 @pytest.mark.parametrize("flags", [(), ("--opt", "ip=6")])

@@ -1,5 +1,6 @@
 """What people type by habit: help, slips, bare transports, ranges and the last result."""
 
+import csv
 import json
 import re
 
@@ -78,6 +79,20 @@ def test_report_opens_the_last_result(tmp_path, variable, below):
     assert json.loads((tmp_path / "a b" / below / "run.json").read_text()) == printed
     table = wirebench("report", "--format", "csv", env=env).stdout
     assert "shm_send/32B" in table and "udp_send" not in table
+
+
+def test_report_opens_the_last_smoke(tmp_path):
+    env = {"XDG_STATE_HOME": str(tmp_path)}
+    printed = wirebench_json("smoke", "--count", 100, "--backpressure", env=env)
+    [row] = csv.DictReader(wirebench("report", "--format", "csv", env=env).stdout.splitlines())
+    assert (row["id"], row["status"], row["received"]) == ("pulse_smoke/64B", "ok", "100")
+    assert float(row["messages_per_sec"]) == printed["throughput_pulses_per_sec"]
+
+    lossy = tmp_path / "lossy.json"
+    lossy.write_text(json.dumps({**printed, "pulses_received": 93, "valid": False}))
+    [row] = csv.DictReader(wirebench("report", lossy, "--format", "csv").stdout.splitlines())
+    assert (row["status"], row["lost"]) == ("invalid", "7")
+    assert row["p50_ns"] == row["messages_per_sec"] == ""
 
 
 def test_a_state_folder_that_cannot_be_written_costs_only_a_warning(tmp_path):

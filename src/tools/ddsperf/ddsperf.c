@@ -396,6 +396,9 @@ static wb_point describe(wb_pool *pool, const session *self, bool opened)
     wb_fields_set_number(pool, found, "domain", config->domain);
     wb_fields_set_text(pool, found, "reliability",
                        config->settings.reliable ? "reliable" : "best_effort");
+    if (!wb_address_is_loopback(&config->peer)) {
+        wb_fields_set_text(pool, found, "remote", config->peer_name);
+    }
     if (opened) {
         const wb_describer describer = wb_worker_describer(&context);
         wb_rtps_node_describe(&self->node, &describer);

@@ -29,6 +29,7 @@ typedef struct wb_ddsperf_config {
     int64_t timeout_ns; /* for a match, and for each sign of life after it */
     wb_address local;   /* the ports of these two are not used */
     wb_address peer;
+    const char *peer_name; /* as the user gave it */
     wb_rtps_settings settings;
     const volatile sig_atomic_t *stop; /* once set, it ends as if the budget were spent */
 } wb_ddsperf_config;
