@@ -11,6 +11,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -111,6 +112,24 @@ static wb_status make_folder(wb_build *build, wb_error *error)
         }
     }
     return wb_fail_errno(error, WB_BAD_INPUT, "cannot make a folder in %s", parent);
+}
+
+/* Another gate that shares the cache could replace the build while this one measures it. */
+static wb_status make_own_folder(wb_build *build, wb_error *error)
+{
+    WB_TRY(make_folder(build, error));
+    if (build->cache == NULL) {
+        return WB_OK;
+    }
+    build->lock = open(build->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (build->lock >= 0 && flock(build->lock, LOCK_EX | LOCK_NB) == 0) {
+        return WB_OK;
+    }
+    wb_cli_say("%s is not used, because %s", build->folder,
+               errno == EWOULDBLOCK ? "another gate has it" : "it cannot be locked");
+    close(build->lock);
+    build->cache = build->folder = NULL;
+    return make_folder(build, error);
 }
 
 static bool shapes_build(const char *name, const char *command)
@@ -271,7 +290,7 @@ static wb_status find_product(const wb_recipe *recipe, wb_build *build, wb_error
 
 wb_status wb_build_make(const wb_recipe *recipe, wb_build *build, wb_error *error)
 {
-    WB_TRY(make_folder(build, error));
+    WB_TRY(make_own_folder(build, error));
     const char *key = cache_key(recipe, build);
     if (!is_cached(build, key)) {
         WB_TRY(build_afresh(recipe, build, error));
@@ -313,6 +332,9 @@ void wb_build_remove(wb_build *build)
 {
     if (build->folder != NULL && !build->kept) {
         wb_remove_tree(build->folder);
+    }
+    if (build->lock > 0 && build->cache != NULL) {
+        close(build->lock);
     }
     *build = (wb_build){0};
 }

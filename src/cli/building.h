@@ -24,6 +24,7 @@ typedef struct wb_build {
     const char *cache;  /* optional: a folder that keeps a commit's build for next time */
     wb_side side;       /* the caller sets its name */
     const char *folder; /* holds the checkout and the log */
+    int lock;           /* on that folder, if it is in the cache */
     bool broken;        /* the command failed, or did not make the product */
     bool kept;
 } wb_build;

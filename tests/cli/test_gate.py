@@ -1,5 +1,6 @@
 """`wirebench gate` in real repositories. Every call also checks that no byte of them changed."""
 
+import fcntl
 import json
 import os
 import shutil
@@ -176,6 +177,20 @@ def test_the_cache_serves_the_same_commit_and_command_only(repository, tmp_path)
     assert [builds_base(command) for command in ("make", "make", "make -s")] == [True, False, True]
     repository.commit("second")
     assert builds_base("make -s")
+
+
+def test_a_cached_build_that_another_gate_uses_is_left_alone(repository, tmp_path):
+    def said(command):
+        return gate(repository, "--cache", tmp_path / "cache", "--rounds", 1,
+                    build=("--build", command, *MAKE[2:]), expect=4).stderr
+
+    said("make")
+    [folder] = (tmp_path / "cache").iterdir()
+    held = os.open(folder, os.O_RDONLY)
+    fcntl.flock(held, fcntl.LOCK_SH)
+    assert "another gate has it" in said("make -s")
+    os.close(held)
+    assert "building HEAD" not in said("make")
 
 
 def test_the_cache_serves_the_same_variables_and_folder_only(repository, tmp_path):
