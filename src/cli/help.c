@@ -44,9 +44,10 @@ static int group_of(flag_list *list, const char *heading)
     return group;
 }
 
-static bool is_common(wb_pool *pool, const char *name)
+static bool is_among(wb_pool *pool, const char *names, const char *name)
 {
-    return strstr(wb_pool_text(pool, " %s ", opening->common), wb_pool_text(pool, " %s ", name));
+    return names != NULL &&
+           strstr(wb_pool_text(pool, " %s ", names), wb_pool_text(pool, " %s ", name));
 }
 
 static void add_flag(flag_list *list, const struct argp *owner, struct argp_option flag,
@@ -58,9 +59,12 @@ static void add_flag(flag_list *list, const struct argp *owner, struct argp_opti
         free(filtered);
     }
     if (opening->common != NULL && (flag.flags & OPTION_ALIAS) == 0) {
-        heading = is_common(list->pool, flag.name) ? COMMON_HEADING
-                  : heading != NULL                ? heading
-                                                   : OTHER_HEADING;
+        heading = is_among(list->pool, opening->common, flag.name) ? COMMON_HEADING
+                  : heading != NULL                                ? heading
+                                                                   : OTHER_HEADING;
+    }
+    if (is_among(list->pool, opening->unused, flag.name)) {
+        flag.flags |= OPTION_HIDDEN;
     }
     /* Where no flags are singled out, those under no heading come first. */
     flag.group = heading != NULL ? group_of(list, heading) : COMMON_GROUP;

@@ -7,6 +7,7 @@
 typedef struct wb_introduction {
     const char *examples[2]; /* whole command lines, each of at most 76 columns */
     const char *common;      /* optional: the flags to list first, as "size out" */
+    const char *unused;      /* optional: the shared flags that this command has no use for */
 } wb_introduction;
 
 /* Sets what the help of the command at hand opens with. It is borrowed. */

@@ -122,7 +122,7 @@ int wb_command_sweep(int argc, char **argv)
         .children = (const struct argp_child[]){{.argp = &wb_measuring_flags}, {0}},
         .doc =
             "Finds a transport's saturation rate, and measures latency from near idle up to it.\v"
-            "It sweeps rtt at 128B unless told otherwise, for one second at each rate. Exit 1 "
+            "It sweeps rtt or stream, by default rtt at 128B, for one second at each rate. Exit 1 "
             "means that no rate held the limit, and exit 4 that the evidence does not settle it."};
     request self = {0};
     wb_cli_parse(&parser, argc, argv, &self);

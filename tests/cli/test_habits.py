@@ -68,6 +68,12 @@ def test_bare_words_are_transports():
     assert {point["transport"] for point in swept["results"]} == {"shm"}
 
 
+@pytest.mark.parametrize("command, flag", [("sweep", "--rate="), ("scenario", "--bench=")])
+def test_a_help_leaves_out_the_flags_that_its_command_has_no_use_for(command, flag):
+    assert flag in wirebench("help", "run").stdout
+    assert flag not in wirebench("help", command).stdout
+
+
 @pytest.mark.parametrize("variable, below", [("XDG_STATE_HOME", "wirebench"),
                                              ("HOME", ".local/state/wirebench")])
 def test_report_opens_the_last_result(tmp_path, variable, below):
