@@ -4,6 +4,7 @@ It only adds flags after those that are written. The program therefore parses al
 and the later flag wins.
 """
 
+import json
 import os
 import re
 import subprocess
@@ -30,13 +31,18 @@ def duration(words):
     return "100ms" if scenarios or given(words, "--rate", "--timeline", "fanout") else "5ms"
 
 
+def is_brief(words):
+    own = re.search(r"--duration[ =](\d+)ms", " ".join(words))
+    return own and int(own[1]) <= int(duration(words).removesuffix("ms"))
+
+
 def measuring_flags(words):
     if given(words, "--baseline", "--settle"):
         return []
     flags = ["--rounds", "1"]
     if words[0] != "scenario" and not given(words, "--scenario", "--size"):
         flags += ["--size", "128"]
-    if not given(words, "--count"):
+    if not given(words, "--count") and not is_brief(words):
         flags += ["--duration", duration(words)]
     return flags
 
@@ -71,6 +77,21 @@ def gives_a_verdict(words):
         words, "--baseline", "--max-missed", "--p50-under", "--p99-under", "--p999-under")
 
 
+def flaw(words):
+    """What the kept result shows to be wrong with a command that ended well."""
+    if not given(words[:1], "run", "sweep", "scenario", "ab", "gate") or given(words, "--help"):
+        return None
+    kept = Path(os.environ["XDG_STATE_HOME"], "wirebench", f"{words[0]}.json")
+    result = json.loads(kept.read_text())
+    for warning in result.get("warnings", []):
+        # The flags that are added here repeat some of the command's.
+        if warning["kind"] in ("nothing_measured", "ignored") and "twice" not in warning["text"]:
+            return warning["text"]
+    if given(words[:1], *ALTERNATING) and not any(each["pairs"] for each in result["results"]):
+        return "no pair was measured"
+    return None
+
+
 def main(program, *words):
     name = os.path.basename(program)
     # What the program starts of its own kind, as `ab` does, is left as it is.
@@ -78,15 +99,17 @@ def main(program, *words):
     # A stall of the host can make a point invalid, but not every time.
     for _ in range(ATTEMPTS):
         status = subprocess.call([program, *words, *added_flags(name, words)], close_fds=False)
-        if status != INVALID:
+        # From so short a measurement, any verdict will do.
+        ended_well = status == 0 or (status in (REGRESSED, UNDECIDED) and gives_a_verdict(words))
+        fault = flaw(words) if ended_well else f"exit {status}"
+        if not fault:
+            return 0
+        if not ended_well and status != INVALID:
             break
-    # From so short a measurement, any verdict will do.
-    if status == 0 or (status in (REGRESSED, UNDECIDED) and gives_a_verdict(words)):
-        return 0
     # The shell drops the status of a command in the background or before `||`.
     with open(os.environ["DOC_FAILURES"], "a") as failures:
-        print(f"exit {status}:", name, *words, file=failures)
-    return status
+        print(f"{fault}:", name, *words, file=failures)
+    return status or 1
 
 
 if __name__ == "__main__":

@@ -35,7 +35,11 @@ def test_the_examples_of_a_help_run(name, tmp_path):
 @pytest.mark.parametrize("text", [
     "wirebench run udp --no-such-flag", "wirebench run udp --rounds many",
     "wirebench compare absent.json absent.json", "wirebench swep & wait", "false && true",
-    "false | true", "true && exit", "make no-such-target"])
+    "false | true", "true && exit", "make no-such-target",
+    "wirebench run udp --bench rtt --size 1MiB", "wirebench run udp --bench send --subscribers 3",
+    "wirebench scenario examples/scenarios/robot.yaml --transport shm --duration 100ms",
+    "sed 's/def send(.*/&\\n        1 / 0/' mine.py >bad.py && "
+    "wirebench ab --old mine.py --new bad.py --bench rtt --size 64"])
 def test_a_wrong_command_is_noticed(text, tmp_path):
     assert run_commands([Command("here", text), Command("next", "true")], tmp_path)
 
