@@ -109,6 +109,17 @@ static void name_point(json_t *in, const char *transport, json_t *bench)
     json_object_set_new(in, "bench", bench);
 }
 
+/* Bursts compare only at equal counts, so the count is among the options. */
+static json_t *smoke_settings(const json_t *in)
+{
+    return json_pack("{sO*sO*sO*s{ssssssss}}", "batch", json_object_get(in, "batch"), "warmup_ns",
+                     json_object_get(in, "warmup_ns"), "cpus", json_object_get(in, "cpus"),
+                     "options", "count", wb_format_count(wb_json_count(in, "pulses_sent")).text,
+                     "buffer", wb_format_size(wb_json_count(in, "requested_buffer_bytes")).text,
+                     "offload", wb_json_text(in, "offload"), "backpressure",
+                     wb_json_bool(in, "backpressure") ? "on" : "off");
+}
+
 static void make_smoke_point(json_t *in)
 {
     const uint64_t sent = wb_json_count(in, "pulses_sent");
@@ -118,19 +129,28 @@ static void make_smoke_point(json_t *in)
     json_object_update_new(in, json_pack("{sssIsIsI}", "status", valid ? "ok" : "invalid", "sent",
                                          (json_int_t)sent, "received", (json_int_t)received, "lost",
                                          (json_int_t)(sent - received)));
+    json_object_set_new(in, "settings", smoke_settings(in));
     if (valid) {
         json_object_set(in, "messages_per_sec", json_object_get(in, "throughput_pulses_per_sec"));
-        return;
+    } else {
+        wb_json_set_text(in, "reason", "not every Pulse arrived intact");
     }
-    wb_json_set_text(in, "reason", "not every Pulse arrived intact");
+    /* They are mostly the time in a burst's queue. */
     json_object_del(in, "p50_ns");
     json_object_del(in, "p99_ns");
     json_object_del(in, "p999_ns");
+    json_object_del(in, "unsupported_percentiles");
 }
 
 static void make_ddsperf_point(json_t *in)
 {
     name_point(in, "rtps", json_sprintf("ddsperf_%s", wb_json_text(in, "mode")));
+    if (strcmp(wb_json_text(in, "mode"), "sub") == 0) {
+        json_object_update_missing_new(in, json_pack("{s[]}", "warnings"));
+        json_array_append_new(json_object_get(in, "warnings"),
+                              json_pack("{ssss}", "kind", "peer_rate", "text",
+                                        "the publisher chose this rate, so more may be possible"));
+    }
     if (strcmp(wb_json_text(in, "status"), "ok") == 0 && wb_json_number(in, "p50_ns") == 0 &&
         wb_json_number(in, "messages_per_sec") == 0) {
         wb_json_set_text(in, "status", "skipped");
@@ -145,7 +165,8 @@ void wb_tool_make_point(json_t *in)
     }
     if (json_object_get(in, "pulses_sent") != NULL) {
         make_smoke_point(in);
-    } else if (json_is_string(json_object_get(in, "mode"))) {
+    } else if (json_is_string(json_object_get(in, "mode")) &&
+               json_object_get(in, "elapsed_ns") != NULL) {
         make_ddsperf_point(in);
     }
 }

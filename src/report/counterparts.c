@@ -3,10 +3,11 @@
 #include "judge/compare.h"
 #include "judge/differences.h"
 
-/* Each sweep picks its own rates. */
-static bool is_comparable(const wb_source *source)
+/* Each sweep picks its own rates. A lone point has no rounds to show its noise. */
+static bool is_comparable(const wb_source *source, wb_pairing_rule rule)
 {
-    return source->kind == WB_SOURCE_RESULT && source->document.sweep_count == 0;
+    return source->kind == WB_SOURCE_RESULT && source->document.sweep_count == 0 &&
+           (rule.any_work || !source->document.lone_point);
 }
 
 static bool was_run(const wb_point *point)
@@ -27,7 +28,7 @@ wb_judged_pair wb_judge_pair(wb_pool *pool, const wb_source *older, const wb_sou
                              wb_pairing_rule rule)
 {
     wb_judged_pair pair = {.difference = ""};
-    if (!is_comparable(older) || !is_comparable(newer)) {
+    if (!is_comparable(older, rule) || !is_comparable(newer, rule)) {
         return pair;
     }
     wb_comparison *unused_notes = wb_comparison_new(pool, "stored", rule.threshold_percent);

@@ -1,5 +1,6 @@
 /* What the figures cover, and what they do not. */
 #include "base/payload.h"
+#include "benches/bench.h"
 #include "report/sections.h"
 
 #include <string.h>
@@ -103,7 +104,8 @@ static void add_bounds(wb_section *section, const wb_series_index *index)
     bool asked[WB_AXIS_POINTS] = {0};
     for (size_t at = 0; at < index->count; at++) {
         const wb_entry *entry = index->entries[at];
-        measured |= entry->source->kind == WB_SOURCE_RESULT && !wb_is_of_graph(entry->point);
+        measured |= entry->source->kind == WB_SOURCE_RESULT && !wb_is_of_graph(entry->point) &&
+                    wb_bench_named(entry->point->spec.bench) != NULL;
         paced |= wb_rate_of(entry->point) > 0;
         remote |= wb_far_end_of(entry)[0] != '\0' || entry->point->spec.link[0] != '\0';
         for (size_t size = 0; size < WB_AXIS_POINTS; size++) {

@@ -75,11 +75,12 @@ def test_ddsperf_sub_counts_all_that_we_publish(inside, size, flags):
 
 
 @pytest.mark.parametrize("size", [32, 1001, 16 << 10, 256 << 10, 4 << 20])
-def test_we_receive_what_ddsperf_publishes(inside, size):
+def test_we_receive_what_ddsperf_publishes(inside, size, tmp_path):
     with stock(inside, "pub", "size", size):
         result = ours(inside, "sub", "--count", count_for(size))
     assert (result["received"], result["lost"]) == (count_for(size), 0)
     assert result["payload_bytes"] == size and result["counters"]["corrupt"] == 0
+    assert "peer_rate" in reported(tmp_path, result)["run_warnings"]
 
 
 @pytest.mark.parametrize("size", [12, 64, 64 << 10, 4 << 20])

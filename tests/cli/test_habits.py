@@ -93,12 +93,22 @@ def test_report_opens_the_last_smoke(tmp_path):
     [row] = csv.DictReader(wirebench("report", "--format", "csv", env=env).stdout.splitlines())
     assert (row["id"], row["status"], row["received"]) == ("pulse_smoke/64B", "ok", "100")
     assert float(row["messages_per_sec"]) == printed["throughput_pulses_per_sec"]
+    assert row["p50_ns"] == ""
+
+    def page_with(other, *flags):
+        files = [tmp_path / "first.json", tmp_path / "second.json"]
+        files[0].write_text(json.dumps(printed))
+        files[1].write_text(json.dumps({**printed, **other, "throughput_pulses_per_sec": 1}))
+        return wirebench("report", *files, *flags, "--format", "md", "--out", "-").stdout
+
+    assert "regressed" not in page_with({}) and "regressed" in page_with({}, "--compare")
+    assert "pulse (count=900)" in page_with({"pulses_sent": 900, "pulses_received": 900})
 
     lossy = tmp_path / "lossy.json"
     lossy.write_text(json.dumps({**printed, "pulses_received": 93, "valid": False}))
     [row] = csv.DictReader(wirebench("report", lossy, "--format", "csv").stdout.splitlines())
     assert (row["status"], row["lost"]) == ("invalid", "7")
-    assert row["p50_ns"] == row["messages_per_sec"] == ""
+    assert row["messages_per_sec"] == ""
 
 
 def test_a_state_folder_that_cannot_be_written_costs_only_a_warning(tmp_path):
