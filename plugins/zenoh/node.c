@@ -230,6 +230,14 @@ static wb_status node_connect(void *opened, uint32_t other, const char *address)
     return zenoh_peers_add(&((node *)opened)->peers, other, address);
 }
 
+/* A token says that a node has subscribed, but a publisher drops all until it knows that too. */
+static bool knows_a_subscriber(const port *out)
+{
+    z_matching_status_t status = {0};
+    return z_publisher_get_matching_status(z_loan(out->publisher), &status) == Z_OK &&
+           status.matching;
+}
+
 static wb_status node_ready(void *opened, uint32_t number)
 {
     node *self = opened;
@@ -240,7 +248,8 @@ static wb_status node_ready(void *opened, uint32_t number)
     const wb_topic *topic = self->graph->topics[number];
     const bool matched =
         wb_topic_has_publisher(topic, self->graph->node)
-            ? zenoh_peers_are_alive(&self->peers, topic->subscribers, topic->subscriber_count)
+            ? zenoh_peers_are_alive(&self->peers, topic->subscribers, topic->subscriber_count) &&
+                  (topic->subscriber_count == 0 || knows_a_subscriber(&self->ports[number]))
             : zenoh_peers_are_alive(&self->peers, topic->publishers, topic->publisher_count);
     return matched ? WB_OK : WB_AGAIN;
 }
