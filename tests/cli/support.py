@@ -18,9 +18,14 @@ TOOLS = BUILD / "tests" / "bin"
 TEST_PLUGINS = BUILD / "tests" / "plugins"
 SANITISED = "SANITISED 1" in (BUILD / "generated" / "build_facts.h").read_text()
 
-# Fast DDS 2.9.1 deletes an object of its own through the wrong type whenever a reader is removed,
-# and this check cannot be suppressed for one library.
-os.environ["ASAN_OPTIONS"] = "new_delete_type_mismatch=0:" + os.environ.get("ASAN_OPTIONS", "")
+os.environ["ASAN_OPTIONS"] = ":".join([
+    # Fast DDS 2.9.1 deletes an object of its own through the wrong type whenever a reader is
+    # removed, and this check cannot be suppressed for one library.
+    "new_delete_type_mismatch=0",
+    # gcc 12's leak check crashes when the thread-local block of a loaded library starts 16 bytes
+    # into a page. Whether it does depends on as little as the length of the build's path.
+    "intercept_tls_get_addr=0",
+    os.environ.get("ASAN_OPTIONS", "")])
 
 # The tests' results must not replace the user's last one.
 os.environ["XDG_STATE_HOME"] = str(BUILD / "tests" / "state")
