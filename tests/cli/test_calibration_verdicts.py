@@ -14,9 +14,16 @@ from support import WIREBENCH, wirebench, wirebench_json
 
 BLOCK = ("--wait", "block")
 # What makes a round of eight messages far slower, and the least that a message then takes.
-SLOW = {"send": "slow_us=300,slow_of_4=4", "rtt": "delay_us=4000",
-        "stream": "block_at=1,block_us=64000"}
-SLOW_NS = {"send": 0.3 * MS, "rtt": 4 * MS, "stream": 8 * MS}
+SLOW = {"rtt": "delay_us=4000", "stream": "block_at=1,block_us=64000"}
+SLOW_NS = {"rtt": 4 * MS, "stream": 8 * MS}
+
+# Stored runs are not interleaved, so their scatter counts against a verdict. One wait for a CPU
+# makes a bare round of eight messages, or its floor, a hundred times as long. So the fast side has
+# a planted time too, which such a wait changes little, and there is no floor.
+STORED = {"send": {"fast": "slow_us=20,slow_of_4=4", "slow": "slow_us=800,slow_of_4=4"},
+          "rtt": {"fast": "delay_us=2000", "slow": "delay_us=30000"},
+          "stream": {"fast": "block_at=1,block_us=20000", "slow": "block_at=1,block_us=320000"}}
+STORED_SLOW_NS = {"send": 0.8 * MS, "rtt": 30 * MS, "stream": 40 * MS}
 
 
 @pytest.fixture(scope="module")
@@ -24,15 +31,15 @@ def stored(tmp_path_factory):
     """A folder with the baselines `fast_BENCH` and `slow_BENCH`, as an idle host stores them."""
     folder = tmp_path_factory.mktemp("stored")
     (folder / "baselines").mkdir()
-    for bench, slow in SLOW.items():
-        for name, planted in (("fast", ""), ("slow", slow)):
-            result = document(planted, bench, *BLOCK, "--count", 56, rounds=7)
+    for bench, sides in STORED.items():
+        for name, planted in sides.items():
+            result = document(planted, bench, *BLOCK, "--count", 56, "--no-floor", rounds=7)
             result["results"][0].pop("warnings", None)
             (folder / f"baselines/{name}_{bench}.json").write_text(json.dumps(result))
     return folder
 
 
-@pytest.mark.parametrize("bench", SLOW)
+@pytest.mark.parametrize("bench", STORED)
 @pytest.mark.parametrize("flags", [(), ("--absolute",)], ids=str)
 @pytest.mark.parametrize("old, new, verdict, exit_code", [
     ("fast", "slow", "regressed", 1), ("slow", "fast", "improved", 0), ("slow", "slow", "pass", 0)])
@@ -42,12 +49,12 @@ def test_compare_gives_the_planted_verdict(stored, old, new, verdict, exit_code,
     assert result["verdict"] == verdict
 
 
-@pytest.mark.parametrize("bench", SLOW)
-@pytest.mark.parametrize("old, verdict, exit_code", [("fast", "regressed", 1),
-                                                     ("slow", "improved", 0)])
-def test_a_baseline_gives_the_planted_verdict(stored, old, verdict, exit_code, bench):
+@pytest.mark.parametrize("bench", STORED)
+@pytest.mark.parametrize("old, new, verdict, exit_code", [("fast", "slow", "regressed", 1),
+                                                          ("slow", "fast", "improved", 0)])
+def test_a_baseline_gives_the_planted_verdict(stored, old, new, verdict, exit_code, bench):
     done = wirebench("run", "--baseline", f"{old}_{bench}", "--json", cwd=stored,
-                     env=settings(SLOW[bench] if old == "fast" else ""), expect=(exit_code, 4))
+                     env=settings(STORED[bench][new]), expect=(exit_code, 4))
     result = json.loads(done.stdout)
     assert (result["comparison"]["results"][0]["verdict"], done.returncode) == (
         ("inconclusive", 4) if was_starved(result) else (verdict, exit_code))
@@ -119,7 +126,7 @@ def report(path, form):
     return wirebench("report", path, "--format", form, "--out", "-").stdout
 
 
-@pytest.mark.parametrize("bench", SLOW)
+@pytest.mark.parametrize("bench", STORED)
 def test_the_formats_for_programs_carry_the_planted_figure(stored, bench):
     path = stored / f"baselines/slow_{bench}.json"
     (row,) = csv.DictReader(io.StringIO(report(path, "csv")))
@@ -129,7 +136,7 @@ def test_the_formats_for_programs_carry_the_planted_figure(stored, bench):
         figures = [1e9 / float(row["messages_per_sec"]), 1e9 / bencher["throughput"]["value"]]
     else:
         figures = [float(row["p50_ns"]), bencher["latency"]["value"]]
-    assert SLOW_NS[bench] <= github["value"] < 100 * SLOW_NS[bench]
+    assert STORED_SLOW_NS[bench] <= github["value"] < 100 * STORED_SLOW_NS[bench]
     assert figures == pytest.approx([github["value"]] * 2, rel=1e-3)
 
 
