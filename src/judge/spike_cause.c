@@ -11,7 +11,7 @@
 /* A shorter hold-up of a running thread may be the hardware's or the hypervisor's, unseen. */
 #define SEEN_WHILE_RUNNING_NS (400 * WB_US)
 
-enum { LEAST_INTERRUPTS = 8 };
+enum { LEAST_INTERRUPTS = 8, MANY_WAKE_UPS = 16 };
 
 /* What one node's windows around a spike add up to. */
 typedef struct evidence {
@@ -28,7 +28,16 @@ typedef struct finding {
     wb_label amount;
 } finding;
 
-enum { BY_TRANSPORT = 1, BY_INTERRUPTS, BY_FAULTS, BY_REPAIR, BY_TIME, BY_QUOTA, BY_SIGNAL };
+enum {
+    BY_TRANSPORT = 1,
+    BY_INTERRUPTS,
+    BY_FAULTS,
+    BY_SCATTERED_TIME,
+    BY_REPAIR,
+    BY_TIME,
+    BY_QUOTA,
+    BY_SIGNAL
+};
 
 static evidence gather(const wb_node_timeline *timeline, wb_stall stall)
 {
@@ -74,6 +83,13 @@ static int64_t burst_of(const wb_window *sum, int64_t delay_ns)
                : 0;
 }
 
+/* On a busy host each wake-up waits a little. Over a long window those waits add up to half of a
+ * delay, although few of them lay on its way. */
+static bool waits_are_scattered(const wb_counters *gained)
+{
+    return gained->sleeps >= MANY_WAKE_UPS && 4 * gained->queued_ns < gained->span_ns;
+}
+
 /* Evidence that is itself a time counts when it covers half of the delay. */
 static finding find_time(const wb_observed_node *node, const evidence *seen, int64_t delay_ns)
 {
@@ -88,10 +104,11 @@ static finding find_time(const wb_observed_node *node, const evidence *seen, int
                      gained->throttled_ns);
     }
     if (queued_ns >= half_ns && queued_ns >= seen->missing_ns) {
+        const int rank = waits_are_scattered(gained) ? BY_SCATTERED_TIME : BY_TIME;
         return 2 * gained->other_threads_ns > queued_ns
-                   ? timed(BY_TIME, WB_CAUSE_TRANSPORT,
+                   ? timed(rank, WB_CAUSE_TRANSPORT,
                            "waited behind the transport's own threads for", queued_ns)
-                   : timed(BY_TIME, WB_CAUSE_PREEMPTED, "was ready, but waited for a CPU for",
+                   : timed(rank, WB_CAUSE_PREEMPTED, "was ready, but waited for a CPU for",
                            queued_ns);
     }
     /* A kernel may take both steal and interrupts out of a thread's running time. */
@@ -119,7 +136,7 @@ static finding find(const wb_observed_node *node, const evidence *seen, int64_t 
     const finding by_time = find_time(node, seen, delay_ns);
     const int64_t faults = gained->minor_faults - sum->usual_faults;
     const int64_t interrupts = burst_of(sum, delay_ns);
-    if (by_time.rank > 0) {
+    if (by_time.rank > (sum->repairs > 0 ? BY_REPAIR : 0)) {
         return by_time;
     }
     if (sum->repairs > 0) {

@@ -115,6 +115,20 @@ TEST(events_count_only_when_they_are_unusual_and_could_take_so_long)
                      WB_CAUSE_UNKNOWN);
 }
 
+TEST(a_repair_outranks_waits_for_a_cpu_that_are_scattered_over_many_wake_ups)
+{
+    const int64_t ns = 20 * WB_MS;
+    wb_window window = OFF_FOR(49 * WB_MS, .gained.sleeps = 30, .gained.queued_ns = ns / 2);
+    assert_int_equal(cause_of(BLOCKS, window, ns), WB_CAUSE_PREEMPTED);
+    window.repairs = 1;
+    assert_int_equal(cause_of(BLOCKS, window, ns), WB_CAUSE_REPAIR);
+    window.gained.sleeps = 2;
+    assert_int_equal(cause_of(BLOCKS, window, ns), WB_CAUSE_PREEMPTED);
+    window.gained.sleeps = 30;
+    window.gained.queued_ns = ns;
+    assert_int_equal(cause_of(BLOCKS, window, ns), WB_CAUSE_PREEMPTED);
+}
+
 TEST(the_transport_is_blamed_by_elimination_only_where_the_host_would_have_shown)
 {
     const wb_window quiet = OFF_FOR(0, .repairs = 0);
@@ -182,6 +196,7 @@ int main(void)
         cmocka_unit_test(a_pause_of_every_end_is_not_blamed_on_the_transport),
         cmocka_unit_test(steal_shows_in_a_spinning_threads_own_time_and_in_a_blocked_ones_cpu),
         cmocka_unit_test(events_count_only_when_they_are_unusual_and_could_take_so_long),
+        cmocka_unit_test(a_repair_outranks_waits_for_a_cpu_that_are_scattered_over_many_wake_ups),
         cmocka_unit_test(
             the_transport_is_blamed_by_elimination_only_where_the_host_would_have_shown),
         cmocka_unit_test(only_the_threads_own_cpu_is_read_from_the_kernels_tables),
