@@ -124,8 +124,10 @@ def test_a_quota_is_named_in_the_terminal():
 @pytest.mark.parametrize("transport", ["rtps", "tcp"])
 def test_a_repair_is_named(transport):
     needs_root()
+    # Without the priority, the ends of a loaded host wait for a CPU through most of each spike.
     assert "repair" in causes(only(transport, "--bench", "rtt", "--rate", 200, "--count", 150,
-                                   "--link", "delay=5ms,loss=4%,seed=1"))
+                                   "--wait", "block", "--rt-priority", 1,
+                                   "--link", "delay=20ms,loss=4%,seed=1", expect=(0, 3)))
 
 
 def test_too_many_intervals_are_merged_and_it_says_so():

@@ -34,8 +34,9 @@ def test_every_bench_covers_the_axis_or_says_why_not(transport):
         assert [point[key] for key in ("status", "sent", "received", "lost")] == ["ok", 40, 40, 0]
         assert point["floor_p50_ns"] > 0 and point["floor"] and point["timed"]
         if point["bench"] == "stream":
-            assert point["bytes_per_sec"] == pytest.approx(
-                point["messages_per_sec"] * point["payload_bytes"])
+            # Rates are written with three decimals.
+            assert point["bytes_per_sec"] / point["payload_bytes"] == pytest.approx(
+                point["messages_per_sec"], abs=0.001)
         else:
             figures = [point[key] for key in PERCENTILES]
             assert 0 < figures[0] and figures == sorted(figures)
