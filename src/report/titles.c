@@ -10,7 +10,8 @@ static const char *host_of(const wb_entry *entry)
     return wb_fields_text(&entry->source->document.host, "name");
 }
 
-static const char *title_of(wb_pool *pool, const wb_group *group, bool several_hosts)
+static const char *title_of(wb_pool *pool, const wb_group *group, bool several_hosts,
+                            bool several_scenarios)
 {
     if (group->kind == WB_GROUP_OF_LOGS) {
         return "Histogram logs";
@@ -21,8 +22,10 @@ static const char *title_of(wb_pool *pool, const wb_group *group, bool several_h
     const wb_bench *bench = wb_bench_named(point->spec.bench);
     const bool scenario = group->kind == WB_GROUP_OF_SCENARIO;
     if (scenario) {
-        wb_texts_addf(pool, &parts, "Scenario%s%s", point->spec.graph[0] != '\0' ? " " : "",
-                      point->spec.graph);
+        wb_texts_add(pool, &parts, "Scenario");
+        if (several_scenarios && point->spec.graph[0] != '\0') {
+            wb_texts_add(pool, &parts, point->spec.graph);
+        }
     } else if (group->kind == WB_GROUP_OF_FANOUT) {
         wb_texts_addf(pool, &parts, "Fan-out of %s",
                       wb_name_size((double)point->spec.payload_bytes).text);
@@ -60,15 +63,20 @@ static void title_groups(const wb_series_index *index)
 {
     wb_pool *pool = index->pool;
     bool several_hosts = false;
+    wb_map scenarios = {0};
     for (size_t at = 0; at < index->group_count; at++) {
         const wb_group *group = index->groups[at];
         several_hosts |= group->kind != WB_GROUP_OF_LOGS &&
                          strcmp(host_of(group->first), host_of(index->entries[0])) != 0;
+        if (group->kind == WB_GROUP_OF_SCENARIO) {
+            wb_map_use(pool, &scenarios, group->first->point->spec.graph);
+        }
     }
     wb_map titles = {0};
     for (size_t at = 0; at < index->group_count; at++) {
         wb_group *group = index->groups[at];
-        group->title = wb_map_use(pool, &titles, title_of(pool, group, several_hosts))->key;
+        const char *title = title_of(pool, group, several_hosts, scenarios.count > 1);
+        group->title = wb_map_use(pool, &titles, title)->key;
     }
     for (size_t at = 0; at < index->group_count; at++) {
         wb_group *group = index->groups[at];

@@ -39,6 +39,17 @@ def test_topics_subscribers_events_and_nodes_have_tables(tmp_path):
     assert "| tcp | broker (service) | local | 30.0% | 100 MiB |" in page
 
 
+def test_a_heading_has_the_hash_of_a_scenario_only_beside_another(tmp_path):
+    def headings(*graphs):
+        results = {graph: document(topic("shm", "camera", "driver", {"viewer": (0, 0)},
+                                         graph=graph)) for graph in graphs}
+        page = report("md", *save(tmp_path, **results))
+        return set(re.findall(r"^### (Scenario[^,\n]*)", page, re.M))
+
+    assert headings("a1") == {"Scenario"}
+    assert headings("a1", "b2") == {"Scenario a1", "Scenario b2"}
+
+
 def test_a_transport_that_left_out_points_says_so_in_its_row(tmp_path):
     skipped = bare_point("udp", "fanout", 1 << 20, "skipped", reason="over the cap")
     page = report("md", *save(tmp_path, result=document(
