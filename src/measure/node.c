@@ -255,10 +255,16 @@ wb_status wb_node_match(wb_node *node)
             subscription->counts.match_ns = wb_now_ns() - node->opened_ns;
         }
     }
-    return unmatched == NULL
-               ? WB_OK
-               : wb_fail(node->common.error, WB_AGAIN, "%s has not found all the others on %s",
-                         node->plan.graph->nodes[node->plan.node].name, unmatched);
+    if (unmatched != NULL) {
+        return wb_fail(node->common.error, WB_AGAIN, "%s has not found all the others on %s",
+                       node->plan.graph->nodes[node->plan.node].name, unmatched);
+    }
+    /* A pair has no counters until it has joined. */
+    if (node->paired && !node->matched && node->recorder != NULL) {
+        wb_observer_calibrate(node->recorder->observer);
+    }
+    node->matched = true;
+    return WB_OK;
 }
 
 wb_node_stage wb_node_stage_of(const wb_node *node)

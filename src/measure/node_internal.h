@@ -23,6 +23,7 @@ struct wb_node {
     wb_node_config config;
     wb_pubsub ops;
     bool paired;
+    bool matched;
     void *handle; /* the transport's node */
     char *address;
     int64_t opened_ns; /* on the host's clock */

@@ -41,7 +41,7 @@ static wb_window read_totals(const wb_observer *self)
     if (self->report.reads_cpus) {
         wb_counters_read_cpus(self->files, &now.gained);
     }
-    if (self->plan.describe != NULL) {
+    if (self->reads_repairs) {
         self->plan.describe(self->plan.endpoint,
                             &(wb_describer){&now.repairs, pass_text, pass_number, take_counter});
     }
@@ -60,22 +60,13 @@ static int64_t time_reading(const wb_observer *self)
     return least_ns * (int64_t)self->plan.readers;
 }
 
-wb_observer *wb_observer_new(wb_pool *pool, const wb_observer_plan *plan)
+void wb_observer_calibrate(wb_observer *self)
 {
-    const int64_t period_ns = plan->period_ns;
-    wb_observer *self = wb_pool_alloc(pool, 1, sizeof *self);
-    *self =
-        (wb_observer){.files = wb_counters_open(pool, ""),
-                      .plan = *plan,
-                      .patience_ns = WB_MIN(WB_MAX(2 * period_ns, WB_MS), LONGEST_PATIENCE_NS),
-                      .weights_ns = wb_pool_alloc(pool, MOST_WINDOWS, sizeof(int64_t)),
-                      .report = {.windows = wb_pool_alloc(pool, MOST_WINDOWS, sizeof(wb_window)),
-                                 .may_sleep = plan->may_sleep,
-                                 .reads_cpus = true}};
-    explicit_bzero(self->weights_ns, MOST_WINDOWS * sizeof(int64_t));
-    explicit_bzero(self->report.windows, MOST_WINDOWS * sizeof(wb_window));
+    const int64_t period_ns = self->plan.period_ns;
+    self->report.reads_cpus = true;
+    self->reads_repairs = self->plan.describe != NULL;
     const wb_window first = read_totals(self);
-    self->plan.describe = first.repairs >= 0 ? plan->describe : NULL;
+    self->reads_repairs = first.repairs >= 0;
     self->report.is_guest = first.gained.steal_ns > 0;
     const wb_sysfs_value hypervisor = wb_host_hypervisor();
     self->report.hides_steal =
@@ -87,8 +78,24 @@ wb_observer *wb_observer_new(wb_pool *pool, const wb_observer_plan *plan)
     }
     self->every_ns = COSTS_PER_PERIOD * self->cost_ns > period_ns ? CROWDED_EVERY_NS : EVERY_NS;
     self->every_ns = WB_MAX(self->every_ns, COSTS_PER_WINDOW * self->cost_ns +
-                                                WB_COSTS_BETWEEN_READINGS * plan->trip_ns);
-    self->cost_ns += plan->trip_ns;
+                                                WB_COSTS_BETWEEN_READINGS * self->plan.trip_ns);
+    self->cost_ns += self->plan.trip_ns;
+}
+
+wb_observer *wb_observer_new(wb_pool *pool, const wb_observer_plan *plan)
+{
+    const int64_t period_ns = plan->period_ns;
+    wb_observer *self = wb_pool_alloc(pool, 1, sizeof *self);
+    *self =
+        (wb_observer){.files = wb_counters_open(pool, ""),
+                      .plan = *plan,
+                      .patience_ns = WB_MIN(WB_MAX(2 * period_ns, WB_MS), LONGEST_PATIENCE_NS),
+                      .weights_ns = wb_pool_alloc(pool, MOST_WINDOWS, sizeof(int64_t)),
+                      .report = {.windows = wb_pool_alloc(pool, MOST_WINDOWS, sizeof(wb_window)),
+                                 .may_sleep = plan->may_sleep}};
+    explicit_bzero(self->weights_ns, MOST_WINDOWS * sizeof(int64_t));
+    explicit_bzero(self->report.windows, MOST_WINDOWS * sizeof(wb_window));
+    wb_observer_calibrate(self);
     wb_observer_start(self, 0);
     return self;
 }
@@ -165,7 +172,7 @@ void wb_observer_read(wb_observer *self, int64_t now_ns)
     now_ns += totals.gained.span_ns - began;
     wb_window window = {.from_ns = self->last.to_ns,
                         .to_ns = now_ns,
-                        .repairs = WB_MAX(totals.repairs - self->last.repairs, 0),
+                        .repairs = WB_MAX(totals.repairs - WB_MAX(self->last.repairs, 0), 0),
                         .sending_ns = self->sending_ns};
 #define SUBTRACT(name) window.gained.name = WB_MAX(totals.gained.name - self->last.gained.name, 0);
     WB_COUNTERS(SUBTRACT)

@@ -38,6 +38,7 @@ typedef struct wb_observer {
     /* The rest is private. */
     wb_observer_plan plan;
     wb_counter_files *files;
+    bool reads_repairs;
     int64_t every_ns;
     int64_t patience_ns;
     wb_window last;   /* the latest reading: its time and totals */
@@ -53,6 +54,9 @@ typedef struct wb_observer {
 
 /* It lives in `pool`. */
 wb_observer *wb_observer_new(wb_pool *pool, const wb_observer_plan *plan);
+
+/* Finds again what there is to read and what that costs, for an endpoint that has changed. */
+void wb_observer_calibrate(wb_observer *self);
 
 /* Forgets what it has seen, and starts the first window at that time. */
 void wb_observer_start(wb_observer *self, int64_t now_ns);

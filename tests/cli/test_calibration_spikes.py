@@ -130,6 +130,13 @@ def test_a_repair_is_named(transport):
                                    "--link", "delay=20ms,loss=4%,seed=1", expect=(0, 3)))
 
 
+def test_a_graph_that_runs_as_pairs_has_its_repairs_in_the_evidence():
+    needs_root()
+    point = only("tcp", "--bench", "fanout", "--subscribers", 1, "--rate", 200, "--count", 200,
+                 "--wait", "block", "--link", "delay=20ms,loss=4%,seed=1")
+    assert any("repairs" in each["evidence"].get("publisher.1", ()) for each in point["spikes"])
+
+
 def test_too_many_intervals_are_merged_and_it_says_so():
     done = wirebench("run", "udp", "--bench", "rtt", "--size", 128, "--rate", "1k", "--count", 100,
                      "--rounds", 2, "--wait", "block", "--no-floor", "--timeline", "1us", "--json")
