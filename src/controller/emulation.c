@@ -80,7 +80,7 @@ static int64_t longest_transit_ns(const wb_link_spec *link, const wb_graph *grap
         const wb_topic *topic = &graph->topics[at].topic;
         bits += 8 * (double)topic->payload_bytes * topic->publisher_count * topic->subscriber_count;
     }
-    double ns = 0;
+    double ns = WB_MS; /* for the relay itself */
     for (const wb_link_way *way = link->ways; way < link->ways + WB_DIRECTIONS; way++) {
         ns += way->delay_ns + way->jitter_ns +
               (way->bits_per_sec > 0 ? 1e9 * bits / way->bits_per_sec : 0);

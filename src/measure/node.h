@@ -91,7 +91,7 @@ wb_node_stage wb_node_stage_of(const wb_node *node);
 /* Timed messages that it has sent on that topic, in all its lives; 0 on one it does not publish. */
 uint64_t wb_node_sent(const wb_node *node, uint32_t topic);
 /* `sent` has a sum for each topic, or WB_ANY_NUMBER where a publisher has crashed. A node that
- * lacks some is drained after a silence: of 1 s on a reliable topic, or 5 s if the round has a cut;
+ * lacks some is drained after a silence: of 1 s on a reliable topic, or 5 s over a link;
  * of 250 ms on one that may lose. */
 void wb_node_expect(wb_node *node, const uint64_t *sent);
 /* Makes the timed part end at that time, unless it ends sooner. No later restart takes place. */

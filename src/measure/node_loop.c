@@ -296,12 +296,12 @@ static int64_t silence_ns(const loop *self, wb_qos given)
     if (given.reliability != WB_RELIABLE || given.depth > 0) {
         return LOSSY_SILENCE_NS + self->node->plan.link_delay_ns;
     }
-    bool cut = false;
+    bool over_link = self->node->plan.link_delay_ns > 0;
     for (size_t at = 0; at < graph->event_count; at++) {
-        cut |= graph->events[at].kind == WB_EVENT_CUT;
+        over_link |= graph->events[at].kind == WB_EVENT_CUT;
     }
-    /* A repair takes a round trip more, and after a cut the timers have backed off. */
-    return (cut ? WB_STALL_NS : WB_SECOND) + 3 * self->node->plan.link_delay_ns;
+    /* A repair takes a round trip more. A link can lose repairs too, and then timers back off. */
+    return (over_link ? WB_STALL_NS : WB_SECOND) + 3 * self->node->plan.link_delay_ns;
 }
 
 static bool has_drained(const loop *self)

@@ -29,6 +29,7 @@ static struct {
     wb_schedule schedule;
     wb_pubsub table;
     wb_wait wait;
+    int64_t link_delay_ns;
     int64_t now;
     parcel in[MOST];
     size_t in_count;
@@ -187,6 +188,7 @@ static const wb_graph_report *run_life(uint32_t number, const wb_graph_report *e
                                .schedule = world.schedule,
                                .transport = &transport,
                                .common = &common,
+                               .link_delay_ns = world.link_delay_ns,
                                .earlier = earlier};
     world.now = earlier != NULL ? world.now : -world.schedule.warmup_ns - 3 * WB_MS;
     wb_node *node;
@@ -351,6 +353,17 @@ TEST(late_and_overtaken_messages_are_samples_and_bad_ones_are_not)
     assert_in_range(world.now, 2890 * WB_MS, 2900 * WB_MS);
 }
 
+TEST(a_repair_that_backs_off_over_a_link_is_late_and_not_lost)
+{
+    world.link_delay_ns = WB_MS;
+    arrive(0, 98, 700);
+    arrives(0, 98, 3200 * WB_MS);
+    const wb_subscription_report got = run_subscriber();
+    assert_int_equal(got.received, 99);
+    assert_int_equal(samples_of(&got, 3200 * WB_MS), 1);
+    assert_in_range(world.now, 9180 * WB_MS, 9190 * WB_MS);
+}
+
 TEST(an_overtaken_message_is_counted_once)
 {
     arrive(0, 10, 700);
@@ -487,6 +500,7 @@ int main(void)
         CASE(an_unpaced_publisher_stamps_the_send_and_stops_at_the_duration_or_the_count),
         CASE(a_subscriber_ends_as_soon_as_all_has_come),
         CASE(late_and_overtaken_messages_are_samples_and_bad_ones_are_not),
+        CASE(a_repair_that_backs_off_over_a_link_is_late_and_not_lost),
         CASE(an_overtaken_message_is_counted_once),
         CASE(a_number_that_was_lost_a_window_ago_does_not_admit_a_duplicate),
         CASE(a_bucket_counts_beyond_32_bits),
