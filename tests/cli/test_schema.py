@@ -80,7 +80,7 @@ def test_run_output_fits(words):
 
 def test_fanout_output_fits():
     result = wirebench_json("run", *BRIEFLY, "--bench", "fanout", "--transport", "shm,uds_fs",
-                            "--size", 32, "--subscribers", 2)
+                            "--size", 32, "--subscribers", 2, "--rate", 200)
     assert all(point["subscribers"] for point in result["results"])
     validate(result)
 
