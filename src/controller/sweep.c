@@ -268,7 +268,15 @@ static wb_status measure_curve(sweeper *self, wb_measurement *probe, wb_document
         wb_curve *curve = &document->sweeps[document->sweep_count++];
         *curve = (wb_curve){.id = id, .verdict = "", .reason = "", .limited_by = ""};
         curve->saturation_hz = wb_rate_rounded(read_point(self, probe).delivered_hz, floor);
-        return measure_rates(self, probe, curve);
+        const wb_status status = measure_rates(self, probe, curve);
+        /* The probe is not among the results, so its own warnings are never shown. */
+        if (read_point(self, probe).rate.starved) {
+            wb_warn(&plan->warnings, "saturation_uncertain",
+                    "%s may saturate at a higher rate: the CPUs were throttled or busy with other "
+                    "work while that was measured",
+                    id);
+        }
+        return status;
     }
     /* A curve whose probe did not work is one point that says why. */
     if (self->limit.under_ns > 0) {

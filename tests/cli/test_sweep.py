@@ -2,6 +2,8 @@
 
 import json
 
+from cgroups import cpu_quota
+from planted import warned, was_starved
 from support import TEST_PLUGINS, wirebench, wirebench_json
 
 PLUGINS = {"WIREBENCH_PLUGIN_PATH": str(TEST_PLUGINS)}
@@ -44,8 +46,19 @@ def test_a_limit_names_the_highest_rate_that_holds_it():
     (curve,) = document["sweeps"]
     assert curve["limit"] == {"percentile": "p50_ns", "under_ns": 10e9}
     assert (curve["verdict"], curve["highest_hz"], curve["highest_low_hz"]) == ("held", 40, 40)
-    assert 40 < curve["highest_high_hz"] <= 10000
+    if warned(document, "saturation_uncertain"):
+        assert curve["highest_high_hz"] is None
+    else:
+        assert 40 < curve["highest_high_hz"] <= 10000
     assert [len(point["rounds"]) for point in document["results"]] == [1, 1, 1]
+
+
+def test_a_saturation_rate_that_was_found_under_a_quota_is_warned_of():
+    with cpu_quota(10) as limited:
+        document = sweep("cpu_us=1000", "--rates", 50, "--rounds", 1, "--count", 5, "--no-floor",
+                         prefix=limited)
+    (text,) = warned(document, "saturation_uncertain")
+    assert text.startswith("planted_rtt/128B may saturate at a higher rate")
 
 
 def test_a_sweep_measures_for_long_enough_to_support_its_percentile():
@@ -76,10 +89,11 @@ def test_late_messages_miss_a_limit_however_few_the_samples():
 
 
 def test_a_limit_that_the_floor_misses_too_is_put_down_to_the_host():
-    (curve,) = sweep("delay_us=0", "--rates", "1k", "--p99-under", "20ns", "--rounds", 1,
-                     "--duration", "50ms", expect=4)["sweeps"]
+    document = sweep("delay_us=0", "--rates", "1k", "--p99-under", "20ns", "--rounds", 1,
+                     "--duration", "50ms", expect=4)
+    (curve,) = document["sweeps"]
     assert (curve["verdict"], curve["limited_by"]) == ("inconclusive", "host")
-    assert "floor" in curve["reason"]
+    assert ("other work" if was_starved(document) else "floor") in curve["reason"]
 
 
 def test_a_rate_that_is_named_twice_is_measured_once_with_a_warning():
