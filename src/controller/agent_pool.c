@@ -19,7 +19,7 @@
 #define WORTH_KEEPING_NS (250 * WB_MS)
 /* For the news to reach every node of a graph, and then for all to drain and report. */
 #define CUT_LEAD_NS (300 * WB_MS)
-#define CUT_GRACE_NS (7 * WB_SECOND)
+#define CUT_GRACE_NS (5 * WB_SECOND)
 
 /* A launcher may ask for a password, or wait in a queue. */
 enum { LAUNCH_SECONDS = 120, PIPE_BYTES = 256 << 10 };

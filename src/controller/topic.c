@@ -135,6 +135,19 @@ static void add_events(wb_measurement *self, const wb_graph *graph, const wb_sch
     }
 }
 
+/* Whether messages that the transport accepted and promised to deliver were still missing. */
+static bool fell_silent(const wb_topic_sums *sums, const wb_topic_tally *tally)
+{
+    bool explained = tally->given.reliability != WB_RELIABLE || tally->given.depth > 0;
+    for (size_t at = 0; at < sums->event_count; at++) {
+        explained |= sums->events[at].restart[0] != '\0' && !sums->events[at].unrelated;
+    }
+    for (size_t at = 0; at < tally->subscriber_count; at++) {
+        explained |= !tally->subscribers[at].reported;
+    }
+    return !explained && tally->deliveries.lost > tally->unsent * tally->subscriber_count;
+}
+
 static void add_tally(wb_measurement *self, const wb_topic *topic, const wb_topic_tally *tally,
                       const wb_histogram *latency)
 {
@@ -172,6 +185,11 @@ static void add_tally(wb_measurement *self, const wb_topic *topic, const wb_topi
         wb_warn(&point->warnings, "qos", "it asks for %s, but %s gives %s",
                 qos_in_words(self->pool, topic->qos), point->spec.transport,
                 qos_in_words(self->pool, tally->given));
+    }
+    if (fell_silent(self->topic, tally)) {
+        wb_warn(&point->warnings, "undelivered",
+                "the topic is reliable, but some messages had not arrived when wirebench stopped "
+                "waiting; they count as lost, so the percentiles may be too low");
     }
     if (got->corrupt > 0) {
         wb_measurement_close(self, WB_POINT_INVALID,

@@ -152,6 +152,11 @@ static wb_status open_transport(wb_node *self)
         WB_TRY(self->ops.open(&self->config, &self->handle, self->address));
         self->address[WB_NODE_ADDRESS_MAX - 1] = '\0';
     }
+    wb_traits traits = {.medium = transport->medium};
+    if (self->ops.traits != NULL) {
+        self->ops.traits(self->handle, &traits);
+    }
+    self->over_tcp = traits.medium == WB_MEDIUM_TCP;
     for (size_t at = 0; at < self->publication_count; at++) {
         wb_publication_report *counts = &self->publications[at].counts;
         counts->given = given_qos(self, counts->topic);

@@ -40,7 +40,7 @@ typedef struct wb_node_plan {
      * with WB_CAN_BLOCK; pairs always may. */
     const wb_config *common;
     const char *const *hosts;       /* each node's IP address, or NULL: all stay on loopback */
-    int64_t link_delay_ns;          /* the most that a link adds; draining allows for it */
+    int64_t link_delay_ns;          /* the most that a link adds; 0 only without a link */
     double clock_drift;             /* of this host, as in a wb_clock_map */
     const wb_graph_report *earlier; /* after a restart, the last life's report; else NULL */
 } wb_node_plan;
@@ -91,8 +91,7 @@ wb_node_stage wb_node_stage_of(const wb_node *node);
 /* Timed messages that it has sent on that topic, in all its lives; 0 on one it does not publish. */
 uint64_t wb_node_sent(const wb_node *node, uint32_t topic);
 /* `sent` has a sum for each topic, or WB_ANY_NUMBER where a publisher has crashed. A node that
- * lacks some is drained after a silence: of 1 s on a reliable topic, or 5 s over a link;
- * of 250 ms on one that may lose. */
+ * lacks some is drained after a silence, whose length docs/nodes.md gives. */
 void wb_node_expect(wb_node *node, const uint64_t *sent);
 /* Makes the timed part end at that time, unless it ends sooner. No later restart takes place. */
 void wb_node_cut_short(wb_node *node, int64_t cut_ns);

@@ -24,7 +24,8 @@ struct wb_node {
     wb_pubsub ops;
     bool paired;
     bool matched;
-    void *handle; /* the transport's node */
+    bool over_tcp; /* so even a best-effort topic has repairs */
+    void *handle;  /* the transport's node */
     char *address;
     int64_t opened_ns; /* on the host's clock */
 

@@ -16,6 +16,8 @@
 #define OVERRUN_NS (200 * WB_MS)
 #define FIRST_RETRY_NS (16 * WB_US)
 #define LOSSY_SILENCE_NS (250 * WB_MS)
+#define INTERRUPTED_SILENCE_NS (2 * WB_SECOND)
+#define LONGEST_BACK_OFF_NS (120 * WB_SECOND) /* of Linux's TCP */
 
 enum { RETRY_DOUBLINGS = 6, EAGER_NODES = 32 };
 
@@ -290,26 +292,34 @@ static bool has_published(const loop *self)
 }
 
 /* After how long a message that has not come is taken as lost. */
-static int64_t silence_ns(const loop *self, wb_qos given)
+static int64_t silence_ns(const wb_node *node, wb_qos given)
 {
-    const wb_graph *graph = self->node->plan.graph;
-    if (given.reliability != WB_RELIABLE || given.depth > 0) {
-        return LOSSY_SILENCE_NS + self->node->plan.link_delay_ns;
+    const wb_graph *graph = node->plan.graph;
+    const int64_t delay_ns = node->plan.link_delay_ns;
+    const bool reliable = given.reliability == WB_RELIABLE;
+    if (delay_ns == 0 || !(reliable || node->over_tcp)) {
+        return (reliable && given.depth == 0 ? WB_SECOND : LOSSY_SILENCE_NS) + delay_ns;
     }
-    bool over_link = self->node->plan.link_delay_ns > 0;
+    /* A link loses repairs too, and each such loss doubles the sender's timer. After a cut, the
+     * next attempt can therefore be as far off as the cut was long. */
+    int64_t cut_ns = 0;
     for (size_t at = 0; at < graph->event_count; at++) {
-        over_link |= graph->events[at].kind == WB_EVENT_CUT;
+        cut_ns = WB_MAX(cut_ns, graph->events[at].for_ns);
     }
-    /* A repair takes a round trip more. A link can lose repairs too, and then timers back off. */
-    return (over_link ? WB_STALL_NS : WB_SECOND) + 3 * self->node->plan.link_delay_ns;
+    return WB_STALL_NS + WB_MIN(cut_ns, LONGEST_BACK_OFF_NS) + 3 * delay_ns;
 }
 
 static bool has_drained(const loop *self)
 {
-    for (size_t at = 0; at < self->node->subscription_count; at++) {
-        const wb_subscription *subscription = &self->node->subscriptions[at];
+    const wb_node *node = self->node;
+    const int64_t silent_ns = self->empty_ns - self->heard_ns;
+    if (node->plan.schedule.cut_ns > 0 && silent_ns >= INTERRUPTED_SILENCE_NS) {
+        return true;
+    }
+    for (size_t at = 0; at < node->subscription_count; at++) {
+        const wb_subscription *subscription = &node->subscriptions[at];
         if (subscription->counts.received < subscription->expected &&
-            self->empty_ns - self->heard_ns < silence_ns(self, subscription->counts.given)) {
+            silent_ns < silence_ns(node, subscription->counts.given)) {
             return false;
         }
     }

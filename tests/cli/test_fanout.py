@@ -77,6 +77,7 @@ def test_late_messages_stay_in_the_percentiles_though_they_come_after_the_round(
     point, _ = planted("late_every=10,late_us=400000", "--rate", 1000, "--count", 100,
                        "--deadline", "390ms")
     assert point["lost"] == 0 and point["missed_deadline"] >= 20
+    assert not warned(point, "undelivered")
     assert point["p99_ns"] >= 400 * MS * ROUNDED and point["counters"]["reordered"] > 0
 
 
@@ -86,6 +87,7 @@ def test_planted_loss_is_counted_exactly(every, lost):
     assert (point["status"], point["unsent"]) == ("ok", 0)
     assert [(each["lost"], each["missed_deadline"]) for each in point["subscribers"]] == [
         (lost, lost)] * 2
+    assert warned(point, "undelivered")
 
 
 def test_planted_cpu_time_goes_to_the_publisher():

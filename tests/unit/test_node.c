@@ -30,6 +30,8 @@ static struct {
     wb_pubsub table;
     wb_wait wait;
     int64_t link_delay_ns;
+    wb_medium medium;
+    int64_t interrupt_ns;
     int64_t now;
     parcel in[MOST];
     size_t in_count;
@@ -144,6 +146,10 @@ static wb_status hook(void *context, wb_node *node)
 {
     (void)context;
     world.hooks++;
+    if (world.interrupt_ns > 0) {
+        wb_node_cut_short(node, world.interrupt_ns);
+        world.interrupt_ns = 0;
+    }
     world.last_stage = wb_node_stage_of(node);
     if (world.last_stage == WB_NODE_PUBLISHED) {
         wb_node_expect(node, &world.expected);
@@ -181,7 +187,8 @@ static int tear_down(__attribute__((unused)) void **state)
 
 static const wb_graph_report *run_life(uint32_t number, const wb_graph_report *earlier)
 {
-    const wb_transport transport = {.max_payload_bytes = BYTES, .pubsub = &world.table};
+    const wb_transport transport = {
+        .medium = world.medium, .max_payload_bytes = BYTES, .pubsub = &world.table};
     const wb_config common = {.wait = world.wait, .error = &world.error};
     const wb_node_plan plan = {.graph = &world.graph,
                                .node = number,
@@ -364,6 +371,29 @@ TEST(a_repair_that_backs_off_over_a_link_is_late_and_not_lost)
     assert_in_range(world.now, 9180 * WB_MS, 9190 * WB_MS);
 }
 
+/* How long a subscriber waits, after the round's end, for messages that never come. */
+static int64_t waited_ms(wb_reliability reliability, uint32_t depth, wb_medium medium)
+{
+    world.graph.topics[0].topic.qos = (wb_qos){reliability, depth};
+    world.medium = medium;
+    run_subscriber();
+    return (world.now - WB_SECOND) / (10 * WB_MS) * 10;
+}
+
+TEST(the_wait_for_missing_messages_is_long_wherever_a_link_may_still_repair_them)
+{
+    assert_int_equal(waited_ms(WB_RELIABLE, 0, WB_MEDIUM_TCP), 1000);
+    assert_int_equal(waited_ms(WB_RELIABLE, 10, WB_MEDIUM_TCP), 250);
+    world.link_delay_ns = 100 * WB_MS;
+    assert_int_equal(waited_ms(WB_BEST_EFFORT, 0, WB_MEDIUM_UDP), 350);
+    assert_int_equal(waited_ms(WB_BEST_EFFORT, 0, WB_MEDIUM_TCP), 5300);
+    assert_int_equal(waited_ms(WB_RELIABLE, 10, WB_MEDIUM_UDP), 5300);
+    add_event((wb_graph_event){.kind = WB_EVENT_CUT, .at_ns = WB_MS, .for_ns = 900 * WB_MS});
+    assert_int_equal(waited_ms(WB_RELIABLE, 0, WB_MEDIUM_UDP), 6200);
+    world.interrupt_ns = WB_SECOND;
+    assert_int_equal(waited_ms(WB_RELIABLE, 0, WB_MEDIUM_UDP), 2000);
+}
+
 TEST(an_overtaken_message_is_counted_once)
 {
     arrive(0, 10, 700);
@@ -501,6 +531,7 @@ int main(void)
         CASE(a_subscriber_ends_as_soon_as_all_has_come),
         CASE(late_and_overtaken_messages_are_samples_and_bad_ones_are_not),
         CASE(a_repair_that_backs_off_over_a_link_is_late_and_not_lost),
+        CASE(the_wait_for_missing_messages_is_long_wherever_a_link_may_still_repair_them),
         CASE(an_overtaken_message_is_counted_once),
         CASE(a_number_that_was_lost_a_window_ago_does_not_admit_a_duplicate),
         CASE(a_bucket_counts_beyond_32_bits),
