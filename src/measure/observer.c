@@ -41,7 +41,7 @@ static wb_window read_totals(const wb_observer *self)
     if (self->report.reads_cpus) {
         wb_counters_read_cpus(self->files, &now.gained);
     }
-    if (self->reads_repairs) {
+    if (self->reads_repairs && self->plan.describe != NULL) {
         self->plan.describe(self->plan.endpoint,
                             &(wb_describer){&now.repairs, pass_text, pass_number, take_counter});
     }
@@ -64,7 +64,7 @@ void wb_observer_calibrate(wb_observer *self)
 {
     const int64_t period_ns = self->plan.period_ns;
     self->report.reads_cpus = true;
-    self->reads_repairs = self->plan.describe != NULL;
+    self->reads_repairs = true;
     const wb_window first = read_totals(self);
     self->reads_repairs = first.repairs >= 0;
     self->report.is_guest = first.gained.steal_ns > 0;
