@@ -2,11 +2,14 @@
 
 #include "common/sweeper.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/statvfs.h>
+#include <unistd.h>
 
 enum { ALLOCATOR_BYTES = 64 * 1024, CHUNK_OVERHEAD_BYTES = 64 };
 
@@ -85,12 +88,20 @@ wb_status zenoh_pool_open(zenoh_pool **pool, const wb_config *config, size_t pay
     for (; self->count < messages; self->count++) {
         z_internal_null(&self->held[self->count]);
     }
+    /* With its first segment, a process removes all that nobody has locked, even one that another
+     * has only just made. So processes take turns here. */
+    const int folder = open("/dev/shm", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0) {
+        return plugin_fail(config, WB_FAILED, "cannot open /dev/shm");
+    }
+    flock(folder, LOCK_EX);
     const z_result_t result = z_shm_provider_default_new(&self->provider, bytes);
     /* The first buffer makes the segment of book-keeping. */
     z_owned_bytes_t first;
     if (result == Z_OK && zenoh_pool_copy(self, "", 1, &first)) {
         z_drop(z_move(first));
     }
+    close(folder);
     return zenoh_check(config, result, "make a pool of shared memory");
 }
 
