@@ -177,8 +177,9 @@ def test_a_kill_ends_all_that_the_far_command_started():
 
 
 def test_a_relay_that_falls_behind_makes_the_point_invalid():
+    # About 1,000 other packets cross the relay too, so the stream must far outnumber them.
     with started(WIREBENCH, "run", "--bench", "stream", "--transport", "udp", "--size", 64,
-                 "--rate", 1000, "--rounds", 1, "--duration", "1s", "--no-floor", "--window", "off",
+                 "--rate", 1000, "--rounds", 1, "--duration", "4s", "--no-floor", "--window", "off",
                  "--link", "delay=1ms", "--json") as process:
         relay = busy_relay(process)
         while process.poll() is None:
